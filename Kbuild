@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := muxq.o
+
+muxq-y := $(addprefix kmod/core/, device.o fdinfo.o main.o mapping.o muxer.o \
+	queue.o quota.o ring.o selector.o serve.o source.o sysfs.o wait.o watch.o)
+
+ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)
+
+# Stable kernels carry backports, so a version number says little. Instead,
+# MUXQ_HAVE_NAME is defined if kmod/compat/probes/name.c compiles.
+muxq_probes := $(wildcard $(src)/kmod/compat/probes/*.c)
+
+quiet_cmd_muxq_probe = PROBE   $@
+      cmd_muxq_probe = for probe in $(muxq_probes); do \
+	if $(CC) $(c_flags) -fsyntax-only $$probe 2>/dev/null; then \
+		echo "$(pound)define MUXQ_HAVE_$$(basename $$probe .c | tr a-z A-Z)"; \
+	fi; done > $@
+
+$(obj)/muxq_probes.h: $(muxq_probes) FORCE
+	$(call if_changed,muxq_probe)
+
+$(addprefix $(obj)/,$(muxq-y)): $(obj)/muxq_probes.h
+
+targets += muxq_probes.h
+clean-files := muxq_probes.h

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: MIT
+#
+#   make [KDIR=DIR]   muxq.ko for the running kernel, the libraries, the tools
+#   make module       only muxq.ko
+#   make lib          only libmuxq, which needs nothing but libc
+#   make demo         a guest serves TCP and RDMA from one queue
+#   make test         the selftests, in guests of both stock kernels
+#   make test-debug   the same under KASAN, lockdep and kmemleak
+#   make lint         checkpatch, clang-format, shellcheck, sparse
+#   make format       apply clang-format
+
+MAKEFLAGS += --no-print-directory
+KDIR ?= /lib/modules/$(shell uname -r)/build
+JOBS := $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes
+ALL_CFLAGS = -std=gnu11 -D_GNU_SOURCE -pthread -MMD -MP $(WARNINGS) \
+	-Iuapi -Ilibshim/include $(OWN_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -Lbuild/lib $(LDFLAGS)
+VERBS_LIBS := -lrdmacm -libverbs
+
+objects = $(patsubst %.c,build/obj/%.o,$(wildcard $(1)))
+link = mkdir -p $(@D) && $(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) \
+	-Wl,--as-needed,-rpath,'$$ORIGIN/../lib' $(1)
+
+ifeq ($(V),)
+.SILENT:
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all module lib user selftests demo test test-debug lint format clean
+
+all: user module
+
+build/obj/%.o: %.c Makefile
+	echo "  CC      $<"
+	mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -c -o $@ $<
+
+-include $(shell find build/obj -name '*.d' 2>/dev/null)
+
+# The module. Each kernel has its own tree of links, and so its own objects.
+
+define kbuild # name, kernel directory
+	mkdir -p build/kmod/$(1)
+	cp -rsf $(addprefix "$(CURDIR)"/,Kbuild kmod uapi) build/kmod/$(1)
+	$(MAKE) $(JOBS) -C "$(2)" M="$(CURDIR)/build/kmod/$(1)" modules
+endef
+
+module:
+	test -e "$(KDIR)/Makefile" || { echo "No kernel headers in $(KDIR):" \
+		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
+	+$(call kbuild,host,$(KDIR))
+	cp build/kmod/host/*.ko .
+
+# For a guest: module-6.1, module-6.12 or module-debug.
+module-%:
+	tools/vm/kernel $* >/dev/null
+	+$(call kbuild,$*,$$(tools/vm/kernel $*)/build)
+
+# The libraries
+
+LIB := build/lib/libmuxq.so
+VERBS_LIB := build/lib/libmuxq_verbs.so
+
+build/obj/libshim/%.o: OWN_CFLAGS := -fPIC -fno-semantic-interposition
+
+shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
+	-Wl$(comma)-z$(comma)defs -Wl$(comma)--version-script=$(filter %.map,$^) $(1))
+comma := ,
+
+$(LIB).1: $(call objects,libshim/*.c) libshim/libmuxq.map
+	$(call shared)
+
+$(VERBS_LIB).1: $(call objects,libshim/verbs/*.c) \
+		libshim/verbs/libmuxq_verbs.map $(LIB)
+	$(call shared,-lmuxq $(VERBS_LIBS))
+
+%.so: %.so.1
+	ln -sf $(<F) $@
+
+lib: $(LIB)
+
+# The programs
+
+PROGRAMS := $(addprefix build/bin/,muxq-echo muxq-kv muxq-kv-client)
+KV := tools/examples/kv
+
+build/bin/muxq-echo: $(call objects,tools/examples/echo.c) $(LIB)
+	$(call link,-lmuxq)
+
+build/bin/muxq-kv: $(call objects,$(KV)/*.c) $(VERBS_LIB)
+	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -lxxhash)
+
+build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(KV)/args.c)
+	$(call link,$(VERBS_LIBS))
+
+user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
+
+# The selftests: a program from each file in an area's directory.
+
+SELFTEST_SOURCES := $(filter-out selftests/lib/%,$(wildcard selftests/*/*.c))
+SELFTESTS := $(addprefix build/selftests/,$(subst /,-,$(SELFTEST_SOURCES:selftests/%.c=%)))
+
+build/devtools:
+	mkdir -p build
+	dir=$$(tools/vm/kernel devtools) && ln -sfn "$$dir" $@
+
+$(call objects,selftests/*/*.c): | build/devtools
+build/obj/selftests/%.o: OWN_CFLAGS := -Iselftests/lib -Wno-sign-compare -Wno-missing-field-initializers \
+	-isystem build/devtools/tools/testing/selftests
+
+.SECONDEXPANSION:
+build/selftests/%: build/obj/selftests/$$(subst -,/,$$*).o \
+		$(call objects,selftests/lib/*.c) $(VERBS_LIB)
+	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS))
+
+selftests: user $(SELFTESTS)
+
+# Each of these installs the Debian packages that it lacks.
+
+demo:
+	tools/packages build guest
+	$(MAKE) $(JOBS) user
+	tools/vm/run --rdma -- tools/examples/demo
+
+test:
+	tools/packages build guest
+	$(MAKE) $(JOBS) selftests
+	selftests/run 6.1 6.12
+
+test-debug:
+	tools/packages build guest kernel
+	$(MAKE) $(JOBS) selftests
+	selftests/run debug
+
+lint:
+	tools/packages build guest lint
+	$(MAKE) build/devtools
+	tools/lint
+
+format:
+	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+clean:
+	rm -rf build *.ko

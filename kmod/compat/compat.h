@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The module is written for the newest kernel. Older ones catch up here. */
+#ifndef _MUXQ_COMPAT_H
+#define _MUXQ_COMPAT_H
+
+#include <linux/fs.h>
+#include <linux/mm.h>
+
+#include "muxq_probes.h"
+
+#ifndef CONFIG_64BIT
+#error "muxq needs a 64-bit kernel"
+#endif
+
+#ifndef MUXQ_HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#ifndef MUXQ_HAVE_GET_FILE_ACTIVE
+/* These kernels free a file after a grace period, and never reuse it before. */
+static inline struct file *get_file_active(struct file **f)
+{
+	struct file *file;
+
+	rcu_read_lock();
+	file = READ_ONCE(*f);
+	if (file && !get_file_rcu(file))
+		file = NULL;
+	rcu_read_unlock();
+	return file;
+}
+#endif
+
+#endif /* _MUXQ_COMPAT_H */

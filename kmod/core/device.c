@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* /dev/muxq. User memory is copied here and nowhere else, with no lock held. */
+#include <linux/module.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "device.h"
+#include "mapping.h"
+#include "serve.h"
+#include "source.h"
+#include "wait.h"
+
+/* NULL until MUXQ_IOC_SETUP. */
+static struct muxq_queue *muxq_file_queue(struct file *file)
+{
+	/* Pairs with the cmpxchg() in muxq_ioctl_setup(). */
+	return smp_load_acquire(&file->private_data);
+}
+
+static int muxq_check_caller(struct muxq_queue *q)
+{
+	if (!q)
+		return -EBADFD;
+	return q->mm == current->mm ? 0 : -EPERM;
+}
+
+static int muxq_ioctl_setup(struct file *file, void __user *argp)
+{
+	struct muxq_setup setup;
+	struct muxq_queue *q;
+	int err = 0;
+
+	if (copy_from_user(&setup, argp, sizeof(setup)))
+		return -EFAULT;
+	q = muxq_queue_create(&setup, file->f_cred);
+	if (IS_ERR(q))
+		return PTR_ERR(q);
+
+	if (copy_to_user(argp, &setup, sizeof(setup)))
+		err = -EFAULT;
+	else if (cmpxchg(&file->private_data, NULL, q))
+		err = -EBUSY;
+	if (err)
+		muxq_queue_close(q);
+	return err;
+}
+
+static int muxq_ioctl_ctl(struct muxq_queue *q, void __user *argp,
+			  int (*op)(struct muxq_queue *q,
+				    const struct muxq_ctl *ctl))
+{
+	struct muxq_ctl ctl;
+	int err;
+
+	if (copy_from_user(&ctl, argp, sizeof(ctl)))
+		return -EFAULT;
+	if (ctl.events & ~MUXQ_WORD_EVENTS || ctl.reserved)
+		return -EINVAL;
+
+	mutex_lock(&q->ctl_mutex);
+	err = op(q, &ctl);
+	mutex_unlock(&q->ctl_mutex);
+	return err;
+}
+
+static int muxq_ioctl_wait(struct muxq_queue *q, void __user *argp)
+{
+	struct muxq_sleep args;
+
+	if (copy_from_user(&args, argp, sizeof(args)))
+		return -EFAULT;
+	if (args.deadline_ns < MUXQ_NO_DEADLINE || args.reserved)
+		return -EINVAL;
+	return muxq_wait(q, &args);
+}
+
+static int muxq_ioctl_post(struct muxq_queue *q, void __user *argp)
+{
+	struct muxq_posting posting;
+
+	if (copy_from_user(&posting, argp, sizeof(posting)))
+		return -EFAULT;
+	return muxq_post(q, &posting);
+}
+
+static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+	void __user *argp = (void __user *)arg;
+	int err;
+
+	if (cmd == MUXQ_IOC_SETUP)
+		return q ? -EBUSY : muxq_ioctl_setup(file, argp);
+	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
+		return -ENOTTY;
+	err = muxq_check_caller(q);
+	if (err)
+		return err;
+
+	switch (cmd) {
+	case MUXQ_IOC_WAIT:
+		return muxq_ioctl_wait(q, argp);
+	case MUXQ_IOC_SERVE:
+		return arg > U32_MAX ? -EINVAL : muxq_serve_now(q, arg);
+	case MUXQ_IOC_KICK:
+		if (arg)
+			return -EINVAL;
+		muxq_kick(q);
+		return 0;
+	case MUXQ_IOC_POST:
+		return muxq_ioctl_post(q, argp);
+	case MUXQ_IOC_GROW:
+		return arg ? -EINVAL : muxq_words_grow(q);
+	case MUXQ_IOC_ADD:
+		return muxq_ioctl_ctl(q, argp, muxq_source_add);
+	case MUXQ_IOC_MODIFY:
+		return muxq_ioctl_ctl(q, argp, muxq_source_modify);
+	case MUXQ_IOC_REMOVE:
+		return muxq_ioctl_ctl(q, argp, muxq_source_remove);
+	case MUXQ_IOC_STOP:
+		if (arg)
+			return -EINVAL;
+		muxq_stop(q);
+		return 0;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int muxq_file_open(struct inode *inode, struct file *file)
+{
+	file->private_data = NULL;
+	return nonseekable_open(inode, file);
+}
+
+static int muxq_file_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	return muxq_check_caller(q) ?: muxq_mapping_mmap(q, vma);
+}
+
+static __poll_t muxq_file_poll(struct file *file, poll_table *table)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	return q ? muxq_poll(q, file, table) : EPOLLERR;
+}
+
+/*
+ * A forked child may hold the file for long after the owner has gone. The
+ * sources go when the owner closes it on the way through exit or exec.
+ */
+static int muxq_file_flush(struct file *file, fl_owner_t id)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+	bool gone;
+
+	if (!q || q->owner != task_tgid(current))
+		return 0;
+	if (current->mm)
+		gone = current->mm != q->mm;
+	else
+		gone = !atomic_read(&current->signal->live);
+	if (gone)
+		muxq_queue_clear(q);
+	return 0;
+}
+
+static int muxq_file_release(struct inode *inode, struct file *file)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	if (q)
+		muxq_queue_close(q);
+	return 0;
+}
+
+static void muxq_file_show_fdinfo(struct seq_file *m, struct file *file)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	if (q)
+		muxq_queue_show(q, m);
+}
+
+const struct file_operations muxq_fops = {
+	.owner = THIS_MODULE,
+	.open = muxq_file_open,
+	.unlocked_ioctl = muxq_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = muxq_file_mmap,
+	.poll = muxq_file_poll,
+	.flush = muxq_file_flush,
+	.release = muxq_file_release,
+	.show_fdinfo = muxq_file_show_fdinfo,
+};

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Loading and unloading. queue.h explains the module. */
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+
+#include "device.h"
+#include "muxer.h"
+#include "source.h"
+#include "stats.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+static struct miscdevice muxq_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "muxq",
+	.fops = &muxq_fops,
+	.mode = 0660,
+};
+
+static int __init muxq_init(void)
+{
+	int err;
+
+	err = muxq_sources_init();
+	if (err)
+		return err;
+	err = muxq_muxers_init();
+	if (err)
+		goto exit_sources;
+	err = muxq_sysfs_init();
+	if (err)
+		goto exit_muxers;
+	err = misc_register(&muxq_device);
+	if (err)
+		goto exit_sysfs;
+	return 0;
+
+exit_sysfs:
+	muxq_sysfs_exit();
+exit_muxers:
+	muxq_muxers_exit();
+exit_sources:
+	muxq_sources_exit();
+	return err;
+}
+
+static void __exit muxq_exit(void)
+{
+	misc_deregister(&muxq_device);
+	muxq_sysfs_exit();
+	muxq_muxers_exit();
+	muxq_sources_exit();
+}
+
+module_init(muxq_init);
+module_exit(muxq_exit);
+
+MODULE_DESCRIPTION("One queue of ready work that any thread may take from");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The memory that a queue shares with its process: the rings, which have a
+ * fixed size, and the ownership words, which grow a page at a time.
+ */
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#include "compat/compat.h"
+#include "mapping.h"
+#include "quota.h"
+
+#define MUXQ_WORDS_PER_PAGE (PAGE_SIZE / sizeof(u64))
+#define MUXQ_GFP_SHARED (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
+
+static u32 muxq_mapping_size(struct muxq_queue *q)
+{
+	return q->words_offset + PAGE_ALIGN(q->max_sources * sizeof(u64));
+}
+
+/**
+ * muxq_mapping_create() - allocate the rings
+ * @q: a new queue
+ * @setup: receives the layout
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int muxq_mapping_create(struct muxq_queue *q, struct muxq_setup *setup)
+{
+	u32 events = sizeof(*q->shared);
+	u32 returns = events + q->ring_entries * sizeof(*q->events);
+	void *base;
+
+	q->words_offset = PAGE_ALIGN(returns + q->ring_entries * sizeof(u64));
+
+	/* vmalloc_user() would not charge the cgroup. */
+	base = __vmalloc(q->words_offset, MUXQ_GFP_SHARED);
+	if (!base)
+		return -ENOMEM;
+	q->shared = base;
+	q->events = base + events;
+	q->returns = base + returns;
+
+	setup->events_offset = events;
+	setup->returns_offset = returns;
+	setup->words_offset = q->words_offset;
+	setup->map_size = muxq_mapping_size(q);
+	return 0;
+}
+
+/**
+ * muxq_mapping_destroy() - free the rings, if there are any
+ * @q: a queue with no references
+ */
+void muxq_mapping_destroy(struct muxq_queue *q)
+{
+	vfree(q->shared);
+	xa_destroy(&q->word_pages);
+}
+
+static int muxq_words_add_page(struct muxq_queue *q)
+{
+	struct page *page;
+	int err;
+
+	if (q->nr_word_pages * MUXQ_WORDS_PER_PAGE >= q->max_sources)
+		return -ENOSPC;
+	if (!muxq_charge(q->quota, MUXQ_RESOURCE_SOURCES, MUXQ_WORDS_PER_PAGE))
+		return -EDQUOT;
+
+	page = alloc_page(MUXQ_GFP_SHARED);
+	if (!page) {
+		err = -ENOMEM;
+		goto uncharge;
+	}
+	err = xa_insert(&q->word_pages, q->nr_word_pages, page,
+			GFP_KERNEL_ACCOUNT);
+	if (err)
+		goto put_page;
+
+	q->nr_word_pages++;
+	return min_t(u32, q->nr_word_pages * MUXQ_WORDS_PER_PAGE,
+		     q->max_sources);
+
+put_page:
+	put_page(page);
+uncharge:
+	muxq_uncharge(q->quota, MUXQ_RESOURCE_SOURCES, MUXQ_WORDS_PER_PAGE);
+	return err;
+}
+
+/**
+ * muxq_words_grow() - make room for another page of sources
+ * @q: the queue
+ *
+ * The user is charged for the room rather than for each source, because the
+ * page stays when its sources go.
+ *
+ * Return: how many words there are now, or a negative errno.
+ */
+int muxq_words_grow(struct muxq_queue *q)
+{
+	int ret;
+
+	mutex_lock(&q->ctl_mutex);
+	ret = muxq_words_add_page(q);
+	mutex_unlock(&q->ctl_mutex);
+	return ret;
+}
+
+/**
+ * muxq_words_free() - let go of all ownership words
+ * @q: a queue with no sources
+ */
+void muxq_words_free(struct muxq_queue *q)
+{
+	lockdep_assert_held(&q->ctl_mutex);
+	muxq_uncharge(q->quota, MUXQ_RESOURCE_SOURCES,
+		      q->nr_word_pages * MUXQ_WORDS_PER_PAGE);
+	while (q->nr_word_pages)
+		put_page(xa_erase(&q->word_pages, --q->nr_word_pages));
+}
+
+/**
+ * muxq_word_at() - find an ownership word
+ * @q: the queue
+ * @index: any number
+ *
+ * Return: the word, or NULL if there is no such word yet.
+ */
+u64 *muxq_word_at(struct muxq_queue *q, u32 index)
+{
+	struct page *page;
+
+	lockdep_assert_held(&q->ctl_mutex);
+	if (index >= q->max_sources)
+		return NULL;
+	page = xa_load(&q->word_pages, index / MUXQ_WORDS_PER_PAGE);
+	if (!page)
+		return NULL;
+	return (u64 *)page_address(page) + index % MUXQ_WORDS_PER_PAGE;
+}
+
+static vm_fault_t muxq_fault(struct vm_fault *vmf)
+{
+	struct muxq_queue *q = vmf->vma->vm_private_data;
+	pgoff_t ring_pages = q->words_offset >> PAGE_SHIFT;
+	struct page *page;
+
+	/* The lock keeps muxq_words_free() away until the page is ours. */
+	xa_lock(&q->word_pages);
+	if (vmf->pgoff < ring_pages)
+		page = vmalloc_to_page((void *)q->shared +
+				       (vmf->pgoff << PAGE_SHIFT));
+	else
+		page = xa_load(&q->word_pages, vmf->pgoff - ring_pages);
+	if (page)
+		get_page(page);
+	xa_unlock(&q->word_pages);
+
+	vmf->page = page;
+	return page ? 0 : VM_FAULT_SIGBUS;
+}
+
+static const struct vm_operations_struct muxq_vm_ops = {
+	.fault = muxq_fault,
+};
+
+/**
+ * muxq_mapping_mmap() - map all of a queue's shared memory
+ * @q: the queue
+ * @vma: the new mapping
+ *
+ * Return: 0 or -EINVAL.
+ */
+int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff ||
+	    vma->vm_end - vma->vm_start != muxq_mapping_size(q))
+		return -EINVAL;
+
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	vma->vm_ops = &muxq_vm_ops;
+	vma->vm_private_data = q;
+	return 0;
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Muxers: a kthread on each CPU, which serves queues in turns. */
+#include <linux/cpuhotplug.h>
+#include <linux/cpumask.h>
+#include <linux/sched.h>
+#include <linux/smpboot.h>
+
+#include "muxer.h"
+#include "selector.h"
+#include "serve.h"
+
+struct muxq_muxer {
+	spinlock_t lock; /* protects the rest */
+	struct list_head queues;
+	bool open; /* the thread is not parked, or about to be */
+};
+
+static DEFINE_PER_CPU(struct muxq_muxer, muxq_muxers);
+static DEFINE_PER_CPU(struct task_struct *, muxq_muxer_task);
+static enum cpuhp_state muxq_hotplug_state;
+
+static bool muxq_muxer_offer(unsigned int cpu, struct muxq_queue *q)
+{
+	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
+	unsigned long flags;
+	bool taken;
+
+	spin_lock_irqsave(&muxer->lock, flags);
+	taken = muxer->open;
+	if (taken) {
+		list_add_tail(&q->muxer_link, &muxer->queues);
+		if (wake_up_process(per_cpu(muxq_muxer_task, cpu)))
+			muxq_count(q, MUXQ_STAT_MUXER_WAKEUPS, 1);
+	}
+	spin_unlock_irqrestore(&muxer->lock, flags);
+	return taken;
+}
+
+/*
+ * Prefers this CPU, which has the event in its cache. One CPU changes state at
+ * a time and the last never leaves, so the search ends.
+ */
+static void muxq_muxer_assign(struct muxq_queue *q)
+{
+	unsigned int cpu = raw_smp_processor_id();
+
+	while (!muxq_muxer_offer(cpu, q)) {
+		cpu = cpumask_next(cpu, cpu_online_mask);
+		if (cpu >= nr_cpu_ids)
+			cpu = cpumask_first(cpu_online_mask);
+	}
+}
+
+/**
+ * muxq_muxer_call() - have a muxer serve a queue, some time after this call
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_muxer_call(struct muxq_queue *q)
+{
+	/* Pairs with the exchange in muxq_muxer_run(). */
+	if (atomic_xchg(&q->muxer_pending, 1))
+		return;
+	kref_get(&q->ref);
+	muxq_muxer_assign(q);
+}
+
+/* The caller inherits the reference of muxq_muxer_call(). */
+static struct muxq_queue *muxq_muxer_next(unsigned int cpu)
+{
+	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
+	struct muxq_queue *q;
+
+	spin_lock_irq(&muxer->lock);
+	q = list_first_entry_or_null(&muxer->queues, struct muxq_queue,
+				     muxer_link);
+	if (q)
+		list_del(&q->muxer_link);
+	spin_unlock_irq(&muxer->lock);
+	return q;
+}
+
+static int muxq_muxer_should_run(unsigned int cpu)
+{
+	return !list_empty(&per_cpu(muxq_muxers, cpu).queues);
+}
+
+static void muxq_muxer_run(unsigned int cpu)
+{
+	struct muxq_queue *q = muxq_muxer_next(cpu);
+
+	if (!q)
+		return;
+	/* Pairs with muxq_muxer_call(): a later call gets another turn. */
+	atomic_xchg(&q->muxer_pending, 0);
+	if (muxq_trylock(q)) {
+		muxq_serve(q, MUXQ_MUXER, 0);
+		muxq_unlock(q);
+	}
+	muxq_queue_put(q);
+	cond_resched();
+}
+
+static struct smp_hotplug_thread muxq_muxer_threads = {
+	.store = &muxq_muxer_task,
+	.thread_should_run = muxq_muxer_should_run,
+	.thread_fn = muxq_muxer_run,
+	.thread_comm = "muxq/%u",
+};
+
+static void muxq_muxer_set_open(unsigned int cpu, bool open)
+{
+	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
+
+	spin_lock_irq(&muxer->lock);
+	muxer->open = open;
+	spin_unlock_irq(&muxer->lock);
+}
+
+/* Runs after the thread is unparked. */
+static int muxq_cpu_online(unsigned int cpu)
+{
+	muxq_muxer_set_open(cpu, true);
+	return 0;
+}
+
+/*
+ * Runs before the thread is parked. The CPU's selectors need no care, since
+ * any server drains them.
+ */
+static int muxq_cpu_offline(unsigned int cpu)
+{
+	struct muxq_queue *q;
+
+	muxq_muxer_set_open(cpu, false);
+	while ((q = muxq_muxer_next(cpu)))
+		muxq_muxer_assign(q);
+	return 0;
+}
+
+/**
+ * muxq_muxers_init() - start the muxers
+ *
+ * Return: 0 or a negative errno.
+ */
+int __init muxq_muxers_init(void)
+{
+	int cpu, ret;
+
+	for_each_possible_cpu(cpu) {
+		spin_lock_init(&per_cpu(muxq_muxers, cpu).lock);
+		INIT_LIST_HEAD(&per_cpu(muxq_muxers, cpu).queues);
+	}
+
+	ret = smpboot_register_percpu_thread(&muxq_muxer_threads);
+	if (ret)
+		return ret;
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "muxq:online",
+				muxq_cpu_online, muxq_cpu_offline);
+	if (ret < 0) {
+		smpboot_unregister_percpu_thread(&muxq_muxer_threads);
+		return ret;
+	}
+	muxq_hotplug_state = ret;
+	return 0;
+}
+
+/**
+ * muxq_muxers_exit() - stop the muxers, once every queue is closed
+ */
+void muxq_muxers_exit(void)
+{
+	struct muxq_queue *q;
+	int cpu;
+
+	cpuhp_remove_state_nocalls(muxq_hotplug_state);
+	smpboot_unregister_percpu_thread(&muxq_muxer_threads);
+	for_each_possible_cpu(cpu)
+		while ((q = muxq_muxer_next(cpu)))
+			muxq_queue_put(q);
+}

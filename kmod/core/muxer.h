@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MUXQ_MUXER_H
+#define _MUXQ_MUXER_H
+
+#include "queue.h"
+
+void muxq_muxer_call(struct muxq_queue *q);
+int muxq_muxers_init(void);
+void muxq_muxers_exit(void);
+
+#endif /* _MUXQ_MUXER_H */

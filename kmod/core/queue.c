@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Creating and destroying a queue. */
+#include <linux/log2.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "mapping.h"
+#include "quota.h"
+#include "ring.h"
+#include "serve.h"
+#include "source.h"
+#include "stats.h"
+#include "wait.h"
+
+static int muxq_check_setup(const struct muxq_setup *setup)
+{
+	if (setup->version != MUXQ_ABI_VERSION)
+		return -EPROTO;
+	if (setup->flags & ~MUXQ_SETUP_ALWAYS ||
+	    memchr_inv(setup->reserved, 0, sizeof(setup->reserved)))
+		return -EINVAL;
+	if (!is_power_of_2(setup->ring_entries) ||
+	    setup->ring_entries < MUXQ_RING_ENTRIES_MIN ||
+	    setup->ring_entries > MUXQ_RING_ENTRIES_MAX)
+		return -EINVAL;
+	if (!setup->max_sources || setup->max_sources > MUXQ_SOURCES_MAX ||
+	    !setup->max_posts || setup->max_posts > MUXQ_POSTS_MAX)
+		return -EINVAL;
+	return 0;
+}
+
+static void muxq_queue_init(struct muxq_queue *q,
+			    const struct muxq_setup *setup)
+{
+	static atomic_t last_id;
+
+	q->id = atomic_inc_return(&last_id);
+	q->ring_entries = setup->ring_entries;
+	q->max_sources = setup->max_sources;
+	q->max_posts = setup->max_posts;
+	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_QUEUE_ALWAYS : 0;
+	q->clock_offset = muxq_clock_offset();
+	q->owner = get_pid(task_tgid(current));
+	q->mm = current->mm;
+	mmgrab(q->mm);
+
+	spin_lock_init(&q->lock);
+	mutex_init(&q->serve_mutex);
+	mutex_init(&q->ctl_mutex);
+	INIT_LIST_HEAD(&q->idle);
+	INIT_LIST_HEAD(&q->active);
+	INIT_LIST_HEAD(&q->backlog);
+	xa_init_flags(&q->sources, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&q->word_pages, XA_FLAGS_ACCOUNT);
+	init_waitqueue_head(&q->pollers);
+	kref_init(&q->ref);
+}
+
+static void muxq_queue_free(struct kref *ref)
+{
+	struct muxq_queue *q = container_of(ref, struct muxq_queue, ref);
+
+	muxq_mapping_destroy(q);
+	kfree(q->samples);
+	free_percpu(q->selectors);
+	mmdrop(q->mm);
+	put_pid(q->owner);
+	kfree(q);
+}
+
+/**
+ * muxq_queue_create() - make a queue for the calling process
+ * @setup: what to make; the layout of the mapping is filled in
+ * @opener: whose limits apply
+ *
+ * Return: the queue or an error pointer.
+ */
+struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
+				     const struct cred *opener)
+{
+	struct muxq_queue *q;
+	int err;
+
+	err = muxq_check_setup(setup);
+	if (err)
+		return ERR_PTR(err);
+	setup->features = 0;
+
+	q = kzalloc(sizeof(*q), GFP_KERNEL_ACCOUNT);
+	if (!q)
+		return ERR_PTR(-ENOMEM);
+	muxq_queue_init(q, setup);
+
+	q->quota = muxq_quota_get(opener);
+	if (IS_ERR(q->quota)) {
+		err = PTR_ERR(q->quota);
+		goto put_queue;
+	}
+	err = muxq_selectors_create(q) ?: muxq_mapping_create(q, setup);
+	if (!err)
+		err = muxq_ring_init(q);
+	if (err)
+		goto put_quota;
+
+	muxq_count(q, MUXQ_STAT_QUEUES, 1);
+	return q;
+
+put_quota:
+	muxq_quota_put(q->quota);
+put_queue:
+	muxq_queue_put(q);
+	return ERR_PTR(err);
+}
+
+/**
+ * muxq_queue_clear() - drop every source, posted event and ownership word
+ * @q: the queue, which stays valid
+ */
+void muxq_queue_clear(struct muxq_queue *q)
+{
+	struct muxq_source *src;
+	unsigned long index;
+
+	muxq_stop(q);
+
+	mutex_lock(&q->ctl_mutex);
+	xa_for_each(&q->sources, index, src) {
+		muxq_source_destroy(src);
+		cond_resched();
+	}
+	muxq_drop_posts(q);
+	muxq_words_free(q);
+	mutex_unlock(&q->ctl_mutex);
+}
+
+/**
+ * muxq_queue_close() - undo muxq_queue_create()
+ * @q: a queue that no file or mapping leads to
+ */
+void muxq_queue_close(struct muxq_queue *q)
+{
+	muxq_queue_clear(q);
+	muxq_ring_harvest(q);
+	muxq_count(q, MUXQ_STAT_QUEUES, -1);
+	muxq_quota_put(q->quota);
+	muxq_queue_put(q);
+}
+
+/**
+ * muxq_queue_put() - drop a reference, in process context
+ * @q: the queue
+ */
+void muxq_queue_put(struct muxq_queue *q)
+{
+	kref_put(&q->ref, muxq_queue_free);
+}

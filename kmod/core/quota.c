@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Limits for each user. They hold where no memory cgroup does. */
+#include <linux/hashtable.h>
+#include <linux/moduleparam.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/user_namespace.h>
+
+#include "quota.h"
+
+static unsigned int max_user_queues = 1024;
+module_param(max_user_queues, uint, 0644);
+MODULE_PARM_DESC(max_user_queues, "Queues that one user may have open");
+
+static unsigned int muxq_limits[MUXQ_NR_RESOURCES] = {
+	[MUXQ_RESOURCE_SOURCES] = 1 << 22,
+	[MUXQ_RESOURCE_POSTS] = 1 << 22,
+};
+
+module_param_named(max_user_sources, muxq_limits[MUXQ_RESOURCE_SOURCES], uint,
+		   0644);
+MODULE_PARM_DESC(max_user_sources, "Sources that one user may make room for");
+module_param_named(max_user_posts, muxq_limits[MUXQ_RESOURCE_POSTS], uint,
+		   0644);
+MODULE_PARM_DESC(max_user_posts, "Posted events in one user's backlogs");
+
+struct muxq_quota {
+	struct hlist_node node;
+	kuid_t uid;
+	unsigned int queues; /* also the reference count */
+	atomic_long_t used[MUXQ_NR_RESOURCES];
+};
+
+/* Protects the table and each entry's count of queues. */
+static DEFINE_MUTEX(muxq_quotas_mutex);
+static DEFINE_HASHTABLE(muxq_quotas, 6);
+
+/* Whoever made a user namespace answers for every uid inside it. */
+static kuid_t muxq_payer(const struct cred *cred)
+{
+	const struct user_namespace *ns;
+	kuid_t uid = cred->uid;
+
+	for (ns = cred->user_ns; ns->parent; ns = ns->parent)
+		uid = ns->owner;
+	return uid;
+}
+
+static struct muxq_quota *muxq_quota_find(kuid_t uid)
+{
+	struct muxq_quota *quota;
+
+	hash_for_each_possible(muxq_quotas, quota, node, __kuid_val(uid))
+		if (uid_eq(quota->uid, uid))
+			return quota;
+	return NULL;
+}
+
+/**
+ * muxq_quota_get() - charge a user for one more queue
+ * @cred: the user
+ *
+ * Return: the user's quota, or an error pointer: -EMFILE at the limit.
+ */
+struct muxq_quota *muxq_quota_get(const struct cred *cred)
+{
+	struct muxq_quota *quota, *spare;
+	kuid_t uid = muxq_payer(cred);
+
+	/* One cgroup's reclaim must not hold the mutex against the others. */
+	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);
+	if (!spare)
+		return ERR_PTR(-ENOMEM);
+	spare->uid = uid;
+
+	mutex_lock(&muxq_quotas_mutex);
+	quota = muxq_quota_find(uid) ?: spare;
+	if (quota->queues >= READ_ONCE(max_user_queues)) {
+		quota = ERR_PTR(-EMFILE);
+	} else if (!quota->queues++) {
+		hash_add(muxq_quotas, &quota->node, __kuid_val(uid));
+		spare = NULL;
+	}
+	mutex_unlock(&muxq_quotas_mutex);
+
+	kfree(spare);
+	return quota;
+}
+
+/**
+ * muxq_quota_put() - undo muxq_quota_get()
+ * @quota: the user's quota
+ */
+void muxq_quota_put(struct muxq_quota *quota)
+{
+	mutex_lock(&muxq_quotas_mutex);
+	if (!--quota->queues) {
+		hash_del(&quota->node);
+		kfree(quota);
+	}
+	mutex_unlock(&muxq_quotas_mutex);
+}
+
+/**
+ * muxq_charge() - take from a user's quota
+ * @quota: the user's quota
+ * @what: the resource
+ * @n: how much
+ *
+ * Return: false, with nothing taken, if that would pass the limit.
+ */
+bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n)
+{
+	if (atomic_long_add_return(n, &quota->used[what]) <=
+	    READ_ONCE(muxq_limits[what]))
+		return true;
+	muxq_uncharge(quota, what, n);
+	return false;
+}
+
+/**
+ * muxq_uncharge() - undo muxq_charge()
+ * @quota: the user's quota
+ * @what: the resource
+ * @n: how much
+ */
+void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n)
+{
+	atomic_long_sub(n, &quota->used[what]);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MUXQ_QUOTA_H
+#define _MUXQ_QUOTA_H
+
+#include <linux/cred.h>
+
+enum muxq_resource {
+	MUXQ_RESOURCE_SOURCES,
+	MUXQ_RESOURCE_POSTS,
+	MUXQ_NR_RESOURCES,
+};
+
+struct muxq_quota;
+
+struct muxq_quota *muxq_quota_get(const struct cred *cred);
+void muxq_quota_put(struct muxq_quota *quota);
+bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n);
+void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n);
+
+#endif /* _MUXQ_QUOTA_H */

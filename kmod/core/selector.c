@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Where events arrive: the wait-queue callback, and the per-CPU rings. */
+#include <linux/poll.h>
+#include <linux/timekeeping.h>
+
+#include "ring.h"
+#include "selector.h"
+#include "serve.h"
+#include "trace.h"
+#include "wait.h"
+
+/*
+ * A wake-up that names only these bits can be taken at its word. Sockets name
+ * EPOLLPRI for any data, and an error seldom comes alone, so those need a poll.
+ */
+#define MUXQ_EXACT_EVENTS (EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM)
+
+#define MUXQ_NOT_DIRECT \
+	(MUXQ_SHARED_UNSERVED | MUXQ_QUEUE_ALWAYS | MUXQ_QUEUE_POLLED)
+
+/**
+ * muxq_selectors_create() - give a queue a selector on each CPU
+ * @q: a new queue
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int muxq_selectors_create(struct muxq_queue *q)
+{
+	int cpu;
+
+	q->selectors = alloc_percpu_gfp(struct muxq_selector,
+					GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!q->selectors)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		local_lock_init(&per_cpu_ptr(q->selectors, cpu)->lock);
+	return 0;
+}
+
+static void muxq_selector_push(struct muxq_queue *q, struct muxq_selector *sel,
+			       struct muxq_item *item)
+{
+	/* Pairs with the release of head in muxq_selector_drain(). */
+	u32 used = sel->tail - smp_load_acquire(&sel->head);
+
+	/* Once it has overflowed, the ring would let newcomers overtake. */
+	if (used == MUXQ_SELECTOR_ENTRIES || !llist_empty(&sel->overflow)) {
+		llist_add(&item->overflow, &sel->overflow);
+		muxq_count(q, MUXQ_STAT_OVERFLOWS, 1);
+		return;
+	}
+	sel->ring[sel->tail % MUXQ_SELECTOR_ENTRIES] = item;
+	/* Pairs with the acquire of tail in muxq_selector_drain(). */
+	smp_store_release(&sel->tail, sel->tail + 1);
+}
+
+/* Only the first event of a batch writes anything that the queue shares. */
+static noinline void muxq_select(struct muxq_source *src, int sync)
+{
+	struct muxq_queue *q = src->queue;
+	struct muxq_selector *sel;
+	unsigned long flags;
+
+	if (!muxq_source_reserve(src))
+		return;
+	src->item.arrived_ns = ktime_get_ns();
+	muxq_count(q, MUXQ_STAT_SELECTED, 1);
+	muxq_count(q, MUXQ_STAT_DEPTH, 1);
+	trace_muxq_select(q, src->item.handle);
+
+	local_lock_irqsave(&q->selectors->lock, flags);
+	sel = this_cpu_ptr(q->selectors);
+	muxq_selector_push(q, sel, &src->item);
+
+	/*
+	 * Pairs with the barrier in muxq_selector_drain(): it sees the item,
+	 * or this sees that the selector is no longer active.
+	 */
+	smp_mb();
+	if (!READ_ONCE(sel->active)) {
+		spin_lock(&q->lock);
+		WRITE_ONCE(sel->active, true);
+		list_add_tail(&sel->link, &q->active);
+		muxq_change_flags(q, MUXQ_SHARED_UNSERVED, 0);
+		if (!(q->flags & MUXQ_SHARED_FULL))
+			muxq_find_server(q, sync);
+		spin_unlock(&q->lock);
+	}
+	local_unlock_irqrestore(&q->selectors->lock, flags);
+}
+
+/*
+ * Carries an event straight to the event ring, if nothing is queued ahead of
+ * it. A busy lock means that CPUs are competing, and then a batch is cheaper.
+ */
+static bool muxq_publish_direct(struct muxq_source *src, __poll_t events,
+				int sync)
+{
+	enum muxq_published result = MUXQ_RETRY;
+	struct muxq_queue *q = src->queue;
+	unsigned long flags;
+
+	if (READ_ONCE(q->flags) & MUXQ_NOT_DIRECT ||
+	    !spin_trylock_irqsave(&q->lock, flags))
+		return false;
+
+	if (!(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q) &&
+	    muxq_ring_has_room(q, q->tail))
+		result = muxq_publish(q, q->tail, src, events, 0);
+	if (result == MUXQ_WRITTEN) {
+		muxq_ring_commit(q, q->tail + 1);
+		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
+		if (!list_empty(&q->idle))
+			muxq_wake_worker(q, sync);
+	}
+	spin_unlock_irqrestore(&q->lock, flags);
+	return result != MUXQ_RETRY;
+}
+
+/**
+ * muxq_wakeup() - the callback on a source's wait queue
+ * @wait: the source's entry
+ * @mode: unused
+ * @sync: the waker's hint to the scheduler
+ * @key: the events, or 0 for "anything may have changed"
+ *
+ * Context: any, with the wait queue locked.
+ * Return: 0, so that exclusive waiters on the same file are woken too.
+ */
+int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
+		void *key)
+{
+	struct muxq_source *src = wait->private;
+	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
+
+	if (key && !events)
+		return 0;
+	muxq_count(src->queue, MUXQ_STAT_ARRIVALS, 1);
+	trace_muxq_arrive(src->queue, src->item.handle, events);
+
+	if (muxq_tell_owner(src))
+		return 0;
+	if (!events || events & ~MUXQ_EXACT_EVENTS ||
+	    !muxq_publish_direct(src, events, sync))
+		muxq_select(src, sync);
+	return 0;
+}
+
+/**
+ * muxq_selector_drain() - move a selector's items to the back of the backlog
+ * @q: the queue
+ * @sel: an active selector, which the caller has taken off its list
+ */
+void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
+{
+	struct muxq_item *item, *next;
+	struct llist_node *overflow;
+	struct list_head *last;
+	u32 pos, tail, count;
+
+	lockdep_assert_held(&q->serve_mutex);
+
+	/* Pairs with the barrier in muxq_select(). */
+	smp_store_mb(sel->active, false);
+
+	/* Pairs with the release of tail in muxq_selector_push(). */
+	tail = smp_load_acquire(&sel->tail);
+	count = tail - sel->head;
+	for (pos = sel->head; pos != tail; pos++) {
+		item = sel->ring[pos % MUXQ_SELECTOR_ENTRIES];
+		list_add_tail(&item->link, &q->backlog);
+	}
+	/* Pairs with the acquire of head in muxq_selector_push(). */
+	smp_store_release(&sel->head, tail);
+
+	/* The newest comes first, so each goes ahead of the one before it. */
+	overflow = llist_del_all(&sel->overflow);
+	last = q->backlog.prev;
+	llist_for_each_entry_safe(item, next, overflow, overflow) {
+		list_add(&item->link, last);
+		count++;
+		cond_resched();
+	}
+	trace_muxq_drain(q, count);
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MUXQ_SELECTOR_H
+#define _MUXQ_SELECTOR_H
+
+#include <linux/local_lock.h>
+
+#include "queue.h"
+#include "stats.h"
+
+#define MUXQ_SELECTOR_ENTRIES 64
+
+/* One CPU's way into one queue. That CPU writes, and any server reads. */
+struct muxq_selector {
+	struct muxq_stats stats;
+	local_lock_t lock;
+
+	u32 tail ____cacheline_aligned_in_smp;
+	u32 head;
+	bool active; /* on the queue's list, or about to be drained */
+	struct list_head link;
+	struct llist_head overflow;
+	struct muxq_item *ring[MUXQ_SELECTOR_ENTRIES];
+};
+
+static __always_inline void muxq_count(struct muxq_queue *q,
+				       enum muxq_stat stat, long n)
+{
+	this_cpu_add(q->selectors->stats.count[stat], n);
+	this_cpu_add(muxq_stats.count[stat], n);
+}
+
+int muxq_selectors_create(struct muxq_queue *q);
+int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
+		void *key);
+void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel);
+
+#endif /* _MUXQ_SELECTOR_H */

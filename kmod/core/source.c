@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Adding, modifying and removing sources. Who owns a source, and so who frees
+ * its token, is settled in the ownership word before the kernel hears of it.
+ */
+#include <linux/file.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+
+#include "mapping.h"
+#include "selector.h"
+#include "serve.h"
+#include "source.h"
+
+static struct kmem_cache *muxq_source_cache;
+
+static __poll_t muxq_mask(u32 events)
+{
+	return (__force __poll_t)events | EPOLLERR | EPOLLHUP;
+}
+
+/**
+ * muxq_source_find() - look up a handle
+ * @q: the queue, with either mutex held
+ * @handle: any number
+ *
+ * Return: the source or NULL.
+ */
+struct muxq_source *muxq_source_find(struct muxq_queue *q, u64 handle)
+{
+	struct muxq_source *src;
+
+	lockdep_assert(lockdep_is_held(&q->ctl_mutex) ||
+		       lockdep_is_held(&q->serve_mutex));
+	src = xa_load(&q->sources, lower_32_bits(handle));
+	return src && src->item.handle == handle ? src : NULL;
+}
+
+static void muxq_source_free(struct muxq_source *src)
+{
+	muxq_watch_release(src);
+	kmem_cache_free(muxq_source_cache, src);
+}
+
+/* Every step that can fail comes before the first that others can see. */
+static int muxq_source_create(struct muxq_queue *q, const struct muxq_ctl *ctl,
+			      struct file *file)
+{
+	u32 index = lower_32_bits(ctl->source);
+	u64 *word = muxq_word_at(q, index);
+	struct muxq_source *src;
+	int err;
+
+	if (!word || !(ctl->source >> MUXQ_GENERATION_SHIFT))
+		return -EINVAL;
+
+	src = kmem_cache_zalloc(muxq_source_cache, GFP_KERNEL);
+	if (!src)
+		return -ENOMEM;
+	src->queue = q;
+	src->word = word;
+	src->mask = muxq_mask(ctl->events);
+	src->fd = ctl->fd;
+	src->item.token = ctl->token;
+	src->item.handle = ctl->source;
+
+	err = file ? muxq_watch_prepare(src, file) : 0;
+	if (!err)
+		err = xa_insert(&q->sources, index, src, GFP_KERNEL_ACCOUNT);
+	if (err) {
+		muxq_source_free(src);
+		return err;
+	}
+	muxq_count(q, MUXQ_STAT_SOURCES, 1);
+
+	muxq_watch_start(src);
+	if (muxq_watch_poll(src))
+		muxq_recheck(src);
+	return 0;
+}
+
+/**
+ * muxq_source_add() - MUXQ_IOC_ADD
+ * @q: the queue, with ctl_mutex held
+ * @ctl: the user's arguments
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl)
+{
+	struct file *file;
+	int err;
+
+	if (ctl->flags & ~MUXQ_CTL_NO_FILE)
+		return -EINVAL;
+	if (ctl->flags & MUXQ_CTL_NO_FILE)
+		return ctl->fd ? -EINVAL : muxq_source_create(q, ctl, NULL);
+
+	file = fget(ctl->fd);
+	if (!file)
+		return -EBADF;
+	err = muxq_source_create(q, ctl, file);
+	fput(file);
+	return err;
+}
+
+/**
+ * muxq_source_modify() - MUXQ_IOC_MODIFY
+ * @q: the queue, with ctl_mutex held
+ * @ctl: the user's arguments
+ *
+ * Once this returns, nothing is published under the old mask.
+ *
+ * Return: 0, -EINVAL or -ENOENT.
+ */
+int muxq_source_modify(struct muxq_queue *q, const struct muxq_ctl *ctl)
+{
+	struct muxq_source *src = muxq_source_find(q, ctl->source);
+
+	if (ctl->token || ctl->fd || ctl->flags)
+		return -EINVAL;
+	if (!src)
+		return -ENOENT;
+
+	WRITE_ONCE(src->mask, muxq_mask(ctl->events));
+	muxq_watch_sync(src);
+	/* This takes serve_mutex, and so waits for a poll with the old mask. */
+	muxq_recheck(src);
+	return 0;
+}
+
+/**
+ * muxq_source_remove() - MUXQ_IOC_REMOVE
+ * @q: the queue, with ctl_mutex held
+ * @ctl: the user's arguments
+ *
+ * Return: 0, -EINVAL or -ENOENT.
+ */
+int muxq_source_remove(struct muxq_queue *q, const struct muxq_ctl *ctl)
+{
+	struct muxq_source *src = muxq_source_find(q, ctl->source);
+
+	if (ctl->token || ctl->fd || ctl->events || ctl->flags)
+		return -EINVAL;
+	if (!src)
+		return -ENOENT;
+	muxq_source_destroy(src);
+	return 0;
+}
+
+/**
+ * muxq_source_destroy() - remove and free a source
+ * @src: the source, with ctl_mutex held
+ */
+void muxq_source_destroy(struct muxq_source *src)
+{
+	struct muxq_queue *q = src->queue;
+
+	lockdep_assert_held(&q->ctl_mutex);
+	muxq_watch_stop(src);
+
+	muxq_lock(q);
+	xa_erase(&q->sources, lower_32_bits(src->item.handle));
+	muxq_forget(src);
+	muxq_unlock(q);
+
+	muxq_count(q, MUXQ_STAT_SOURCES, -1);
+	muxq_source_free(src);
+}
+
+/**
+ * muxq_sources_init() - create the slab cache
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int __init muxq_sources_init(void)
+{
+	muxq_source_cache = KMEM_CACHE(muxq_source, SLAB_ACCOUNT);
+	return muxq_source_cache ? 0 : -ENOMEM;
+}
+
+/**
+ * muxq_sources_exit() - destroy the slab cache
+ */
+void muxq_sources_exit(void)
+{
+	kmem_cache_destroy(muxq_source_cache);
+}

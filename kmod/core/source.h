@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MUXQ_SOURCE_H
+#define _MUXQ_SOURCE_H
+
+#include "queue.h"
+
+/* A source's place on one wait queue. */
+struct muxq_hook {
+	struct wait_queue_entry wait;
+	wait_queue_head_t *head;
+};
+
+struct muxq_source {
+	struct muxq_hook hook;
+	struct muxq_queue *queue;
+	u64 *word;
+	__poll_t mask;
+	u32 published; /* jiffies */
+	struct muxq_item item;
+	atomic_t reserved; /* the item is in a selector or in the backlog */
+	int fd; /* only tells duplicates of a file apart */
+
+	/* At most one of these is set. */
+	struct socket *socket; /* its inode is held, so it can still close */
+	struct file *file;
+	/* For a FIFO that is open in both directions. */
+	struct muxq_hook *second_hook;
+};
+
+/* Returns whether the caller may, and must, queue the source's item. */
+static inline bool muxq_source_reserve(struct muxq_source *src)
+{
+	/* Pairs with muxq_source_unreserve(), also when it fails. */
+	return !atomic_xchg(&src->reserved, 1);
+}
+
+/* A poll after this sees the cause of each wake-up that failed to reserve. */
+static inline void muxq_source_unreserve(struct muxq_source *src)
+{
+	atomic_xchg(&src->reserved, 0);
+}
+
+/* source.c */
+struct muxq_source *muxq_source_find(struct muxq_queue *q, u64 handle);
+int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl);
+int muxq_source_modify(struct muxq_queue *q, const struct muxq_ctl *ctl);
+int muxq_source_remove(struct muxq_queue *q, const struct muxq_ctl *ctl);
+void muxq_source_destroy(struct muxq_source *src);
+int muxq_sources_init(void);
+void muxq_sources_exit(void);
+
+/* watch.c */
+int muxq_watch_prepare(struct muxq_source *src, struct file *file);
+void muxq_watch_start(struct muxq_source *src);
+void muxq_watch_sync(struct muxq_source *src);
+void muxq_watch_stop(struct muxq_source *src);
+void muxq_watch_release(struct muxq_source *src);
+__poll_t muxq_watch_poll(struct muxq_source *src);
+
+#endif /* _MUXQ_SOURCE_H */

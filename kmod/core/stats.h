@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Counters. Each is kept twice on every CPU: for its queue, and for all. */
+#ifndef _MUXQ_STATS_H
+#define _MUXQ_STATS_H
+
+#include <linux/percpu.h>
+#include <linux/types.h>
+
+/* docs/sysfs.md says what each one means. */
+enum muxq_stat {
+	/* These three go down as well as up. */
+	MUXQ_STAT_QUEUES,
+	MUXQ_STAT_SOURCES,
+	MUXQ_STAT_DEPTH,
+
+	MUXQ_STAT_ARRIVALS,
+	MUXQ_STAT_SELECTED,
+	MUXQ_STAT_OVERFLOWS,
+	MUXQ_STAT_POSTS,
+	MUXQ_STAT_REQUEUES,
+	MUXQ_STAT_BY_CALLBACK,
+	MUXQ_STAT_BY_WORKER,
+	MUXQ_STAT_BY_MUXER,
+	MUXQ_STAT_WORKER_BATCHES,
+	MUXQ_STAT_MUXER_BATCHES,
+	MUXQ_STAT_WORKER_WAKEUPS,
+	MUXQ_STAT_MUXER_WAKEUPS,
+	MUXQ_STAT_WAITS,
+	MUXQ_STAT_KICKS,
+	MUXQ_STAT_DELAY_NS,
+	MUXQ_STAT_DELAY_SAMPLES,
+	MUXQ_NR_STATS,
+};
+
+struct muxq_stats {
+	long count[MUXQ_NR_STATS];
+};
+
+DECLARE_PER_CPU(struct muxq_stats, muxq_stats);
+
+/* A figure that users see: the sum of the counters in the bit mask @stats. */
+struct muxq_figure {
+	const char *name;
+	unsigned long stats;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct muxq_figure muxq_totals[];
+
+long muxq_figure_total(const struct muxq_figure *figure,
+		       struct muxq_stats __percpu *stats);
+
+int muxq_sysfs_init(void);
+void muxq_sysfs_exit(void);
+
+#endif /* _MUXQ_STATS_H */

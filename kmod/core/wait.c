@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Idle workers, and event loops that poll the queue's fd.
+ *
+ * No worker sleeps beside an unclaimed entry. It joins the idle list only if it
+ * finds the ring empty under the queue's lock, each later entry wakes one
+ * worker under that lock, and a woken worker always goes back to claim.
+ */
+#include <linux/hrtimer.h>
+#include <linux/sched/signal.h>
+#include <linux/time_namespace.h>
+
+#include "muxer.h"
+#include "ring.h"
+#include "serve.h"
+#include "wait.h"
+
+/**
+ * muxq_clock_offset() - how far the caller's CLOCK_MONOTONIC is ahead of ours
+ *
+ * Return: nanoseconds, which are 0 outside time namespaces.
+ */
+s64 muxq_clock_offset(void)
+{
+	struct timespec64 offset = {};
+
+	timens_add_monotonic(&offset);
+	return timespec64_to_ns(&offset);
+}
+
+static void muxq_leave_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
+{
+	/* The last access: the entry is on its worker's stack. */
+	list_del_init_careful(&wait->entry);
+	if (list_empty(&q->idle) && !(q->flags & MUXQ_QUEUE_POLLED))
+		muxq_change_flags(q, 0, MUXQ_SHARED_NEED_WAKE);
+}
+
+/**
+ * muxq_wake_worker() - wake the most recently idle worker
+ * @q: a queue that has one, with its spinlock held
+ * @sync: a hint to the scheduler
+ */
+void muxq_wake_worker(struct muxq_queue *q, int sync)
+{
+	struct wait_queue_entry *wait;
+
+	lockdep_assert_held(&q->lock);
+	wait = list_first_entry(&q->idle, struct wait_queue_entry, entry);
+	muxq_count(q, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	trace_muxq_wake(q, wait->private);
+	default_wake_function(wait, TASK_NORMAL, sync, NULL);
+	muxq_leave_idle(q, wait);
+}
+
+static bool muxq_unserved(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
+	       muxq_returns_pending(q);
+}
+
+/* From here on, releases kick. Returns whether work came before that. */
+static bool muxq_ask_for_kicks(struct muxq_queue *q)
+{
+	muxq_change_flags(q, MUXQ_SHARED_NEED_WAKE, 0);
+	/* Rule E: pairs with the write to the return ring. */
+	smp_mb();
+	return muxq_unserved(q);
+}
+
+/* Joins the idle list, unless there is something better to do than sleep. */
+static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
+{
+	if (q->flags & MUXQ_QUEUE_STOPPED || !muxq_ring_empty(q))
+		return false;
+
+	list_add(&wait->entry, &q->idle);
+	if (muxq_ask_for_kicks(q)) {
+		if (q->flags & MUXQ_QUEUE_ALWAYS) {
+			muxq_muxer_call(q);
+		} else if (!mutex_is_locked(&q->serve_mutex)) {
+			muxq_leave_idle(q, wait);
+			return false;
+		}
+	}
+	__set_current_state(TASK_INTERRUPTIBLE);
+	return true;
+}
+
+/* Returns whether @deadline, if there is one, has passed. */
+static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
+{
+	DECLARE_WAITQUEUE(wait, current);
+	bool idle, expired;
+
+	spin_lock_irq(&q->lock);
+	idle = muxq_enter_idle(q, &wait);
+	spin_unlock_irq(&q->lock);
+	if (!idle) {
+		cond_resched();
+		return deadline && ktime_get() >= *deadline;
+	}
+
+	trace_muxq_sleep(q, current);
+	expired = !schedule_hrtimeout_range(deadline, current->timer_slack_ns,
+					    HRTIMER_MODE_ABS);
+
+	/* Pairs with list_del_init_careful() in muxq_leave_idle(). */
+	if (!list_empty_careful(&wait.entry)) {
+		spin_lock_irq(&q->lock);
+		muxq_leave_idle(q, &wait);
+		spin_unlock_irq(&q->lock);
+	}
+	return expired;
+}
+
+/**
+ * muxq_wait() - wait for an entry in the event ring
+ * @q: the queue
+ * @args: checked arguments
+ *
+ * Return: 0, -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
+ */
+int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
+{
+	ktime_t until, *deadline = NULL;
+	bool expired = false;
+
+	muxq_count(q, MUXQ_STAT_WAITS, 1);
+	if (args->deadline_ns != MUXQ_NO_DEADLINE) {
+		if (check_sub_overflow(args->deadline_ns, muxq_clock_offset(),
+				       &until))
+			until = KTIME_MAX;
+		until = max_t(ktime_t, until, 1);
+		deadline = &until;
+	}
+
+	for (;;) {
+		u32 flags = READ_ONCE(q->flags);
+
+		/* Before any way out: we may have been woken to do this. */
+		if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
+		    muxq_trylock(q)) {
+			muxq_serve(q, MUXQ_WORKER, args->max);
+			muxq_unlock(q);
+		}
+
+		if (flags & MUXQ_QUEUE_STOPPED)
+			return -ESHUTDOWN;
+		if (signal_pending(current))
+			return -ERESTARTNOHAND;
+		if (!muxq_ring_empty(q))
+			return 0;
+		if (expired)
+			return -ETIME;
+		expired = muxq_sleep(q, deadline);
+	}
+}
+
+/**
+ * muxq_serve_now() - the kernel's part of a wait with a zero timeout
+ * @q: the queue
+ * @max: how many entries the caller will try to claim
+ *
+ * Return: 1 if a backlog remains, else 0.
+ */
+int muxq_serve_now(struct muxq_queue *q, u32 max)
+{
+	bool more;
+
+	muxq_count(q, MUXQ_STAT_WAITS, 1);
+	muxq_lock(q);
+	more = muxq_serve(q, MUXQ_WORKER, max);
+	muxq_unlock(q);
+	return more;
+}
+
+/**
+ * muxq_stop() - end all waits, now and later
+ * @q: the queue
+ */
+void muxq_stop(struct muxq_queue *q)
+{
+	spin_lock_irq(&q->lock);
+	muxq_change_flags(q, MUXQ_QUEUE_STOPPED, 0);
+	while (!list_empty(&q->idle)) {
+		muxq_wake_worker(q, 0);
+		/* There may be any number of them. Let interrupts in. */
+		spin_unlock_irq(&q->lock);
+		cond_resched();
+		spin_lock_irq(&q->lock);
+	}
+	spin_unlock_irq(&q->lock);
+	wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
+}
+
+/**
+ * muxq_poll() - poll the queue's own fd
+ * @q: the queue
+ * @file: its file
+ * @table: the poller's table
+ *
+ * An epoll instance stays on the wait queue without calling again. So from the
+ * first poll on, the queue is treated as if someone were always asleep on it.
+ *
+ * Return: readable if the ring has an entry or the queue is stopped.
+ */
+__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
+{
+	unsigned long flags;
+	bool ready;
+
+	poll_wait(file, &q->pollers, table);
+
+	spin_lock_irqsave(&q->lock, flags);
+	if (!(q->flags & MUXQ_QUEUE_POLLED)) {
+		muxq_change_flags(q, MUXQ_QUEUE_POLLED, 0);
+		if (muxq_ask_for_kicks(q))
+			muxq_muxer_call(q);
+	}
+	ready = q->flags & MUXQ_QUEUE_STOPPED || !muxq_ring_empty(q);
+	spin_unlock_irqrestore(&q->lock, flags);
+
+	return ready ? EPOLLIN | EPOLLRDNORM : 0;
+}

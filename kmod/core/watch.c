@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The tie between a source and its file.
+ *
+ * A module cannot hook the last close of a file, as epoll does, so it has to
+ * keep the wait queue alive by a reference. For a socket that is the inode,
+ * which holds the wait queue but does not keep the connection open. For the
+ * other kinds it is the file.
+ *
+ * Only known kinds are accepted. Others may free their wait queue early
+ * (signalfd), answer for whoever asks (signalfd again), block in their poll
+ * (FUSE), or lead back to this queue (epoll).
+ */
+#include <linux/file.h>
+#include <linux/magic.h>
+#include <linux/major.h>
+#include <linux/module.h>
+#include <linux/net.h>
+#include <linux/poll.h>
+#include <linux/slab.h>
+#include <net/sock.h>
+
+#include "compat/compat.h"
+#include "device.h"
+#include "selector.h"
+#include "source.h"
+
+/* A wake-up calls all of them with interrupts off. */
+#define MUXQ_MAX_SOURCES_PER_FILE 1024
+
+/* The wait queues that a poll asks to be put on. */
+struct muxq_heads {
+	poll_table table;
+	wait_queue_head_t *head[2];
+	unsigned int count;
+};
+
+static bool muxq_is_anon(struct file *file, const char *name)
+{
+	return file_inode(file)->i_sb->s_magic == ANON_INODE_FS_MAGIC &&
+	       !strcmp(file->f_path.dentry->d_name.name, name);
+}
+
+/*
+ * Its minor number is dynamic, and a device node can have any name. So go by
+ * the driver's module or, if the driver is built in, by its poll function.
+ */
+static bool muxq_is_cm_channel(struct file *file)
+{
+	struct inode *inode = file_inode(file);
+	char name[sizeof("ucma_poll") + 1];
+
+	if (!S_ISCHR(inode->i_mode) || imajor(inode) != MISC_MAJOR)
+		return false;
+	if (file->f_op->owner)
+		return !strcmp(file->f_op->owner->name, "rdma_ucm");
+	snprintf(name, sizeof(name), "%ps", file->f_op->poll);
+	return !strcmp(name, "ucma_poll");
+}
+
+static bool muxq_is_known_socket(struct file *file, struct socket *sock)
+{
+	int family = READ_ONCE(sock->ops)->family;
+
+	/* The file must be the one that the socket will lead us back to. */
+	return sock->file == file &&
+	       (family == AF_INET || family == AF_INET6 || family == AF_UNIX);
+}
+
+static int muxq_check_kind(struct file *file, struct socket *sock)
+{
+	if (file->f_op == &muxq_fops || muxq_is_anon(file, "[eventpoll]"))
+		return -EINVAL;
+	if (sock)
+		return muxq_is_known_socket(file, sock) ? 0 : -EPERM;
+	if (S_ISFIFO(file_inode(file)->i_mode) ||
+	    muxq_is_anon(file, "[eventfd]") ||
+	    muxq_is_anon(file, "[timerfd]") ||
+	    muxq_is_anon(file, "[infinibandevent]") || muxq_is_cm_channel(file))
+		return 0;
+	return -EPERM;
+}
+
+static void muxq_note_head(struct file *file, wait_queue_head_t *head,
+			   poll_table *table)
+{
+	struct muxq_heads *heads =
+		container_of(table, struct muxq_heads, table);
+
+	if (heads->count < ARRAY_SIZE(heads->head))
+		heads->head[heads->count] = head;
+	heads->count++;
+}
+
+/* The wait queue already lists the file's sources, so no table has to. */
+static int muxq_check_neighbours(struct muxq_source *src,
+				 wait_queue_head_t *head)
+{
+	struct wait_queue_entry *wait;
+	unsigned int count = 0;
+	int err = 0;
+
+	spin_lock_irq(&head->lock);
+	list_for_each_entry(wait, &head->head, entry) {
+		struct muxq_source *other = wait->private;
+
+		if (wait->func != muxq_wakeup)
+			continue;
+		if (other->queue == src->queue && other->fd == src->fd &&
+		    other->file == src->file)
+			err = -EEXIST;
+		else if (++count == MUXQ_MAX_SOURCES_PER_FILE)
+			err = -EMLINK;
+		if (err)
+			break;
+	}
+	spin_unlock_irq(&head->lock);
+	return err;
+}
+
+static int muxq_hook_init(struct muxq_source *src, struct muxq_hook *hook,
+			  wait_queue_head_t *head)
+{
+	init_waitqueue_func_entry(&hook->wait, muxq_wakeup);
+	hook->wait.private = src;
+	hook->head = head;
+	return muxq_check_neighbours(src, head);
+}
+
+/**
+ * muxq_watch_prepare() - check a file, hold it, and find its wait queues
+ * @src: a new source
+ * @file: what it is to watch
+ *
+ * muxq_watch_release() undoes this, whether it succeeded or not.
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_watch_prepare(struct muxq_source *src, struct file *file)
+{
+	struct socket *sock = sock_from_file(file);
+	struct muxq_heads heads = {};
+	int err;
+
+	err = muxq_check_kind(file, sock);
+	if (err)
+		return err;
+
+	init_poll_funcptr(&heads.table, muxq_note_head);
+	heads.table._key = src->mask;
+	vfs_poll(file, &heads.table);
+	if (!heads.count || heads.count > ARRAY_SIZE(heads.head))
+		return -EPERM;
+
+	if (sock) {
+		/* Any other wait queue would not live as long as the inode. */
+		if (heads.count > 1 || heads.head[0] != &sock->wq.wait)
+			return -EPERM;
+		ihold(SOCK_INODE(sock));
+		src->socket = sock;
+	} else {
+		src->file = get_file(file);
+	}
+
+	err = muxq_hook_init(src, &src->hook, heads.head[0]);
+	if (err || heads.count == 1)
+		return err;
+	src->second_hook = kmalloc(sizeof(*src->second_hook), GFP_KERNEL_ACCOUNT);
+	if (!src->second_hook)
+		return -ENOMEM;
+	return muxq_hook_init(src, src->second_hook, heads.head[1]);
+}
+
+static void muxq_each_hook(struct muxq_source *src,
+			   void (*fn)(wait_queue_head_t *head,
+				      struct wait_queue_entry *wait))
+{
+	if (src->hook.head)
+		fn(src->hook.head, &src->hook.wait);
+	if (src->second_hook)
+		fn(src->second_hook->head, &src->second_hook->wait);
+}
+
+/**
+ * muxq_watch_start() - start getting wake-ups
+ * @src: a prepared source; a poll after this sees all that came before
+ */
+void muxq_watch_start(struct muxq_source *src)
+{
+	muxq_each_hook(src, add_wait_queue);
+	/* Pairs with the waker's barrier in wq_has_sleeper(). */
+	smp_mb();
+}
+
+static void muxq_hook_sync(wait_queue_head_t *head,
+			   struct wait_queue_entry *wait)
+{
+	spin_lock_irq(&head->lock);
+	spin_unlock_irq(&head->lock);
+}
+
+/**
+ * muxq_watch_sync() - wait for running callbacks; later ones see our writes
+ * @src: the source
+ */
+void muxq_watch_sync(struct muxq_source *src)
+{
+	muxq_each_hook(src, muxq_hook_sync);
+}
+
+/**
+ * muxq_watch_stop() - stop getting wake-ups, and wait for running callbacks
+ * @src: the source
+ */
+void muxq_watch_stop(struct muxq_source *src)
+{
+	muxq_each_hook(src, remove_wait_queue);
+}
+
+/**
+ * muxq_watch_release() - let go of the file
+ * @src: a source that nothing else refers to
+ */
+void muxq_watch_release(struct muxq_source *src)
+{
+	kfree(src->second_hook);
+	if (src->socket)
+		iput(SOCK_INODE(src->socket));
+	if (src->file)
+		fput(src->file);
+}
+
+/**
+ * muxq_watch_poll() - ask a source what it is ready for
+ * @src: the source
+ *
+ * Return: events within its mask. A socket that has been closed has none.
+ */
+__poll_t muxq_watch_poll(struct muxq_source *src)
+{
+	__poll_t events, mask = READ_ONCE(src->mask);
+	struct file *file = src->file;
+	poll_table table;
+
+	if (src->socket)
+		file = get_file_active(&src->socket->file);
+	if (!file)
+		return 0;
+
+	init_poll_funcptr(&table, NULL);
+	table._key = mask;
+	events = vfs_poll(file, &table) & mask;
+
+	if (src->socket)
+		fput(file);
+	return events;
+}

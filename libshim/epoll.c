@@ -1,0 +1,474 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The backend for machines without the module: one edge-triggered epoll
+ * instance that all workers share, with ownership kept in user space.
+ *
+ * What epoll cannot deliver (posted events, and MUXQ_AGAIN for a source that
+ * may not be ready) waits in a line of its own. To take turns with epoll's
+ * ready list, the line sends a marker through it: an eventfd that is always
+ * readable, armed for one shot. Those who joined the line before the marker
+ * left are due when it comes back. The marker also wakes a sleeper, and keeps
+ * the epoll fd readable, for as long as the line is not empty.
+ */
+#include <limits.h>
+#include <linux/time_types.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define EPOLL_BATCH 128
+
+/* No handle is this small. */
+#define DATA_MARKER 1
+#define DATA_STOP 2
+
+/* A source, or a posted event. */
+struct item {
+	TAILQ_ENTRY(item) link;
+	uint64_t ticket; /* its place in the line, or 0 */
+	muxq_source source;
+	uint64_t token;
+	union {
+		uint64_t value;
+		struct {
+			int fd;
+			uint32_t mask;
+		};
+	};
+};
+
+/* The queue's lock protects all that changes here. */
+struct epoll_queue {
+	struct muxq q;
+	struct item *sources;
+	int marker_fd;
+	int stop_fd;
+	bool due; /* the first in line is; also read without the lock */
+
+	/* An fd that was closed and reused is no longer its old source's. */
+	struct item **by_fd;
+	size_t nr_fds;
+
+	TAILQ_HEAD(, item) line;
+	uint64_t last_ticket;
+	uint64_t marked_ticket; /* 0 while no marker is out */
+	uint64_t due_ticket;
+};
+
+static struct epoll_queue *epoll_queue(struct muxq *q)
+{
+	return (struct epoll_queue *)q;
+}
+
+static int control(struct epoll_queue *e, int op, int fd, uint32_t events,
+		   uint64_t data)
+{
+	struct epoll_event event = { .events = events, .data.u64 = data };
+
+	return muxq_result(epoll_ctl(e->q.fd, op, fd, &event));
+}
+
+static void epoll_close(struct muxq *q)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	struct item *item;
+
+	/* In a forked child, the fork may have caught these half changed. */
+	if (!muxq_check(q)) {
+		while ((item = TAILQ_FIRST(&e->line))) {
+			TAILQ_REMOVE(&e->line, item, link);
+			if (!item->source)
+				free(item);
+		}
+		free(e->by_fd);
+	}
+	muxq_table_free(q->words, q->max_sources * sizeof(*q->words));
+	muxq_table_free(e->sources, q->max_sources * sizeof(*e->sources));
+	close(e->marker_fd);
+	close(e->stop_fd);
+	close(q->fd);
+	free(e);
+}
+
+static int epoll_setup(struct epoll_queue *e)
+{
+	struct muxq *q = &e->q;
+
+	q->fd = epoll_create1(EPOLL_CLOEXEC);
+	e->marker_fd = eventfd(1, EFD_CLOEXEC);
+	e->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (q->fd < 0 || e->marker_fd < 0 || e->stop_fd < 0)
+		return -errno;
+
+	q->words = muxq_table_alloc(q->max_sources * sizeof(*q->words));
+	e->sources = muxq_table_alloc(q->max_sources * sizeof(*e->sources));
+	if (!q->words || !e->sources)
+		return -ENOMEM;
+
+	return control(e, EPOLL_CTL_ADD, e->marker_fd, 0, DATA_MARKER) ?:
+	       control(e, EPOLL_CTL_ADD, e->stop_fd, EPOLLIN, DATA_STOP);
+}
+
+static int epoll_open(struct muxq **q, const struct muxq_opts *opts)
+{
+	struct epoll_queue *e = muxq_queue_alloc(sizeof(*e));
+	int err;
+
+	if (!e)
+		return -ENOMEM;
+	e->q.backend = &muxq_epoll_backend;
+	e->q.max_sources = opts->max_sources;
+	TAILQ_INIT(&e->line);
+	err = epoll_setup(e);
+	if (err)
+		epoll_close(&e->q);
+	else
+		*q = &e->q;
+	return err;
+}
+
+static int epoll_grow(struct muxq *q)
+{
+	return q->nr_words ? -ENOSPC : (int)q->max_sources;
+}
+
+static int reserve_fd(struct epoll_queue *e, size_t fd)
+{
+	size_t count = 2 * fd + 64;
+	struct item **by_fd;
+
+	if (fd < e->nr_fds)
+		return 0;
+	by_fd = reallocarray(e->by_fd, count, sizeof(*by_fd));
+	if (!by_fd)
+		return -ENOMEM;
+	memset(by_fd + e->nr_fds, 0, (count - e->nr_fds) * sizeof(*by_fd));
+	e->by_fd = by_fd;
+	e->nr_fds = count;
+	return 0;
+}
+
+static bool owns_fd(struct epoll_queue *e, const struct item *src)
+{
+	return src->fd != MUXQ_NO_FD && e->by_fd[src->fd] == src;
+}
+
+static int watch(struct epoll_queue *e, int op, const struct item *src)
+{
+	return control(e, op, src->fd, src->mask | EPOLLET, src->source);
+}
+
+static int epoll_add(struct muxq *q, muxq_source source, int fd,
+		     uint32_t events, uint64_t token)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	struct item *src = &e->sources[muxq_index(source)];
+	int err;
+
+	src->source = source;
+	src->token = token;
+	src->fd = fd;
+	store_relaxed(&src->mask, events | POLLERR | POLLHUP);
+	if (fd == MUXQ_NO_FD)
+		return 0;
+
+	err = muxq_check_kind(fd) ?: reserve_fd(e, fd);
+	if (err)
+		return err;
+	err = watch(e, EPOLL_CTL_ADD, src);
+	/* A source that was removed while its fd was closed stays in epoll. */
+	if (err == -EEXIST && !e->by_fd[fd])
+		err = watch(e, EPOLL_CTL_MOD, src);
+	if (!err)
+		e->by_fd[fd] = src;
+	return err;
+}
+
+/* This fails only for an fd that was closed, which has nothing to report. */
+static void recheck(struct epoll_queue *e, const struct item *src)
+{
+	if (owns_fd(e, src))
+		watch(e, EPOLL_CTL_MOD, src);
+}
+
+static int epoll_modify(struct muxq *q, muxq_source source, uint32_t events)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	struct item *src = &e->sources[muxq_index(source)];
+
+	store_relaxed(&src->mask, events | POLLERR | POLLHUP);
+	recheck(e, src);
+	return 0;
+}
+
+static void line_leave(struct epoll_queue *e, struct item *item)
+{
+	if (item->ticket)
+		TAILQ_REMOVE(&e->line, item, link);
+	item->ticket = 0;
+}
+
+static void line_join(struct epoll_queue *e, struct item *item)
+{
+	line_leave(e, item);
+	item->ticket = ++e->last_ticket;
+	TAILQ_INSERT_TAIL(&e->line, item, link);
+}
+
+/* Brings the marker and the due flag into step with the line. */
+static void line_changed(struct epoll_queue *e)
+{
+	const struct item *first = TAILQ_FIRST(&e->line);
+
+	store_relaxed(&e->due, first && first->ticket <= e->due_ticket);
+	if (!first == !e->marked_ticket)
+		return;
+	e->marked_ticket = first ? e->last_ticket : 0;
+	control(e, EPOLL_CTL_MOD, e->marker_fd,
+		first ? EPOLLIN | EPOLLONESHOT : 0, DATA_MARKER);
+}
+
+static void epoll_remove(struct muxq *q, muxq_source source)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	struct item *src = &e->sources[muxq_index(source)];
+
+	if (owns_fd(e, src)) {
+		watch(e, EPOLL_CTL_DEL, src);
+		e->by_fd[src->fd] = NULL;
+	}
+	line_leave(e, src);
+	line_changed(e);
+}
+
+static void epoll_requeue(struct muxq *q, muxq_source source, uint64_t why)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	struct item *src = &e->sources[muxq_index(source)];
+
+	/* The source has no owner now, so only the lock keeps it from going. */
+	pthread_mutex_lock(&q->lock);
+	if (muxq_word_live(load_relaxed(muxq_word(q, source)), source)) {
+		if (why & ~MUXQ_WORD_AGAIN)
+			recheck(e, src);
+		if (why & MUXQ_WORD_AGAIN) {
+			line_join(e, src);
+			line_changed(e);
+		}
+	}
+	pthread_mutex_unlock(&q->lock);
+}
+
+static int epoll_post(struct muxq *q, uint64_t token, uint64_t value)
+{
+	struct item *item = calloc(1, sizeof(*item));
+
+	if (!item)
+		return -ENOMEM;
+	item->token = token;
+	item->value = value;
+
+	pthread_mutex_lock(&q->lock);
+	line_join(epoll_queue(q), item);
+	line_changed(epoll_queue(q));
+	pthread_mutex_unlock(&q->lock);
+	return 0;
+}
+
+/* With no @events, claims the source only if it is waiting for MUXQ_AGAIN. */
+static inline bool claim_source(struct epoll_queue *e, muxq_source source,
+				uint32_t events, struct muxq_event *event)
+{
+	const struct item *src = &e->sources[muxq_index(source)];
+	uint64_t *word = &e->q.words[muxq_index(source)];
+	uint64_t old = load_acquire(word);
+	uint64_t new;
+
+	events &= load_relaxed(&src->mask);
+	do {
+		if (!muxq_word_live(old, source))
+			return false;
+		if (old & MUXQ_WORD_CLAIMED)
+			new = old | (events ? MUXQ_WORD_RECHECK : 0);
+		else if (events || old & MUXQ_WORD_AGAIN)
+			new = muxq_word_claimed(old | events);
+		else
+			return false;
+	} while (!compare_swap(word, &old, new));
+
+	if (old & MUXQ_WORD_CLAIMED)
+		return false;
+	*event = (struct muxq_event){
+		.token = src->token,
+		.source = source,
+		.events = muxq_word_events(new),
+	};
+	return true;
+}
+
+static void claim_post(struct muxq *q, struct item *item,
+		       struct muxq_event *event)
+{
+	*event = (struct muxq_event){
+		.token = item->token,
+		.events = MUXQ_POSTED,
+		.value = item->value,
+	};
+	free(item);
+	add_fetch(&q->nr_posts, -1);
+}
+
+enum line_turn {
+	LINE_DUE, /* take only those that are due already */
+	LINE_MARKED, /* the marker has come back */
+	LINE_ALL, /* epoll has nothing, so there is nobody to wait behind */
+};
+
+static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
+			       unsigned int max, enum line_turn turn)
+{
+	unsigned int count = 0;
+	struct item *item;
+
+	pthread_mutex_lock(&e->q.lock);
+	if (turn == LINE_ALL) {
+		e->due_ticket = e->last_ticket;
+	} else if (turn == LINE_MARKED) {
+		if (e->marked_ticket > e->due_ticket)
+			e->due_ticket = e->marked_ticket;
+		e->marked_ticket = 0;
+	}
+
+	while (count < max && (item = TAILQ_FIRST(&e->line)) &&
+	       item->ticket <= e->due_ticket) {
+		line_leave(e, item);
+		if (item->source)
+			count += claim_source(e, item->source, 0, &events[count]);
+		else
+			claim_post(&e->q, item, &events[count++]);
+	}
+	line_changed(e);
+	pthread_mutex_unlock(&e->q.lock);
+	return count;
+}
+
+/* The raw calls are no cancellation points. A negative @ns means no limit. */
+static int harvest(struct muxq *q, struct epoll_event *ready, int max,
+		   int64_t ns)
+{
+	int64_t ms = ns <= 0 ? -!!ns : (ns - 1) / 1000000 + 1;
+	int ret;
+
+	if (ns > 0) {
+		struct __kernel_timespec timeout = { ns / NSEC_PER_SEC,
+						     ns % NSEC_PER_SEC };
+
+		ret = muxq_result(syscall(SYS_epoll_pwait2, q->fd, ready, max,
+					  &timeout, NULL, 0));
+		/* Before Linux 5.11, or under a seccomp filter of that age. */
+		if (ret != -ENOSYS && ret != -EPERM)
+			return ret;
+	}
+	ms = ms < INT_MAX ? ms : INT_MAX;
+#ifdef SYS_epoll_wait
+	return muxq_result(syscall(SYS_epoll_wait, q->fd, ready, max, ms));
+#else
+	return muxq_result(
+		syscall(SYS_epoll_pwait, q->fd, ready, max, ms, NULL, 0));
+#endif
+}
+
+/*
+ * Asks epoll once, and adds what it claims to *@count. Returns 1 if epoll may
+ * have more, 0 if it has not, or a negative errno.
+ */
+static int claim_ready(struct epoll_queue *e, struct muxq_event *events,
+		       unsigned int max, unsigned int *count, int64_t ns)
+{
+	int room = max - *count < EPOLL_BATCH ? max - *count : EPOLL_BATCH;
+	struct epoll_event ready[EPOLL_BATCH];
+	int i, got = harvest(&e->q, ready, room, ns);
+	int ret = got == room;
+
+	for (i = 0; i < got; i++) {
+		uint64_t data = ready[i].data.u64;
+		struct muxq_event *next = &events[*count];
+
+		if (data == DATA_STOP) {
+			ret = -ESHUTDOWN;
+		} else if (data == DATA_MARKER) {
+			/* Leave room for the rest of this harvest. */
+			*count += claim_line(e, next, max - *count - (got - 1 - i),
+					     LINE_MARKED);
+		} else {
+			*count += claim_source(e, data, ready[i].events, next);
+		}
+	}
+	return got < 0 ? got : ret;
+}
+
+static int64_t time_left(struct muxq_timeout *timeout)
+{
+	int64_t left;
+
+	if (timeout->ns <= 0)
+		return timeout->ns;
+	left = muxq_deadline(timeout) - muxq_now();
+	return left > 0 ? left : 0;
+}
+
+static int epoll_claim(struct muxq *q, struct muxq_event *events,
+		       unsigned int max, struct muxq_timeout *timeout)
+{
+	struct epoll_queue *e = epoll_queue(q);
+	unsigned int count = 0;
+
+	if (unlikely(load_relaxed(&e->due)))
+		count = claim_line(e, events, max, LINE_DUE);
+
+	while (count < max) {
+		int64_t ns = count ? 0 : time_left(timeout);
+		int more = claim_ready(e, events, max, &count, ns);
+
+		if (more < 0)
+			return count ? (int)count : more;
+		if (more || (ns && !count))
+			continue;
+		/* The marker may be behind these, or in another's hands. */
+		if (!timeout->ns && count < max)
+			count += claim_line(e, events + count, max - count,
+					    LINE_ALL);
+		break;
+	}
+	return count;
+}
+
+/* Level-triggered, so that each woken waiter wakes the next. */
+static int epoll_stop(struct muxq *q)
+{
+	uint64_t one = 1;
+	int ret = muxq_result(syscall(SYS_write, epoll_queue(q)->stop_fd, &one,
+				      sizeof(one)));
+
+	return ret < 0 ? ret : 0;
+}
+
+const struct muxq_backend_ops muxq_epoll_backend = {
+	.id = MUXQ_BACKEND_EPOLL,
+	.open = epoll_open,
+	.close = epoll_close,
+	.grow = epoll_grow,
+	.add = epoll_add,
+	.modify = epoll_modify,
+	.remove = epoll_remove,
+	.requeue = epoll_requeue,
+	.wait = epoll_claim,
+	.post = epoll_post,
+	.stop = epoll_stop,
+};

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sources that the library looks after: timers, and those of libmuxq_verbs.
+ * The functions are exported for that library alone.
+ */
+#ifndef MUXQ_HOOK_H
+#define MUXQ_HOOK_H
+
+#include <muxq.h>
+#include <stdbool.h>
+
+struct muxq_hook;
+
+/* Called with cancellation disabled, and with no lock of the queue held. */
+struct muxq_hook_ops {
+	/* The application does not know of the source. */
+	bool hidden;
+	/*
+	 * Optional. Sees each claim first, and returns whether to deliver it.
+	 * A hidden source may put another that it has claimed into @event.
+	 */
+	bool (*claim)(struct muxq *q, struct muxq_hook *hook,
+		      struct muxq_event *event);
+	/* Optional. Returns flags to add to a release. Must not block. */
+	unsigned int (*release)(struct muxq_hook *hook);
+	/* The source is removed and has no owner, or the queue is closing. */
+	void (*destroy)(struct muxq *q, struct muxq_hook *hook);
+};
+
+/* The first member of what a hook keeps. */
+struct muxq_hook {
+	const struct muxq_hook_ops *ops;
+	muxq_source source;
+};
+
+#define MUXQ_NO_FD (-1)
+
+/* Adds @fd for POLLIN, or a source that only muxq_hook_notify() delivers. */
+int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
+		  uint64_t token, muxq_source *source);
+
+/* Finds the hook of a claimed source, which must have these @ops. */
+int muxq_hook_find(struct muxq *q, muxq_source source,
+		   const struct muxq_hook_ops *ops, struct muxq_hook **hook);
+
+/*
+ * Has a source delivered with POLLIN. If it is idle and @claim is set, claims
+ * it for the caller instead, and returns true.
+ */
+bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim);
+
+#endif /* MUXQ_HOOK_H */

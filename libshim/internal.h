@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Both backends keep ownership in the words of muxq_abi.h, so handles, removal
+ * and release are common code. A backend finds ready sources and claims them.
+ */
+#ifndef MUXQ_INTERNAL_H
+#define MUXQ_INTERNAL_H
+
+#include <errno.h>
+#include <muxq.h>
+#include <muxq_abi.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <time.h>
+
+#include "hook.h"
+
+#pragma GCC visibility push(hidden)
+
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#define MUXQ_CACHE_ALIGNED __attribute__((aligned(128)))
+#define MUXQ_OUT_OF_LINE __attribute__((noinline))
+
+#define load_relaxed(p) __atomic_load_n(p, __ATOMIC_RELAXED)
+#define load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define load_seq_cst(p) __atomic_load_n(p, __ATOMIC_SEQ_CST)
+#define store_relaxed(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
+#define store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define add_fetch(p, v) __atomic_add_fetch(p, v, __ATOMIC_SEQ_CST)
+/* On failure, *@old becomes the value that was found. */
+#define compare_swap(p, old, new)                                         \
+	__atomic_compare_exchange_n(p, old, new, false, __ATOMIC_SEQ_CST, \
+				    __ATOMIC_ACQUIRE)
+
+#define NSEC_PER_SEC 1000000000LL
+
+/* The library's bits of an ownership word. */
+#define WORD_LEVEL (1ULL << 24)
+#define WORD_HOOKED (1ULL << 25)
+#define WORD_GENERATION (~0ULL << MUXQ_GENERATION_SHIFT)
+
+/* Reading the clock is left until a wait finds nothing to claim. */
+struct muxq_timeout {
+	int64_t ns;
+	int64_t deadline;
+};
+
+struct muxq_backend_ops {
+	enum muxq_backend id;
+	/* Allocates a queue, and sets its backend, words, max_sources and fd. */
+	int (*open)(struct muxq **q, const struct muxq_opts *opts);
+	/* Frees all of that. */
+	void (*close)(struct muxq *q);
+
+	/* These four run under the queue's lock. */
+	int (*grow)(struct muxq *q); /* returns how many words there are */
+	int (*add)(struct muxq *q, muxq_source source, int fd, uint32_t events,
+		   uint64_t token);
+	int (*modify)(struct muxq *q, muxq_source source, uint32_t events);
+	void (*remove)(struct muxq *q, muxq_source source);
+
+	/* A source has become idle. @why is of AGAIN, RECHECK and LEVEL. */
+	void (*requeue)(struct muxq *q, muxq_source source, uint64_t why);
+	int (*wait)(struct muxq *q, struct muxq_event *events, unsigned int max,
+		    struct muxq_timeout *timeout);
+	int (*post)(struct muxq *q, uint64_t token, uint64_t value);
+	int (*stop)(struct muxq *q);
+};
+
+extern const struct muxq_backend_ops muxq_kernel_backend;
+extern const struct muxq_backend_ops muxq_epoll_backend;
+
+struct muxq_slot {
+	struct muxq_hook *hook;
+	uint32_t generation;
+	uint32_t next_free; /* an index plus one, or 0 */
+};
+
+struct muxq {
+	/* Read on every call, and seldom written. */
+	const struct muxq_backend_ops *backend;
+	uint64_t *words;
+	struct muxq_slot *slots;
+	uint32_t nr_words;
+	uint32_t max_sources;
+	uint32_t max_posts;
+	uint32_t concurrency;
+	unsigned int forks;
+	int fd;
+	bool stopped;
+	bool has_hooks;
+
+	/* Serialises adds, modifies and removes, and protects these two. */
+	pthread_mutex_t lock MUXQ_CACHE_ALIGNED;
+	uint32_t nr_slots;
+	uint32_t first_free;
+
+	uint32_t nr_posts MUXQ_CACHE_ALIGNED;
+
+	/* With a concurrency limit: a futex, and how many wait for it. */
+	uint32_t permits MUXQ_CACHE_ALIGNED;
+	uint32_t permit_waiters;
+};
+
+/* How many forks lie between the first muxq_open() and this process. */
+extern unsigned int muxq_forks;
+
+static inline int muxq_check(const struct muxq *q)
+{
+	if (unlikely(!q))
+		return -EINVAL;
+	return likely(q->forks == muxq_forks) ? 0 : -EPERM;
+}
+
+static inline uint32_t muxq_index(muxq_source source)
+{
+	return (uint32_t)source;
+}
+
+/* Returns NULL for a handle that was never valid. */
+static inline uint64_t *muxq_word(const struct muxq *q, muxq_source source)
+{
+	if (unlikely(muxq_index(source) >= load_acquire(&q->nr_words)))
+		return NULL;
+	return &q->words[muxq_index(source)];
+}
+
+/* Whether @word is of this handle, and has just @state among the bits @mask. */
+static inline bool muxq_word_is(uint64_t word, muxq_source source,
+				uint64_t mask, uint64_t state)
+{
+	return (word & (WORD_GENERATION | mask)) ==
+	       ((source & WORD_GENERATION) | state);
+}
+
+static inline bool muxq_word_live(uint64_t word, muxq_source source)
+{
+	return muxq_word_is(word, source, MUXQ_WORD_LIVE, MUXQ_WORD_LIVE);
+}
+
+static inline uint64_t muxq_word_claimed(uint64_t word)
+{
+	return (word & ~(MUXQ_WORD_QUEUED | MUXQ_WORD_AGAIN)) |
+	       MUXQ_WORD_CLAIMED;
+}
+
+/* What a backend puts in an event. muxq_wait() takes WORD_HOOKED out again. */
+static inline uint32_t muxq_word_events(uint64_t word)
+{
+	return word & (MUXQ_WORD_EVENTS | WORD_HOOKED);
+}
+
+static inline int64_t muxq_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static inline struct timespec muxq_timespec(int64_t ns)
+{
+	return (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+}
+
+static inline int64_t muxq_deadline(struct muxq_timeout *timeout)
+{
+	if (timeout->ns < 0)
+		return MUXQ_NO_DEADLINE;
+	if (!timeout->deadline &&
+	    __builtin_add_overflow(muxq_now(), timeout->ns, &timeout->deadline))
+		timeout->deadline = INT64_MAX;
+	return timeout->deadline;
+}
+
+/* Turns libc's -1 and errno into a negative errno. */
+static inline int muxq_result(long ret)
+{
+	return ret < 0 ? -errno : (int)ret;
+}
+
+/* Brackets calls to open(), read(), close() and their like. */
+static inline int muxq_cancel_disable(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static inline void muxq_cancel_restore(int state)
+{
+	pthread_setcancelstate(state, NULL);
+}
+
+/* queue.c */
+int muxq_copy_opts(void *to, size_t size, const void *from);
+void *muxq_queue_alloc(size_t size);
+void *muxq_table_alloc(size_t size);
+void muxq_table_free(void *table, size_t size);
+
+/* source.c */
+bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live);
+struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err);
+void muxq_destroy_hooks(struct muxq *q);
+
+/* permits.c */
+int muxq_permit_wait(struct muxq *q, struct muxq_timeout *timeout);
+unsigned int muxq_permits_take(struct muxq *q, unsigned int max);
+void muxq_permits_give(struct muxq *q, unsigned int count);
+void muxq_permits_stop(struct muxq *q);
+
+/* kinds.c */
+int muxq_check_kind(int fd);
+
+#pragma GCC visibility pop
+
+#endif /* MUXQ_INTERNAL_H */

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing a queue, and the calls on a queue as a whole. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "internal.h"
+
+#define DEFAULT_MAX_SOURCES (1U << 20)
+#define DEFAULT_MAX_POSTS (1U << 16)
+#define DEFAULT_RING_ENTRIES 1024
+#define DEFAULT_SPIN_NS 20000
+#define MAX_SPIN_NS 1000000
+#define MAX_OPTS_SIZE 4096
+
+_Static_assert(sizeof(struct muxq_event) == 64, "an event keeps its size");
+
+unsigned int muxq_forks;
+
+static void count_fork(void)
+{
+	muxq_forks++;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+/* An older caller's struct is padded with zeroes. A newer one's must be. */
+int muxq_copy_opts(void *to, size_t size, const void *from)
+{
+	size_t given, i;
+
+	memset(to, 0, size);
+	if (!from)
+		return 0;
+	memcpy(&given, from, sizeof(given));
+	if (given < sizeof(given))
+		return -EINVAL;
+	if (given > MAX_OPTS_SIZE)
+		return -E2BIG;
+	for (i = size; i < given; i++)
+		if (((const char *)from)[i])
+			return -E2BIG;
+	memcpy(to, from, given < size ? given : size);
+	return 0;
+}
+
+void *muxq_queue_alloc(size_t size)
+{
+	struct muxq *q = aligned_alloc(_Alignof(struct muxq), size);
+
+	if (!q)
+		return NULL;
+	memset(q, 0, size);
+	q->forks = muxq_forks;
+	return q;
+}
+
+/* A zeroed table that never moves, and takes memory only where it is used. */
+void *muxq_table_alloc(size_t size)
+{
+	void *table = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (table == MAP_FAILED)
+		return NULL;
+	madvise(table, size, MADV_NOHUGEPAGE);
+	return table;
+}
+
+void muxq_table_free(void *table, size_t size)
+{
+	if (table)
+		munmap(table, size);
+}
+
+/* Sets *@choice, if it is 0, to 1 or 2 for the word that @variable holds. */
+static int choose(uint32_t *choice, const char *variable, const char *first,
+		  const char *second)
+{
+	const char *word = secure_getenv(variable);
+
+	if (*choice || !word || !*word)
+		return *choice <= 2 ? 0 : -EINVAL;
+	if (!strcmp(word, first))
+		*choice = 1;
+	else if (!strcmp(word, second))
+		*choice = 2;
+	return *choice ? 0 : -EINVAL;
+}
+
+static int complete_opts(struct muxq_opts *opts)
+{
+	if (choose(&opts->backend, "MUXQ_BACKEND", "kernel", "epoll") ||
+	    choose(&opts->policy, "MUXQ_POLICY", "auto", "always"))
+		return -EINVAL;
+
+	opts->max_sources = opts->max_sources ?: DEFAULT_MAX_SOURCES;
+	opts->max_posts = opts->max_posts ?: DEFAULT_MAX_POSTS;
+	opts->ring_entries = opts->ring_entries ?: DEFAULT_RING_ENTRIES;
+	opts->spin_ns = opts->spin_ns ?: DEFAULT_SPIN_NS;
+
+	if (opts->max_sources > MUXQ_SOURCES_MAX ||
+	    opts->max_posts > MUXQ_POSTS_MAX ||
+	    opts->concurrency > MUXQ_SOURCES_MAX || opts->reserved)
+		return -EINVAL;
+	if (opts->ring_entries < MUXQ_RING_ENTRIES_MIN ||
+	    opts->ring_entries > MUXQ_RING_ENTRIES_MAX ||
+	    opts->ring_entries & (opts->ring_entries - 1))
+		return -EINVAL;
+	if (opts->spin_ns < MUXQ_NO_SPIN || opts->spin_ns > MAX_SPIN_NS)
+		return -EINVAL;
+	return 0;
+}
+
+/* A module that is there but refuses, at a limit say, is not worked around. */
+static int open_backend(struct muxq **q, const struct muxq_opts *opts)
+{
+	int err;
+
+	if (opts->backend == MUXQ_BACKEND_EPOLL)
+		return muxq_epoll_backend.open(q, opts);
+
+	err = muxq_kernel_backend.open(q, opts);
+	if (!err || opts->backend == MUXQ_BACKEND_KERNEL || err == -EMFILE ||
+	    err == -ENOMEM)
+		return err;
+	return muxq_epoll_backend.open(q, opts);
+}
+
+static int open_queue(struct muxq **out, const struct muxq_opts *opts)
+{
+	struct muxq *q;
+	int err;
+
+	err = open_backend(&q, opts);
+	if (err)
+		return err;
+
+	q->slots = muxq_table_alloc(opts->max_sources * sizeof(*q->slots));
+	if (!q->slots) {
+		q->backend->close(q);
+		return -ENOMEM;
+	}
+	q->max_posts = opts->max_posts;
+	q->concurrency = opts->concurrency;
+	q->permits = opts->concurrency;
+	pthread_mutex_init(&q->lock, NULL);
+	*out = q;
+	return 0;
+}
+
+int muxq_open(struct muxq **q, const struct muxq_opts *given)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct muxq_opts opts;
+	int err, cancel;
+
+	if (!q)
+		return -EINVAL;
+	err = muxq_copy_opts(&opts, sizeof(opts), given) ?: complete_opts(&opts);
+	if (err)
+		return err;
+
+	pthread_once(&once, watch_forks);
+	cancel = muxq_cancel_disable();
+	err = open_queue(q, &opts);
+	muxq_cancel_restore(cancel);
+	return err;
+}
+
+void muxq_close(struct muxq *q)
+{
+	int cancel;
+
+	if (!q)
+		return;
+	cancel = muxq_cancel_disable();
+	if (!muxq_check(q)) {
+		muxq_destroy_hooks(q);
+		pthread_mutex_destroy(&q->lock);
+	}
+	muxq_table_free(q->slots, q->max_sources * sizeof(*q->slots));
+	q->backend->close(q);
+	muxq_cancel_restore(cancel);
+}
+
+int muxq_backend(const struct muxq *q)
+{
+	return muxq_check(q) ?: (int)q->backend->id;
+}
+
+int muxq_fd(struct muxq *q)
+{
+	return muxq_check(q) ?: q->fd;
+}
+
+int muxq_post(struct muxq *q, uint64_t token, uint64_t value)
+{
+	int err = muxq_check(q);
+	uint32_t count;
+
+	if (err)
+		return err;
+	count = load_relaxed(&q->nr_posts);
+	do {
+		if (count >= q->max_posts)
+			return -EAGAIN;
+	} while (!compare_swap(&q->nr_posts, &count, count + 1));
+
+	err = q->backend->post(q, token, value);
+	if (err)
+		add_fetch(&q->nr_posts, -1);
+	return err;
+}
+
+int muxq_stop(struct muxq *q)
+{
+	int saved_errno = errno;
+	int err = muxq_check(q);
+
+	if (err)
+		return err;
+	store_release(&q->stopped, true);
+	muxq_permits_stop(q);
+	err = q->backend->stop(q);
+	errno = saved_errno;
+	return err;
+}

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+/* A worker's side of the two rings. The rules by letter are in muxq_abi.h. */
+#ifndef MUXQ_RINGS_H
+#define MUXQ_RINGS_H
+
+#include "internal.h"
+
+struct muxq_rings {
+	struct muxq_shared *shared;
+	struct muxq_entry *events;
+	__u64 *returns;
+	uint32_t mask;
+};
+
+/* Takes the word that a copied entry names, and completes the event. */
+static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
+{
+	uint64_t *word = &q->words[muxq_index(event->source)];
+	uint64_t old = load_relaxed(word);
+	uint64_t new;
+
+	do {
+		/* It was removed, and its word may be another's by now. */
+		if (unlikely(!muxq_word_is(old, event->source, MUXQ_WORD_QUEUED,
+					   MUXQ_WORD_QUEUED)))
+			return false;
+		/* A modify may have taken away all that it was queued for. */
+		if (likely(old & (MUXQ_WORD_EVENTS | MUXQ_WORD_AGAIN)))
+			new = muxq_word_claimed(old);
+		else
+			new = old & ~MUXQ_WORD_QUEUED;
+	} while (unlikely(!compare_swap(word, &old, new))); /* Rule C */
+
+	event->events = muxq_word_events(new);
+	return new & MUXQ_WORD_CLAIMED;
+}
+
+static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
+{
+	if (likely(event->source))
+		return muxq_claim_source(q, event);
+	event->events = MUXQ_POSTED;
+	add_fetch(&q->nr_posts, -1);
+	return true;
+}
+
+/*
+ * Takes up to @max entries off the event ring, and returns how many. *@end is
+ * the position after them.
+ */
+static inline unsigned int muxq_take_entries(const struct muxq_rings *rings,
+					     struct muxq_event *events,
+					     unsigned int max, __u64 *end)
+{
+	__u64 head = load_acquire(&rings->shared->head);
+	__u64 count, i;
+
+	do {
+		count = load_acquire(&rings->shared->tail) - head; /* Rule A */
+		if (!count)
+			return 0;
+		if (count > max)
+			count = max;
+		for (i = 0; i < count; i++) {
+			struct muxq_entry *entry =
+				&rings->events[(head + i) & rings->mask];
+
+			events[i] = (struct muxq_event){
+				.token = load_relaxed(&entry->token),
+				.source = load_relaxed(&entry->source),
+				.value = load_relaxed(&entry->value),
+			};
+		}
+		*end = head + count;
+	} while (unlikely(!compare_swap(&rings->shared->head, &head, *end)));
+	return count; /* Rule B */
+}
+
+/* Tells the kernel when the timed positions from @pos to @end were claimed. */
+static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
+					__u64 pos, __u64 end)
+{
+	int64_t now = muxq_now();
+
+	for (pos += -pos % MUXQ_SAMPLE_PERIOD; pos < end;
+	     pos += MUXQ_SAMPLE_PERIOD)
+		store_relaxed(&rings->events[pos & rings->mask].claimed_ns, now);
+}
+
+/* Claims up to @max events. Returns 0 only if it found the ring empty. */
+static inline unsigned int muxq_claim(struct muxq *q,
+				      const struct muxq_rings *rings,
+				      struct muxq_event *events,
+				      unsigned int max)
+{
+	unsigned int i, taken, count = 0;
+	__u64 end;
+
+	do {
+		taken = muxq_take_entries(rings, events, max, &end);
+		if (!taken)
+			break;
+		for (i = 0; i < taken; i++) {
+			if (unlikely(!muxq_claim_event(q, &events[i])))
+				continue;
+			if (unlikely(count != i))
+				events[count] = events[i];
+			count++;
+		}
+		if (unlikely((end - 1) % MUXQ_SAMPLE_PERIOD < taken))
+			muxq_stamp(rings, end - taken, end);
+	} while (unlikely(!count));
+	return count;
+}
+
+static inline bool muxq_ring_empty(const struct muxq_rings *rings)
+{
+	return load_relaxed(&rings->shared->head) ==
+	       load_acquire(&rings->shared->tail);
+}
+
+/* Returns false if the return ring is full. */
+static inline bool muxq_return(const struct muxq_rings *rings,
+			       muxq_source source)
+{
+	uint32_t pos = load_relaxed(&rings->shared->return_hint);
+
+	for (;; pos++) {
+		uint32_t head = load_acquire(&rings->shared->return_head);
+		__u64 empty;
+
+		/* A preempted worker may have put back an old hint. */
+		if (pos - head > rings->mask + 1)
+			pos = head;
+		if (pos - head > rings->mask)
+			return false;
+		empty = pos;
+		if (compare_swap(&rings->returns[pos & rings->mask], &empty,
+				 source)) /* Rule D */
+			break;
+	}
+	store_relaxed(&rings->shared->return_hint, pos + 1);
+	return true;
+}
+
+static inline bool muxq_returns_pending(const struct muxq_rings *rings)
+{
+	uint32_t head = load_acquire(&rings->shared->return_head);
+
+	return load_acquire(&rings->returns[head & rings->mask]) != head;
+}
+
+#endif /* MUXQ_RINGS_H */

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Handles and ownership. A remove and a release meet in the ownership word:
+ * whichever leaves it neither live nor claimed frees the slot, and tells its
+ * caller to free the token.
+ */
+#include "internal.h"
+
+_Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
+_Static_assert(!((WORD_LEVEL | WORD_HOOKED) & ~MUXQ_WORD_USER),
+	       "the kernel leaves only those bits alone");
+_Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
+		POLLRDBAND | POLLWRNORM | POLLWRBAND | POLLRDHUP) ==
+		       MUXQ_WORD_EVENTS,
+	       "poll and epoll agree on their bits");
+
+#define REQUEUE_BITS (MUXQ_WORD_AGAIN | MUXQ_WORD_RECHECK | WORD_LEVEL)
+
+static int slot_alloc(struct muxq *q, muxq_source *source)
+{
+	struct muxq_slot *slot;
+	uint32_t index;
+
+	if (q->first_free) {
+		index = q->first_free - 1;
+		q->first_free = q->slots[index].next_free;
+	} else {
+		if (q->nr_slots == q->nr_words) {
+			int count = q->backend->grow(q);
+
+			if (count < 0)
+				return count;
+			store_release(&q->nr_words, count);
+		}
+		index = q->nr_slots++;
+	}
+
+	slot = &q->slots[index];
+	slot->generation++;
+	*source = (uint64_t)slot->generation << MUXQ_GENERATION_SHIFT | index;
+	return 0;
+}
+
+/* Returns the slot's hook, for the caller to destroy outside the lock. */
+static struct muxq_hook *slot_free(struct muxq *q, muxq_source source)
+{
+	struct muxq_slot *slot = &q->slots[muxq_index(source)];
+	struct muxq_hook *hook = slot->hook;
+
+	store_relaxed(&q->words[muxq_index(source)], 0);
+	slot->hook = NULL;
+	/* A slot that has used up its generations retires. */
+	if (slot->generation != UINT32_MAX) {
+		slot->next_free = q->first_free;
+		q->first_free = muxq_index(source) + 1;
+	}
+	return hook;
+}
+
+static void hook_destroy(struct muxq *q, struct muxq_hook *hook)
+{
+	int cancel;
+
+	if (!hook)
+		return;
+	cancel = muxq_cancel_disable();
+	hook->ops->destroy(q, hook);
+	muxq_cancel_restore(cancel);
+}
+
+void muxq_destroy_hooks(struct muxq *q)
+{
+	uint32_t i;
+
+	for (i = 0; q->has_hooks && i < q->nr_slots; i++) {
+		struct muxq_hook *hook = q->slots[i].hook;
+
+		q->slots[i].hook = NULL;
+		hook_destroy(q, hook);
+	}
+}
+
+/* Another thread may claim the source before the backend's add returns. */
+static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
+		      struct muxq_hook *hook, muxq_source *out)
+{
+	muxq_source source, before = *out;
+	uint64_t word;
+	int err;
+
+	err = slot_alloc(q, &source);
+	if (err)
+		return err;
+
+	word = (source & WORD_GENERATION) | MUXQ_WORD_LIVE |
+	       (events & MUXQ_LEVEL);
+	if (hook) {
+		hook->source = source;
+		q->slots[muxq_index(source)].hook = hook;
+		store_relaxed(&q->has_hooks, true);
+		word |= WORD_HOOKED;
+	}
+	*out = source;
+	store_release(muxq_word(q, source), word);
+
+	err = q->backend->add(q, source, fd, events & ~MUXQ_LEVEL, token);
+	if (err) {
+		slot_free(q, source);
+		*out = before;
+	}
+	return err;
+}
+
+static int add(struct muxq *q, int fd, uint32_t events, uint64_t token,
+	       struct muxq_hook *hook, muxq_source *source)
+{
+	muxq_source unwanted = 0;
+	int err;
+
+	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
+		return -EINVAL;
+	pthread_mutex_lock(&q->lock);
+	err = add_locked(q, fd, events, token, hook, source ?: &unwanted);
+	pthread_mutex_unlock(&q->lock);
+	return err;
+}
+
+int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
+	     muxq_source *source)
+{
+	int err = muxq_check(q);
+
+	if (err)
+		return err;
+	return fd < 0 ? -EBADF : add(q, fd, events, token, NULL, source);
+}
+
+int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
+		  uint64_t token, muxq_source *source)
+{
+	return muxq_check(q) ?: add(q, fd, POLLIN, token, hook, source);
+}
+
+/* Under the lock. *@err is -ENOENT for a stale handle, and otherwise 0. */
+struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err)
+{
+	uint64_t *word = muxq_word(q, source);
+
+	*err = word && muxq_word_live(load_relaxed(word), source) ? 0 : -ENOENT;
+	return *err ? NULL : q->slots[muxq_index(source)].hook;
+}
+
+static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
+{
+	uint64_t unwanted = MUXQ_WORD_EVENTS & ~(events | POLLERR | POLLHUP);
+	uint64_t *word = muxq_word(q, source);
+	int err;
+
+	if (muxq_live_hook(q, source, &err) || err)
+		return err ?: -EINVAL;
+
+	/* First, for the release of whatever this modify delivers. */
+	if (events & MUXQ_LEVEL)
+		__atomic_or_fetch(word, WORD_LEVEL, __ATOMIC_SEQ_CST);
+	else
+		__atomic_and_fetch(word, ~WORD_LEVEL, __ATOMIC_SEQ_CST);
+	err = q->backend->modify(q, source, events & ~MUXQ_LEVEL);
+	/* Last, when no more events can come under the old mask. */
+	__atomic_and_fetch(word, ~unwanted, __ATOMIC_SEQ_CST);
+	return err;
+}
+
+int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
+{
+	int err = muxq_check(q);
+
+	if (err)
+		return err;
+	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
+		return -EINVAL;
+	pthread_mutex_lock(&q->lock);
+	err = modify_locked(q, source, events);
+	pthread_mutex_unlock(&q->lock);
+	return err;
+}
+
+int muxq_remove(struct muxq *q, muxq_source source)
+{
+	const uint64_t gone = MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED;
+	struct muxq_hook *hook = NULL;
+	int ret = muxq_check(q);
+
+	if (ret)
+		return ret;
+
+	pthread_mutex_lock(&q->lock);
+	muxq_live_hook(q, source, &ret);
+	if (!ret) {
+		uint64_t word = __atomic_and_fetch(muxq_word(q, source), ~gone,
+						   __ATOMIC_SEQ_CST);
+
+		q->backend->remove(q, source);
+		if (word & MUXQ_WORD_CLAIMED)
+			ret = MUXQ_BUSY;
+		else
+			hook = slot_free(q, source);
+	}
+	pthread_mutex_unlock(&q->lock);
+
+	hook_destroy(q, hook);
+	return ret;
+}
+
+static bool word_owned(uint64_t word, muxq_source source)
+{
+	return muxq_word_is(word, source, MUXQ_WORD_CLAIMED, MUXQ_WORD_CLAIMED);
+}
+
+static int not_owned_error(uint64_t word, muxq_source source)
+{
+	return muxq_word_live(word, source) ? -EINVAL : -ENOENT;
+}
+
+/* The lock waits for the remover, who may still be telling the backend. */
+static int finish_removal(struct muxq *q, muxq_source source)
+{
+	struct muxq_hook *hook;
+
+	pthread_mutex_lock(&q->lock);
+	hook = slot_free(q, source);
+	pthread_mutex_unlock(&q->lock);
+	hook_destroy(q, hook);
+	return MUXQ_GONE;
+}
+
+/* With @must_be_live, a removed source stays claimed and gives MUXQ_BUSY. */
+static int release(struct muxq *q, muxq_source source, unsigned int flags,
+		   bool must_be_live)
+{
+	uint64_t *word = muxq_word(q, source);
+	uint64_t old, new, why;
+
+	if (!word)
+		return -ENOENT;
+	old = load_acquire(word);
+	if (old & WORD_HOOKED && word_owned(old, source)) {
+		struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
+
+		if (hook->ops->release)
+			flags |= hook->ops->release(hook);
+	}
+
+	do {
+		if (!word_owned(old, source))
+			return not_owned_error(old, source);
+		if (must_be_live && !(old & MUXQ_WORD_LIVE))
+			return MUXQ_BUSY;
+		new = old | (flags & MUXQ_AGAIN ? MUXQ_WORD_AGAIN : 0);
+		why = new & REQUEUE_BITS;
+		new &= ~(MUXQ_WORD_CLAIMED | MUXQ_WORD_RECHECK);
+		if (!(why & MUXQ_WORD_AGAIN))
+			new &= ~MUXQ_WORD_EVENTS;
+	} while (!compare_swap(word, &old, new)); /* Rule C */
+
+	if (!(new & MUXQ_WORD_LIVE))
+		return finish_removal(q, source);
+	if (why)
+		q->backend->requeue(q, source, why);
+	return 0;
+}
+
+/* Ends a claim that the application never saw, unless @must_be_live forbids. */
+bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live)
+{
+	return release(q, source, 0, must_be_live) != MUXQ_BUSY;
+}
+
+static MUXQ_OUT_OF_LINE int release_slowly(struct muxq *q, muxq_source source,
+					   unsigned int flags)
+{
+	int ret = muxq_check(q);
+
+	if (ret)
+		return ret;
+	if (flags & ~MUXQ_AGAIN)
+		return -EINVAL;
+	ret = release(q, source, flags, false);
+	if (ret >= 0 && q->concurrency)
+		muxq_permits_give(q, 1);
+	return ret;
+}
+
+int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
+{
+	const uint64_t idle = (source & WORD_GENERATION) | MUXQ_WORD_LIVE;
+	uint64_t *word, old;
+
+	if (muxq_check(q) || flags || q->concurrency)
+		return release_slowly(q, source, flags);
+	word = muxq_word(q, source);
+	if (unlikely(!word))
+		return -ENOENT;
+
+	/* Most often nothing has happened during the claim. */
+	old = load_relaxed(word);
+	if (likely((old & ~MUXQ_WORD_EVENTS) == (idle | MUXQ_WORD_CLAIMED) &&
+		   compare_swap(word, &old, idle))) /* Rule C */
+		return 0;
+	return release_slowly(q, source, 0);
+}
+
+int muxq_hook_find(struct muxq *q, muxq_source source,
+		   const struct muxq_hook_ops *ops, struct muxq_hook **hook)
+{
+	int err = muxq_check(q);
+	uint64_t *word, now;
+
+	if (err)
+		return err;
+	word = muxq_word(q, source);
+	now = word ? load_acquire(word) : 0;
+	if (!word_owned(now, source))
+		return not_owned_error(now, source);
+	*hook = q->slots[muxq_index(source)].hook;
+	return *hook && (*hook)->ops == ops ? 0 : -EINVAL;
+}
+
+bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
+{
+	const uint64_t busy =
+		MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED | MUXQ_WORD_AGAIN;
+	uint64_t *word = muxq_word(q, source);
+	uint64_t old = load_relaxed(word);
+	uint64_t new;
+
+	do {
+		if (!muxq_word_live(old, source))
+			return false;
+		new = old | POLLIN | MUXQ_WORD_AGAIN;
+		if (claim && !(old & busy))
+			new = muxq_word_claimed(new);
+	} while (!compare_swap(word, &old, new)); /* Rule C */
+
+	if (old & busy)
+		return false;
+	if (!claim)
+		q->backend->requeue(q, source, MUXQ_WORD_AGAIN);
+	return claim;
+}

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* What a wait does on top of its backend: hooks, and the concurrency limit. */
+#include <limits.h>
+
+#include "internal.h"
+
+static bool run_hook(struct muxq *q, struct muxq_event *event)
+{
+	muxq_source source = event->source;
+	struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
+	bool deliver;
+	int cancel;
+
+	event->events &= ~WORD_HOOKED;
+	if (!hook->ops->claim)
+		return true;
+
+	cancel = muxq_cancel_disable();
+	deliver = hook->ops->claim(q, hook, event);
+	muxq_cancel_restore(cancel);
+
+	if (deliver && event->source == source)
+		return true;
+	/* An application that got MUXQ_BUSY counts on getting MUXQ_GONE. */
+	return !muxq_unclaim(q, source, !hook->ops->hidden) || deliver;
+}
+
+/* Returns how many of the @count events are left. */
+static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
+				      int count)
+{
+	int i, kept = 0;
+
+	for (i = 0; i < count; i++)
+		if (!(events[i].events & WORD_HOOKED) || run_hook(q, &events[i]))
+			events[kept++] = events[i];
+	return kept;
+}
+
+static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
+				 unsigned int max, struct muxq_timeout *timeout)
+{
+	int count;
+
+	do {
+		count = q->backend->wait(q, events, max, timeout);
+		if (likely(count <= 0 || !load_relaxed(&q->has_hooks)))
+			break;
+		count = run_hooks(q, events, count);
+	} while (!count);
+	return count;
+}
+
+/* Waits with @permits in hand, and gives back those that no claim took. */
+static int wait_permitted(struct muxq *q, struct muxq_event *events,
+			  unsigned int permits, struct muxq_timeout *timeout)
+{
+	int i, count = wait_unlimited(q, events, permits, timeout);
+
+	for (i = 0; i < count; i++)
+		permits -= !!events[i].source;
+	muxq_permits_give(q, permits);
+	return count;
+}
+
+/* A sleeper holds one permit, so that it keeps no other worker out. */
+static MUXQ_OUT_OF_LINE int wait_limited(struct muxq *q,
+					 struct muxq_event *events,
+					 unsigned int max,
+					 struct muxq_timeout *timeout)
+{
+	struct muxq_timeout now = {};
+	unsigned int permits;
+	int count;
+
+	count = muxq_permit_wait(q, timeout);
+	if (count > 0)
+		count = wait_permitted(q, events, 1, timeout);
+	if (count <= 0)
+		return count;
+
+	permits = muxq_permits_take(q, max - 1);
+	count = permits ? wait_permitted(q, events + 1, permits, &now) : 0;
+	return count > 0 ? count + 1 : 1;
+}
+
+int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
+	      int64_t timeout_ns)
+{
+	struct muxq_timeout timeout = { .ns = timeout_ns };
+	int err = muxq_check(q);
+
+	if (unlikely(err))
+		return err;
+	if (unlikely(!events || !max || max > INT_MAX))
+		return -EINVAL;
+	if (unlikely(load_relaxed(&q->stopped)))
+		return -ESHUTDOWN;
+	if (unlikely(q->concurrency))
+		return wait_limited(q, events, max, &timeout);
+	return wait_unlimited(q, events, max, &timeout);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Command-line values. A bad one ends the program with status 2. */
+#ifndef KV_ARGS_H
+#define KV_ARGS_H
+
+#include <netdb.h>
+
+#define KV_DEFAULT_PORT 6379
+
+long arg_number(const char *option, const char *text, long min, long max);
+struct addrinfo *arg_address(const char *host, int port);
+
+#endif

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* muxq-kv: a key-value server that speaks RESP2, over TCP and RDMA at once. */
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "args.h"
+#include "server.h"
+#include "store.h"
+
+static const char usage[] =
+	"Usage: muxq-kv [OPTION]...\n"
+	"  --port N       default 6379; 0 picks a free one\n"
+	"  --workers N    default: one for each CPU\n"
+	"  --bind HOST    where to listen on TCP; default 127.0.0.1\n"
+	"  --rdma HOST    also listen on RDMA, at this address and the same port\n"
+	"MUXQ_BACKEND (kernel, epoll) and MUXQ_POLICY (auto, always) apply.\n";
+
+struct config {
+	int port, workers;
+	const char *bind, *rdma;
+};
+
+static struct muxq *queue;
+
+static void parse_options(int argc, char **argv, struct config *config)
+{
+	static const struct option options[] = {
+		{ "port", required_argument, NULL, 'p' },
+		{ "workers", required_argument, NULL, 'w' },
+		{ "bind", required_argument, NULL, 'b' },
+		{ "rdma", required_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		switch (option) {
+		case 'p':
+			config->port = arg_number("port", optarg, 0, 65535);
+			break;
+		case 'w':
+			config->workers = arg_number("workers", optarg, 1, 4096);
+			break;
+		case 'b':
+			config->bind = optarg;
+			break;
+		case 'r':
+			config->rdma = optarg;
+			break;
+		default:
+			fputs(usage, option == 'h' ? stdout : stderr);
+			exit(option == 'h' ? 0 : 2);
+		}
+	}
+	if (optind < argc)
+		errx(2, "unexpected argument: see --help");
+}
+
+static unsigned int handle(struct muxq *q, const struct muxq_event *event,
+			   void *arg)
+{
+	struct handler *handler = (void *)(uintptr_t)event->token;
+
+	return handler->handle(q, handler, event);
+}
+
+static void gone(uint64_t token, void *arg)
+{
+	struct handler *handler = (void *)(uintptr_t)token;
+
+	handler->free(handler);
+}
+
+static void stop(int number)
+{
+	muxq_stop(queue);
+}
+
+static void raise_fd_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void start_listening(struct config *config)
+{
+	struct addrinfo *address = arg_address(config->bind, config->port);
+	bool kernel = muxq_backend(queue) == MUXQ_BACKEND_KERNEL;
+
+	config->port = tcp_listen(queue, address);
+	freeaddrinfo(address);
+	if (config->rdma) {
+		address = arg_address(config->rdma, config->port);
+		verbs_listen(queue, address);
+		freeaddrinfo(address);
+	}
+	printf("muxq-kv: listening on port %d, TCP%s, %s backend\n", config->port,
+	       config->rdma ? " and RDMA" : "", kernel ? "kernel" : "epoll");
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	struct config config = { .port = KV_DEFAULT_PORT, .bind = "127.0.0.1" };
+	struct muxq_pool pool = { sizeof(pool), handle, .gone = gone };
+
+	parse_options(argc, argv, &config);
+	raise_fd_limit();
+	store_init();
+	errno = -muxq_open(&queue, NULL);
+	if (errno)
+		err(1, "cannot open a queue (check MUXQ_BACKEND, MUXQ_POLICY and /dev/muxq)");
+	signal(SIGINT, stop);
+	signal(SIGTERM, stop);
+	start_listening(&config);
+
+	pool.workers = config.workers;
+	errno = -muxq_run(queue, &pool);
+	if (errno)
+		err(1, "cannot run the workers");
+	return 0;
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <sys/param.h>
+
+#include "commands.h"
+#include "session.h"
+
+#define READ_SIZE (16 << 10)
+/* What one turn may read, and write, before the others have theirs. */
+#define TURN_BYTES (256 << 10)
+/*
+ * No request is run while this much waits to be sent. It is large because some
+ * clients write a whole pipeline before they read any of it.
+ */
+#define MAX_PENDING (128 << 20)
+#define MAX_IOVECS 64
+
+/* Returns whether it stopped for want of input. */
+static bool run_requests(struct session *s)
+{
+	struct request *r = &s->request;
+
+	while (!s->ending && s->replies.pending < MAX_PENDING) {
+		switch (request_parse(r, &s->input)) {
+		case REQUEST_PARTIAL:
+			return true;
+		case REQUEST_MALFORMED:
+			reply_error(&s->replies, "Protocol error: %s", r->error);
+			s->ending = true;
+			break;
+		case REQUEST_WHOLE:
+			if (r->argc && !command_run(r->argv, r->argc, &s->replies))
+				s->ending = true;
+			request_finish(r, &s->input);
+			break;
+		}
+	}
+	return false;
+}
+
+/* Returns SESSION_BLOCKED if it has to wait for the replies to go. */
+static enum session_state receive(struct session *s)
+{
+	struct buffer *input = &s->input;
+	size_t total = 0;
+	bool dry = false;
+
+	while (run_requests(s)) {
+		size_t room;
+		ssize_t n;
+
+		if (dry)
+			return SESSION_IDLE;
+		if (total >= TURN_BYTES)
+			return SESSION_BUSY;
+		if (!buffer_reserve(input, READ_SIZE))
+			return SESSION_BROKEN;
+
+		room = MIN(input->size - input->end, TURN_BYTES);
+		n = s->transport->read(s->link, input->base + input->end, room);
+		if (n < 0)
+			return n == -EAGAIN ? SESSION_IDLE : SESSION_BROKEN;
+		input->end += n;
+		total += n;
+		s->ending = !n;
+		dry = (size_t)n < room && !s->peer_done;
+	}
+	return SESSION_BLOCKED;
+}
+
+/* Returns SESSION_IDLE once nothing is left. */
+static enum session_state transmit(struct session *s)
+{
+	struct iovec iov[MAX_IOVECS];
+	size_t total = 0;
+
+	while (s->replies.pending) {
+		ssize_t n;
+
+		if (total >= TURN_BYTES)
+			return SESSION_BUSY;
+		n = s->transport->write(
+			s->link, iov, replies_gather(&s->replies, iov, MAX_IOVECS));
+		if (n < 0)
+			return n == -EAGAIN ? SESSION_BLOCKED : SESSION_BROKEN;
+		replies_sent(&s->replies, n);
+		total += n;
+	}
+	return SESSION_IDLE;
+}
+
+enum session_state session_turn(struct session *s)
+{
+	enum session_state in = receive(s), out;
+
+	if (in == SESSION_BROKEN || s->replies.failed)
+		return SESSION_BROKEN;
+	out = transmit(s);
+	if (out == SESSION_BROKEN)
+		return out;
+	if (s->ending)
+		return out == SESSION_IDLE ? SESSION_DONE : out;
+	if (in == SESSION_BLOCKED && s->replies.pending < MAX_PENDING)
+		return SESSION_BUSY;
+	return in == SESSION_BUSY ? in : out;
+}
+
+void session_free(struct session *s)
+{
+	buffer_free(&s->input);
+	request_free(&s->request);
+	replies_free(&s->replies);
+}
