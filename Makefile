@@ -108,7 +108,8 @@ build/devtools:
 	dir=$$(tools/vm/kernel devtools) && ln -sfn "$$dir" $@
 
 $(call objects,selftests/*/*.c): | build/devtools
-build/obj/selftests/%.o: OWN_CFLAGS := -Iselftests/lib -Wno-sign-compare -Wno-missing-field-initializers \
+build/obj/selftests/%.o: OWN_CFLAGS := -Iselftests/lib -Wno-sign-compare \
+	-Wno-missing-field-initializers -Wno-missing-prototypes \
 	-isystem build/devtools/tools/testing/selftests
 
 .SECONDEXPANSION:

@@ -112,7 +112,8 @@ static int epoll_setup(struct epoll_queue *e)
 		return -ENOMEM;
 
 	return control(e, EPOLL_CTL_ADD, e->marker_fd, 0, DATA_MARKER) ?:
-	       control(e, EPOLL_CTL_ADD, e->stop_fd, EPOLLIN, DATA_STOP);
+		       control(e, EPOLL_CTL_ADD, e->stop_fd, EPOLLIN,
+			       DATA_STOP);
 }
 
 static int epoll_open(struct muxq **q, const struct muxq_opts *opts)
@@ -349,7 +350,8 @@ static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
 	       item->ticket <= e->due_ticket) {
 		line_leave(e, item);
 		if (item->source)
-			count += claim_source(e, item->source, 0, &events[count]);
+			count += claim_source(e, item->source, 0,
+					      &events[count]);
 		else
 			claim_post(&e->q, item, &events[count++]);
 	}
@@ -404,7 +406,8 @@ static int claim_ready(struct epoll_queue *e, struct muxq_event *events,
 			ret = -ESHUTDOWN;
 		} else if (data == DATA_MARKER) {
 			/* Leave room for the rest of this harvest. */
-			*count += claim_line(e, next, max - *count - (got - 1 - i),
+			*count += claim_line(e, next,
+					     max - *count - (got - 1 - i),
 					     LINE_MARKED);
 		} else {
 			*count += claim_source(e, data, ready[i].events, next);
@@ -453,8 +456,8 @@ static int epoll_claim(struct muxq *q, struct muxq_event *events,
 static int epoll_stop(struct muxq *q)
 {
 	uint64_t one = 1;
-	int ret = muxq_result(syscall(SYS_write, epoll_queue(q)->stop_fd, &one,
-				      sizeof(one)));
+	int ret = muxq_result(
+		syscall(SYS_write, epoll_queue(q)->stop_fd, &one, sizeof(one)));
 
 	return ret < 0 ? ret : 0;
 }

@@ -172,9 +172,8 @@ static bool unserved(struct kernel_queue *k, uint32_t flags)
 }
 
 /* Serves first, so that one event shows all that has happened to a source. */
-static MUXQ_OUT_OF_LINE int wait_now(struct kernel_queue *k,
-				     struct muxq_event *events,
-				     unsigned int max)
+static MUXQ_OUT_OF_LINE int
+wait_now(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
 	const struct muxq_shared *shared = k->rings.shared;
 	int more = unserved(k, MUXQ_SHARED_UNSERVED);
@@ -283,7 +282,8 @@ static int kernel_wait(struct muxq *q, struct muxq_event *events,
 
 	if (!timeout->ns)
 		return wait_now(k, events, max);
-	return (int)claim(k, events, max) ?: wait_slowly(k, events, max, timeout);
+	return (int)claim(k, events, max) ?:
+					    wait_slowly(k, events, max, timeout);
 }
 
 static int kernel_post(struct muxq *q, uint64_t token, uint64_t value)

@@ -20,7 +20,8 @@ static void futex_wake(struct muxq *q, int count)
 /* Only a futex wait that has a deadline ends for every signal handler. */
 static int futex_wait(struct muxq *q, int64_t deadline)
 {
-	struct timespec until = muxq_timespec(deadline < 0 ? INT64_MAX : deadline);
+	struct timespec until =
+		muxq_timespec(deadline < 0 ? INT64_MAX : deadline);
 
 	return muxq_result(syscall(SYS_futex, &q->permits,
 				   FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,

@@ -70,7 +70,8 @@ int muxq_run(struct muxq *q, const struct muxq_pool *pool)
 	pthread_t *threads;
 	int err, cancel;
 
-	err = muxq_check(q) ?: muxq_copy_opts(&run.pool, sizeof(run.pool), pool);
+	err = muxq_check(q) ?:
+			      muxq_copy_opts(&run.pool, sizeof(run.pool), pool);
 	if (err)
 		return err;
 	workers = run.pool.workers ?: usable_cpus();

@@ -160,7 +160,8 @@ int muxq_open(struct muxq **q, const struct muxq_opts *given)
 
 	if (!q)
 		return -EINVAL;
-	err = muxq_copy_opts(&opts, sizeof(opts), given) ?: complete_opts(&opts);
+	err = muxq_copy_opts(&opts, sizeof(opts), given) ?:
+							   complete_opts(&opts);
 	if (err)
 		return err;
 

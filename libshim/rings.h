@@ -32,7 +32,7 @@ static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
 	} while (unlikely(!compare_swap(word, &old, new))); /* Rule C */
 
 	event->events = muxq_word_events(new);
-	return new & MUXQ_WORD_CLAIMED;
+	return new &MUXQ_WORD_CLAIMED;
 }
 
 static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
@@ -84,7 +84,8 @@ static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
 
 	for (pos += -pos % MUXQ_SAMPLE_PERIOD; pos < end;
 	     pos += MUXQ_SAMPLE_PERIOD)
-		store_relaxed(&rings->events[pos & rings->mask].claimed_ns, now);
+		store_relaxed(&rings->events[pos & rings->mask].claimed_ns,
+			      now);
 }
 
 /* Claims up to @max events. Returns 0 only if it found the ring empty. */

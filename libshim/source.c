@@ -256,13 +256,13 @@ static int release(struct muxq *q, muxq_source source, unsigned int flags,
 		if (must_be_live && !(old & MUXQ_WORD_LIVE))
 			return MUXQ_BUSY;
 		new = old | (flags & MUXQ_AGAIN ? MUXQ_WORD_AGAIN : 0);
-		why = new & REQUEUE_BITS;
+		why = new &REQUEUE_BITS;
 		new &= ~(MUXQ_WORD_CLAIMED | MUXQ_WORD_RECHECK);
 		if (!(why & MUXQ_WORD_AGAIN))
 			new &= ~MUXQ_WORD_EVENTS;
 	} while (!compare_swap(word, &old, new)); /* Rule C */
 
-	if (!(new & MUXQ_WORD_LIVE))
+	if (!(new &MUXQ_WORD_LIVE))
 		return finish_removal(q, source);
 	if (why)
 		q->backend->requeue(q, source, why);
@@ -327,8 +327,8 @@ int muxq_hook_find(struct muxq *q, muxq_source source,
 
 bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
 {
-	const uint64_t busy =
-		MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED | MUXQ_WORD_AGAIN;
+	const uint64_t busy = MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED |
+			      MUXQ_WORD_AGAIN;
 	uint64_t *word = muxq_word(q, source);
 	uint64_t old = load_relaxed(word);
 	uint64_t new;

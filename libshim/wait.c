@@ -32,7 +32,8 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 	int i, kept = 0;
 
 	for (i = 0; i < count; i++)
-		if (!(events[i].events & WORD_HOOKED) || run_hook(q, &events[i]))
+		if (!(events[i].events & WORD_HOOKED) ||
+		    run_hook(q, &events[i]))
 			events[kept++] = events[i];
 	return kept;
 }

@@ -6,6 +6,8 @@
  *
  *	struct muxq_shared | event ring | return ring | ownership words
  *
+ * Unmapping it stops the queue and removes its sources.
+ *
  * The kernel keeps its own copy of every position and flag that it writes,
  * and bounds everything that it reads.
  *

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /dev/muxq. User memory is copied here and nowhere else, with no lock held. */
 #include <linux/module.h>
-#include <linux/sched/signal.h>
+#include <linux/sched.h>
 #include <linux/uaccess.h>
 
 #include "device.h"
@@ -147,26 +147,6 @@ static __poll_t muxq_file_poll(struct file *file, poll_table *table)
 	return q ? muxq_poll(q, file, table) : EPOLLERR;
 }
 
-/*
- * A forked child may hold the file for long after the owner has gone. The
- * sources go when the owner closes it on the way through exit or exec.
- */
-static int muxq_file_flush(struct file *file, fl_owner_t id)
-{
-	struct muxq_queue *q = muxq_file_queue(file);
-	bool gone;
-
-	if (!q || q->owner != task_tgid(current))
-		return 0;
-	if (current->mm)
-		gone = current->mm != q->mm;
-	else
-		gone = !atomic_read(&current->signal->live);
-	if (gone)
-		muxq_queue_clear(q);
-	return 0;
-}
-
 static int muxq_file_release(struct inode *inode, struct file *file)
 {
 	struct muxq_queue *q = muxq_file_queue(file);
@@ -191,7 +171,6 @@ const struct file_operations muxq_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = muxq_file_mmap,
 	.poll = muxq_file_poll,
-	.flush = muxq_file_flush,
 	.release = muxq_file_release,
 	.show_fdinfo = muxq_file_show_fdinfo,
 };

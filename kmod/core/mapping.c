@@ -162,7 +162,28 @@ static vm_fault_t muxq_fault(struct vm_fault *vmf)
 	return page ? 0 : VM_FAULT_SIGBUS;
 }
 
+static void muxq_vma_open(struct vm_area_struct *vma)
+{
+	struct muxq_queue *q = vma->vm_private_data;
+
+	atomic_inc(&q->nr_vmas);
+}
+
+/*
+ * A forked child may hold the file long after the owner has closed the queue,
+ * died or called exec. It does not inherit the mapping, so go by that.
+ */
+static void muxq_vma_close(struct vm_area_struct *vma)
+{
+	struct muxq_queue *q = vma->vm_private_data;
+
+	if (atomic_dec_and_test(&q->nr_vmas))
+		muxq_queue_clear(q);
+}
+
 static const struct vm_operations_struct muxq_vm_ops = {
+	.open = muxq_vma_open,
+	.close = muxq_vma_close,
 	.fault = muxq_fault,
 };
 
@@ -182,5 +203,6 @@ int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
 	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &muxq_vm_ops;
 	vma->vm_private_data = q;
+	muxq_vma_open(vma);
 	return 0;
 }

@@ -2,7 +2,6 @@
 /* Creating and destroying a queue. */
 #include <linux/log2.h>
 #include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "mapping.h"
@@ -41,7 +40,6 @@ static void muxq_queue_init(struct muxq_queue *q,
 	q->max_posts = setup->max_posts;
 	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_QUEUE_ALWAYS : 0;
 	q->clock_offset = muxq_clock_offset();
-	q->owner = get_pid(task_tgid(current));
 	q->mm = current->mm;
 	mmgrab(q->mm);
 
@@ -65,7 +63,6 @@ static void muxq_queue_free(struct kref *ref)
 	kfree(q->samples);
 	free_percpu(q->selectors);
 	mmdrop(q->mm);
-	put_pid(q->owner);
 	kfree(q);
 }
 

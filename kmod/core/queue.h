@@ -14,6 +14,7 @@
  * Locks, outermost first
  * ======================
  *
+ *   mmap_lock		so no user memory is touched under the others
  *   ctl_mutex		the sources and their masks; the pages of words
  *   serve_mutex	the backlog; the reading ends of the selectors and of
  *			the return ring
@@ -41,7 +42,7 @@
  * That leaves the wait queues first, which waits for running callbacks, and
  * then takes serve_mutex, which waits for a server that is polling it. Either
  * mutex keeps a source alive. MUXQ_IOC_REMOVE calls it, and so does
- * muxq_queue_clear() when the process dies or the file is released.
+ * muxq_queue_clear() when the mapping goes or the file is released.
  *
  * The queue has one reference for its file, and one while a muxer has it. A
  * mapping holds the file, and the file holds the module.
@@ -87,7 +88,6 @@ struct muxq_queue {
 	u64 *samples; /* arrival times of the timed positions */
 	struct muxq_selector __percpu *selectors;
 	struct mm_struct *mm; /* only compared */
-	struct pid *owner;
 	struct muxq_quota *quota;
 	s64 clock_offset; /* of the owner's time namespace */
 	u32 ring_entries;
@@ -119,6 +119,7 @@ struct muxq_queue {
 	wait_queue_head_t pollers;
 	struct list_head muxer_link; /* under that muxer's lock */
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
+	atomic_t nr_vmas;
 	struct kref ref;
 };
 

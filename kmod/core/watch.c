@@ -165,7 +165,8 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 	err = muxq_hook_init(src, &src->hook, heads.head[0]);
 	if (err || heads.count == 1)
 		return err;
-	src->second_hook = kmalloc(sizeof(*src->second_hook), GFP_KERNEL_ACCOUNT);
+	src->second_hook =
+		kmalloc(sizeof(*src->second_hook), GFP_KERNEL_ACCOUNT);
 	if (!src->second_hook)
 		return -ENOMEM;
 	return muxq_hook_init(src, src->second_hook, heads.head[1]);

@@ -12,7 +12,8 @@ int muxq_add_cm(struct muxq *q, struct rdma_event_channel *channel,
 	if (!q || !channel)
 		return -EINVAL;
 	return muxq_set_nonblocking(channel->fd) ?:
-	       muxq_add(q, channel->fd, POLLIN | MUXQ_LEVEL, token, source);
+		       muxq_add(q, channel->fd, POLLIN | MUXQ_LEVEL, token,
+				source);
 }
 
 /* rdma_destroy_id() waits for acknowledgements, so none is left outstanding. */

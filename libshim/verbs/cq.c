@@ -123,7 +123,7 @@ static int channel_get(struct muxq *q, struct ibv_comp_channel *ibv,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	err = muxq_set_nonblocking(ibv->fd) ?:
-	      muxq_hook_add(q, ibv->fd, &channel->hook, 0, NULL);
+		      muxq_hook_add(q, ibv->fd, &channel->hook, 0, NULL);
 	if (err) {
 		free(channel);
 		return err;

@@ -77,7 +77,13 @@ TEST(bad_handles)
 	struct muxq *q = open_queue();
 	muxq_source good = add(q, new_eventfd(1), POLLIN, 0);
 	const muxq_source bad[] = {
-		0, 1, ~0ULL, good + 1, good + 100000, good + (1ULL << 32), UINT32_MAX,
+		0,
+		1,
+		~0ULL,
+		good + 1,
+		good + 100000,
+		good + (1ULL << 32),
+		UINT32_MAX,
 	};
 
 	next(q);

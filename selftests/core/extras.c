@@ -54,7 +54,8 @@ static unsigned int double_and_pass_on(struct muxq *q,
 static void *run_stage(void *arg)
 {
 	struct muxq **queues = arg;
-	struct muxq_pool pool = { sizeof(pool), double_and_pass_on, .arg = queues[1] };
+	struct muxq_pool pool = { sizeof(pool), double_and_pass_on,
+				  .arg = queues[1] };
 
 	must(muxq_run(queues[0], &pool) == 0);
 	return NULL;
@@ -62,8 +63,10 @@ static void *run_stage(void *arg)
 
 TEST(a_pipeline_of_queues)
 {
-	struct muxq *queues[] = { open_queue(), open_queue(.max_posts = 4), open_queue() };
-	pthread_t stages[] = { spawn(run_stage, queues), spawn(run_stage, queues + 1) };
+	struct muxq *queues[] = { open_queue(), open_queue(.max_posts = 4),
+				  open_queue() };
+	pthread_t stages[] = { spawn(run_stage, queues),
+			       spawn(run_stage, queues + 1) };
 	bool seen[300] = {};
 
 	for (int i = 0; i < 300; i++)
@@ -150,8 +153,8 @@ struct pool_state {
 	uint64_t freed;
 };
 
-static unsigned int remove_on_third_turn(struct muxq *q,
-					 const struct muxq_event *event, void *arg)
+static unsigned int
+remove_on_third_turn(struct muxq *q, const struct muxq_event *event, void *arg)
 {
 	if (++((struct pool_state *)arg)->turns == 3)
 		must(muxq_remove(q, event->source) == MUXQ_BUSY);
@@ -169,8 +172,8 @@ static void stop_when_gone(uint64_t token, void *arg)
 TEST(the_pool_requeues_frees_and_stops)
 {
 	struct pool_state state = { open_queue() };
-	struct muxq_pool pool = { sizeof(pool), remove_on_third_turn, stop_when_gone,
-				  &state, .workers = 4097 };
+	struct muxq_pool pool = { sizeof(pool), remove_on_third_turn,
+				  stop_when_gone, &state, .workers = 4097 };
 
 	ASSERT_EQ(-EINVAL, muxq_run(state.q, NULL));
 	ASSERT_EQ(-EINVAL, muxq_run(state.q, &pool));

@@ -21,7 +21,8 @@ static void take_turns(struct muxq *q)
 		int n = event.token;
 
 		turns[n]++;
-		must(!muxq_release(q, event.source, n % 3 == 1 ? MUXQ_AGAIN : 0));
+		must(!muxq_release(q, event.source,
+				   n % 3 == 1 ? MUXQ_AGAIN : 0));
 		if (n % 3 == 2)
 			ring(fds[n]);
 	}
@@ -63,13 +64,15 @@ TEST(one_event_wakes_the_most_recently_idle)
 
 		for (int j = 0; j < i; j++)
 			switches += read_key("voluntary_ctxt_switches:",
-					     "/proc/self/task/%d/status", waiters[j].tid);
+					     "/proc/self/task/%d/status",
+					     waiters[j].tid);
 		ring(fds[i]);
 		ASSERT_EQ(1, waiter_join(&waiters[i]));
 		pause_ns(QUIET);
 		for (int j = 0; j < i; j++)
 			switches -= read_key("voluntary_ctxt_switches:",
-					     "/proc/self/task/%d/status", waiters[j].tid);
+					     "/proc/self/task/%d/status",
+					     waiters[j].tid);
 		ASSERT_EQ(0, switches);
 	}
 }
@@ -86,7 +89,8 @@ static void burst_wakes_everyone(struct muxq *q, bool by_closing)
 		waiter_start(&waiters[i], q, -1);
 	}
 	for (int i = 0; i < 12; i++)
-		must(by_closing ? !close(fds[i][1]) : write(fds[i][1], "x", 1) == 1);
+		must(by_closing ? !close(fds[i][1]) :
+				  write(fds[i][1], "x", 1) == 1);
 	for (int i = 0; i < 12; i++)
 		must(waiter_join(&waiters[i]) == 1);
 }
@@ -123,8 +127,8 @@ struct stall {
 	atomic_bool stalled, resume;
 };
 
-static unsigned int stall_on_first(struct muxq *q, const struct muxq_event *event,
-				   void *arg)
+static unsigned int stall_on_first(struct muxq *q,
+				   const struct muxq_event *event, void *arg)
 {
 	struct stall *stall = arg;
 

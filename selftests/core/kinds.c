@@ -43,7 +43,8 @@ TEST(tcp_reset_comes_unasked)
 
 	tcp_pair(fds);
 	add(q, fds[0], 0, 0);
-	ASSERT_EQ(0, setsockopt(fds[1], SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)));
+	ASSERT_EQ(0, setsockopt(fds[1], SOL_SOCKET, SO_LINGER, &reset,
+				sizeof(reset)));
 	close(fds[1]);
 	await(q, POLLERR | POLLHUP);
 }
@@ -84,7 +85,8 @@ TEST(a_full_writer_gets_pollout)
 
 TEST(udp_over_ipv6)
 {
-	struct sockaddr_in6 address = { AF_INET6, .sin6_addr = in6addr_loopback };
+	struct sockaddr_in6 address = { AF_INET6,
+					.sin6_addr = in6addr_loopback };
 	int fd = socket(AF_INET6, SOCK_DGRAM, 0);
 	socklen_t size = sizeof(address);
 	struct muxq *q = open_queue();

@@ -179,7 +179,8 @@ TEST(the_handle_is_stored_before_the_first_claim)
 
 	spawn(check_handle, q);
 	for (int i = 0; i < 200; i++) {
-		ASSERT_EQ(0, muxq_add(q, fd, POLLIN, (uintptr_t)&handle, &handle));
+		ASSERT_EQ(0,
+			  muxq_add(q, fd, POLLIN, (uintptr_t)&handle, &handle));
 		eventually(!__atomic_load_n(&handle, __ATOMIC_ACQUIRE));
 	}
 }

@@ -26,11 +26,13 @@ TEST(a_zero_timeout_sees_all_that_came_before)
 
 		for (int i = 0; i < 10; i++)
 			if (events[i].source)
-				ASSERT_EQ(0, muxq_release(q, events[i].source, MUXQ_AGAIN));
+				ASSERT_EQ(0, muxq_release(q, events[i].source,
+							  MUXQ_AGAIN));
 		ASSERT_EQ(9, muxq_wait(q, events, 16, 0));
 		for (int i = 0; i < 9; i++) {
 			ASSERT_EQ(MUXQ_BUSY, muxq_remove(q, events[i].source));
-			ASSERT_EQ(MUXQ_GONE, muxq_release(q, events[i].source, 0));
+			ASSERT_EQ(MUXQ_GONE,
+				  muxq_release(q, events[i].source, 0));
 			close(fds[i][0]);
 			close(fds[i][1]);
 		}
@@ -89,7 +91,8 @@ static void on_signal(int number)
 
 TEST(a_signal_ends_a_wait_despite_sa_restart)
 {
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+	struct sigaction action = { .sa_handler = on_signal,
+				    .sa_flags = SA_RESTART };
 	struct muxq *queues[] = { open_queue(), open_queue(.concurrency = 1) };
 	struct waiter waiter;
 

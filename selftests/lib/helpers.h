@@ -25,9 +25,8 @@ void fatal(const char *file, int line, const char *what)
 #define must(condition) \
 	((condition) ? (void)0 : fatal(__FILE__, __LINE__, #condition))
 
-#define eventually(condition)                                  \
-	for (int64_t until = now_ns() + PATIENCE; !(condition); \
-	     pause_ns(MS))                                      \
+#define eventually(condition)                                                 \
+	for (int64_t until = now_ns() + PATIENCE; !(condition); pause_ns(MS)) \
 	must(now_ns() < until && #condition)
 
 int64_t now_ns(void);

@@ -49,7 +49,8 @@ int main(int argc, char **argv)
 	addr.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	if (bind(fd, (void *)&addr, sizeof(addr)) || listen(fd, SOMAXCONN))
 		err(1, "cannot listen");
-	errno = -(muxq_open(&q, NULL) ?: muxq_add(q, fd, POLLIN, fd, NULL) ?:
-		  muxq_run(q, &pool));
+	errno = -(muxq_open(&q, NULL)			    ?:
+			  muxq_add(q, fd, POLLIN, fd, NULL) ?:
+							      muxq_run(q, &pool));
 	err(1, "cannot serve");
 }

@@ -88,7 +88,8 @@ static const char *increment(struct slice key, int64_t *number)
 	bool stored;
 
 	*number = 0;
-	if (old && !parse_integer((struct slice){ old->data, old->length }, number))
+	if (old &&
+	    !parse_integer((struct slice){ old->data, old->length }, number))
 		return NOT_AN_INTEGER;
 	if (__builtin_add_overflow(*number, 1, number))
 		return "increment or decrement would overflow";
@@ -96,7 +97,7 @@ static const char *increment(struct slice key, int64_t *number)
 	text.data = digits;
 	text.length = snprintf(digits, sizeof(digits), "%" PRId64, *number);
 	new = value_new(text, old ? old->expires_ms : 0);
-	stored = new && store_set(key, new);
+	stored = new &&store_set(key, new);
 	value_put(new);
 	return stored ? NULL : "out of memory";
 }
@@ -115,7 +116,12 @@ static void do_incr(const struct call *call)
 }
 
 /* SET takes at most one option of each group, though as often as one likes. */
-enum set_group { SET_CONDITION, SET_GET, SET_EXPIRY, SET_GROUPS };
+enum set_group {
+	SET_CONDITION,
+	SET_GET,
+	SET_EXPIRY,
+	SET_GROUPS
+};
 
 static const struct set_option {
 	const char *name;
@@ -144,7 +150,8 @@ static const char *parse_expiry(const struct set_option *option,
 	if (!parse_integer(text, ms))
 		return NOT_AN_INTEGER;
 	if (*ms <= 0 || __builtin_mul_overflow(*ms, option->unit_ms, ms) ||
-	    (option->relative && __builtin_add_overflow(*ms, store_now_ms(), ms)))
+	    (option->relative &&
+	     __builtin_add_overflow(*ms, store_now_ms(), ms)))
 		return "invalid expire time in 'set' command";
 	return NULL;
 }
@@ -240,7 +247,8 @@ static void unknown_command(struct slice name, const struct call *call)
 
 	for (i = 0; i < call->count && used < QUOTED_MAX; i++)
 		used += sprintf(args + used, "'%.*s' ",
-				(int)MIN(call->args[i].length, QUOTED_MAX - used),
+				(int)MIN(call->args[i].length,
+					 QUOTED_MAX - used),
 				call->args[i].data);
 	reply_error(call->out,
 		    "unknown command '%.*s', with args beginning with: %s",
@@ -257,9 +265,10 @@ bool command_run(const struct slice *argv, size_t argc, struct replies *out)
 		if (!is(argv[0], command->name))
 			continue;
 		if (call.count < command->min || call.count > command->max)
-			reply_error(out,
-				    "wrong number of arguments for '%s' command",
-				    command->name);
+			reply_error(
+				out,
+				"wrong number of arguments for '%s' command",
+				command->name);
 		else if (command->run)
 			command->run(&call);
 		return !command->ends;

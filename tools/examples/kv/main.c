@@ -45,7 +45,8 @@ static void parse_options(int argc, char **argv, struct config *config)
 			config->port = arg_number("port", optarg, 0, 65535);
 			break;
 		case 'w':
-			config->workers = arg_number("workers", optarg, 1, 4096);
+			config->workers =
+				arg_number("workers", optarg, 1, 4096);
 			break;
 		case 'b':
 			config->bind = optarg;
@@ -104,8 +105,9 @@ static void start_listening(struct config *config)
 		verbs_listen(queue, address);
 		freeaddrinfo(address);
 	}
-	printf("muxq-kv: listening on port %d, TCP%s, %s backend\n", config->port,
-	       config->rdma ? " and RDMA" : "", kernel ? "kernel" : "epoll");
+	printf("muxq-kv: listening on port %d, TCP%s, %s backend\n",
+	       config->port, config->rdma ? " and RDMA" : "",
+	       kernel ? "kernel" : "epoll");
 	fflush(stdout);
 }
 
@@ -119,7 +121,8 @@ int main(int argc, char **argv)
 	store_init();
 	errno = -muxq_open(&queue, NULL);
 	if (errno)
-		err(1, "cannot open a queue (check MUXQ_BACKEND, MUXQ_POLICY and /dev/muxq)");
+		err(1,
+		    "cannot open a queue (check MUXQ_BACKEND, MUXQ_POLICY and /dev/muxq)");
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	start_listening(&config);

@@ -119,7 +119,8 @@ void replies_sent(struct replies *out, size_t length)
 		size_t part = length;
 
 		if (splice && splice->position == out->text_sent) {
-			part = MIN(part, splice->value->length - out->value_sent);
+			part = MIN(part,
+				   splice->value->length - out->value_sent);
 			out->value_sent += part;
 			if (out->value_sent == splice->value->length) {
 				out->value_sent = 0;
@@ -128,7 +129,8 @@ void replies_sent(struct replies *out, size_t length)
 			}
 		} else {
 			if (splice)
-				part = MIN(part, splice->position - out->text_sent);
+				part = MIN(part,
+					   splice->position - out->text_sent);
 			out->text_sent += part;
 			buffer_consume(&out->text, part);
 		}

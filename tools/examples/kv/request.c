@@ -19,7 +19,8 @@ bool parse_integer(struct slice text, int64_t *value)
 	for (; i < text.length; i++) {
 		int digit = text.data[i] - '0';
 
-		if (digit < 0 || digit > 9 || __builtin_mul_overflow(n, 10, &n) ||
+		if (digit < 0 || digit > 9 ||
+		    __builtin_mul_overflow(n, 10, &n) ||
 		    __builtin_add_overflow(n, negative ? -digit : digit, &n))
 			return false;
 	}
@@ -85,7 +86,8 @@ static char *read_word(char **from, const char *end)
 			continue;
 		}
 		if (quote && c == quote) {
-			bool ends = *from == end || isspace((unsigned char)**from);
+			bool ends = *from == end ||
+				    isspace((unsigned char)**from);
 
 			return ends ? to : NULL;
 		}
@@ -134,13 +136,19 @@ struct header {
 };
 
 static const struct header array_header = {
-	'*', INT64_MIN, REQUEST_MAX_ARGUMENTS,
-	"too big mbulk count string", "invalid multibulk length",
+	'*',
+	INT64_MIN,
+	REQUEST_MAX_ARGUMENTS,
+	"too big mbulk count string",
+	"invalid multibulk length",
 };
 
 static const struct header bulk_header = {
-	'$', 0, REQUEST_MAX_ARGUMENT,
-	"too big bulk count string", "invalid bulk length",
+	'$',
+	0,
+	REQUEST_MAX_ARGUMENT,
+	"too big bulk count string",
+	"invalid bulk length",
 };
 
 /* *@next is the offset after the line. */
@@ -162,7 +170,8 @@ static enum request_state parse_header(struct request *r,
 			 header->mark, *line ?: ' ');
 		return REQUEST_MALFORMED;
 	}
-	if (!parse_integer((struct slice){ line + 1, end - line - 1 }, number) ||
+	if (!parse_integer((struct slice){ line + 1, end - line - 1 },
+			   number) ||
 	    *number < header->min || *number > header->max)
 		return malformed(r, header->invalid);
 	*next = end + 2 - input.data;

@@ -25,11 +25,13 @@ static bool run_requests(struct session *s)
 		case REQUEST_PARTIAL:
 			return true;
 		case REQUEST_MALFORMED:
-			reply_error(&s->replies, "Protocol error: %s", r->error);
+			reply_error(&s->replies, "Protocol error: %s",
+				    r->error);
 			s->ending = true;
 			break;
 		case REQUEST_WHOLE:
-			if (r->argc && !command_run(r->argv, r->argc, &s->replies))
+			if (r->argc &&
+			    !command_run(r->argv, r->argc, &s->replies))
 				s->ending = true;
 			request_finish(r, &s->input);
 			break;
@@ -79,8 +81,9 @@ static enum session_state transmit(struct session *s)
 
 		if (total >= TURN_BYTES)
 			return SESSION_BUSY;
-		n = s->transport->write(
-			s->link, iov, replies_gather(&s->replies, iov, MAX_IOVECS));
+		n = s->transport->write(s->link, iov,
+					replies_gather(&s->replies, iov,
+						       MAX_IOVECS));
 		if (n < 0)
 			return n == -EAGAIN ? SESSION_BLOCKED : SESSION_BROKEN;
 		replies_sent(&s->replies, n);

@@ -35,7 +35,8 @@ bool stream_create(struct stream *s, struct rdma_cm_id *id)
 	*s = (struct stream){ .id = id, .credits = STREAM_WINDOW };
 	s->channel = ibv_create_comp_channel(id->verbs);
 	if (s->channel)
-		s->cq = ibv_create_cq(id->verbs, ALL_SLOTS, NULL, s->channel, 0);
+		s->cq = ibv_create_cq(id->verbs, ALL_SLOTS, NULL, s->channel,
+				      0);
 	attr.send_cq = s->cq;
 	attr.recv_cq = s->cq;
 	if (!s->cq || rdma_create_qp(id, NULL, &attr))
@@ -141,7 +142,8 @@ ssize_t stream_read(void *stream, void *data, size_t length)
 	size_t done = 0;
 
 	while (done < length && s->inbox_head != s->inbox_tail) {
-		typeof(*s->inbox) *in = &s->inbox[s->inbox_head % STREAM_WINDOW];
+		typeof(*s->inbox) *in =
+			&s->inbox[s->inbox_head % STREAM_WINDOW];
 		size_t part = MIN(length - done, in->length - in->offset);
 
 		memcpy((char *)data + done, slot_data(s, in->slot) + in->offset,

@@ -117,14 +117,16 @@ static unsigned int listener_handle(struct muxq *q, struct handler *self,
 	int i, fd;
 
 	for (i = 0; i < ACCEPTS_PER_TURN; i++) {
-		fd = accept4(listener.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+		fd = accept4(listener.fd, NULL, NULL,
+			     SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd >= 0) {
 			client_add(q, fd);
 		} else if (errno == EAGAIN) {
 			return 0;
 		} else if (errno != ECONNABORTED) {
 			/* Out of fds, say. No new edge will come for those who wait. */
-			muxq_timer_set(q, listener.retry_timer, ACCEPT_RETRY_NS, 0);
+			muxq_timer_set(q, listener.retry_timer, ACCEPT_RETRY_NS,
+				       0);
 			return 0;
 		}
 	}
@@ -141,8 +143,10 @@ int tcp_listen(struct muxq *q, const struct addrinfo *address)
 	socklen_t size = sizeof(bound);
 	int fd, on = 1;
 
-	fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+	fd = socket(address->ai_family,
+		    SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
 	    bind(fd, address->ai_addr, address->ai_addrlen) ||
 	    listen(fd, SOMAXCONN) ||
@@ -152,7 +156,7 @@ int tcp_listen(struct muxq *q, const struct addrinfo *address)
 	listener.handler.handle = listener_handle;
 	listener.fd = fd;
 	errno = -(muxq_timer_add(q, -1, 0, token, &listener.retry_timer) ?:
-		  muxq_add(q, fd, POLLIN, token, NULL));
+			  muxq_add(q, fd, POLLIN, token, NULL));
 	if (errno)
 		err(1, "cannot add the listener");
 	return ntohs(bound.sin6_port);

@@ -47,7 +47,8 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 
 	state = session_turn(&c->session);
 	if (count < 0 || stream->broken || state == SESSION_BROKEN ||
-	    (state == SESSION_DONE && stream->sends_done == stream->sends_posted)) {
+	    (state == SESSION_DONE &&
+	     stream->sends_done == stream->sends_posted)) {
 		c->disconnecting = true;
 		rdma_disconnect(stream->id);
 	}
@@ -102,7 +103,8 @@ static void cm_event(struct muxq *q, const struct rdma_cm_event *event)
 		break;
 	default:
 		if (!c)
-			warnx("RDMA listener: %s", rdma_event_str(event->event));
+			warnx("RDMA listener: %s",
+			      rdma_event_str(event->event));
 		else if (!c->source || !muxq_remove(q, c->source))
 			client_free(&c->handler);
 	}

@@ -152,7 +152,8 @@ static void *load(void *arg)
 	if (!set)
 		err(1, "malloc");
 	sprintf(get, "GET rdma:%08x\r\n", seed);
-	bulk = set + sprintf(set, "*3\r\n$3\r\nSET\r\n$13\r\nrdma:%08x\r\n", seed);
+	bulk = set +
+	       sprintf(set, "*3\r\n$3\r\nSET\r\n$13\r\nrdma:%08x\r\n", seed);
 	value = bulk + sprintf(bulk, "$%ld\r\n", config.size);
 	memcpy(value + config.size, "\r\n", 2);
 
@@ -239,7 +240,8 @@ static void parse_options(int argc, char **argv)
 			config.clients = arg_number("clients", optarg, 1, 4096);
 			break;
 		case 'n':
-			config.requests = arg_number("requests", optarg, 1, 1L << 40);
+			config.requests =
+				arg_number("requests", optarg, 1, 1L << 40);
 			break;
 		case 's':
 			config.size = arg_number("size", optarg, 0, 64 << 20);

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+/* muxq-kv and muxq-echo, over TCP. */
+#include <kselftest_harness.h>
+#include <signal.h>
+
+#include "helpers.h"
+#include "server.h"
+
+#define KV "exec build/bin/muxq-kv --port $PORT --workers "
+#define MAX_VALUE (64 << 20)
+
+static void say(int fd, const char *text)
+{
+	send_all(fd, text, strlen(text));
+}
+
+static bool hears(int fd, const char *text)
+{
+	return receives(fd, text, strlen(text));
+}
+
+static bool answers_ping(int fd)
+{
+	say(fd, "PING\r\n");
+	return hears(fd, "+PONG\r\n");
+}
+
+static bool ends(int fd)
+{
+	char byte;
+
+	return receive_all(fd, &byte, 1) == 0;
+}
+
+static void set_big(int fd, const char *value, size_t length)
+{
+	dprintf(fd, "*3\r\n$3\r\nSET\r\n$3\r\nbig\r\n$%zu\r\n", length);
+	send_all(fd, value, length);
+	say(fd, "\r\n");
+	must(hears(fd, "+OK\r\n"));
+}
+
+static bool hears_bulk(int fd, const char *value, size_t length)
+{
+	char header[32];
+
+	sprintf(header, "$%zu\r\n", length);
+	return hears(fd, header) && receives(fd, value, length) &&
+	       hears(fd, "\r\n");
+}
+
+TEST(requests_may_come_a_byte_at_a_time)
+{
+	const char requests[] =
+		"*3\r\n$3\r\nSET\r\n$2\r\n\0\n\r\n$4\r\n\r\n\0x\r\n"
+		"MGET \"\\x00\\n\" none\r\n";
+	const char replies[] = "+OK\r\n*2\r\n$4\r\n\r\n\0x\r\n$-1\r\n";
+	int fd = connect_to(server_start(KV "3").address);
+
+	for (size_t i = 0; i < sizeof(requests) - 1; i++) {
+		send_all(fd, &requests[i], 1);
+		pause_ns(MS);
+	}
+	shutdown(fd, SHUT_WR);
+	ASSERT_TRUE(receives(fd, replies, sizeof(replies) - 1));
+	ASSERT_TRUE(ends(fd));
+}
+
+FIXTURE(slow){};
+
+FIXTURE_SETUP(slow)
+{
+}
+
+FIXTURE_TEARDOWN(slow)
+{
+}
+
+TEST_F_TIMEOUT(slow, the_largest_value_and_one_byte_more, 180)
+{
+	int fd = connect_to(server_start(KV "2").address);
+	char *value = random_bytes(MAX_VALUE, 1);
+
+	set_big(fd, value, MAX_VALUE);
+	say(fd, "GET big\r\n");
+	ASSERT_TRUE(hears_bulk(fd, value, MAX_VALUE));
+
+	dprintf(fd, "*3\r\n$3\r\nSET\r\n$3\r\nbig\r\n$%d\r\n", MAX_VALUE + 1);
+	send_all(fd, value, 1 << 20);
+	ASSERT_TRUE(hears(fd, "-ERR Protocol error: invalid bulk length\r\n"));
+	ASSERT_TRUE(ends(fd));
+}
+
+/* It asks for more than the server will hold, so its requests must wait too. */
+TEST_F_TIMEOUT(slow, a_slow_reader_holds_up_nobody, 180)
+{
+	struct server server = server_start(KV "1");
+	int slow = connect_to(server.address),
+	    other = connect_to(server.address);
+	const size_t length = 1 << 20, count = 140;
+	char *value = random_bytes(length, 2);
+
+	set_big(slow, value, length);
+	for (size_t i = 0; i < count; i++)
+		say(slow, "GET big\r\n");
+	say(slow, "INCR done\r\n");
+	ASSERT_TRUE(readable(slow, PATIENCE));
+	pause_ns(QUIET);
+
+	say(other, "EXISTS done\r\n");
+	ASSERT_TRUE(hears(other, ":0\r\n"));
+	ASSERT_GT(32 << 10, read_key("VmRSS:", "/proc/%d/status", server.pid));
+
+	for (size_t i = 0; i < count; i++)
+		ASSERT_TRUE(hears_bulk(slow, value, length));
+	ASSERT_TRUE(hears(slow, ":1\r\n"));
+}
+
+TEST(a_malformed_request_ends_only_its_client)
+{
+	struct server server = server_start(KV "2");
+	int good = connect_to(server.address), bad = connect_to(server.address);
+
+	say(good, "*1\r\n$4\r\nPI");
+	say(bad, "PING\r\n*1\r\n:1\r\nPING\r\n");
+	ASSERT_TRUE(hears(
+		bad,
+		"+PONG\r\n-ERR Protocol error: expected '$', got ':'\r\n"));
+	ASSERT_TRUE(ends(bad));
+
+	for (unsigned int seed = 0; seed < 40; seed++) {
+		bad = connect_to(server.address);
+		say(bad, seed % 2 ? "*2\r\n$" : "");
+		send_all(bad, random_bytes(2000, seed), 2000);
+		close(bad);
+	}
+	say(good, "NG\r\n");
+	ASSERT_TRUE(hears(good, "+PONG\r\n"));
+}
+
+#define CLIENTS 8
+#define INCREMENTS 1000
+
+static void *increment(void *address)
+{
+	int fd = connect_to(*(struct sockaddr_in *)address);
+	FILE *replies = fdopen(fd, "r");
+	char line[32];
+	long last = 0;
+
+	for (int i = 0; i < INCREMENTS / 4; i++)
+		say(fd, "INCR n\nINCR n\nINCR n\nINCR n\n");
+	for (int i = 0; i < INCREMENTS; i++) {
+		must(fgets(line, sizeof(line), replies) &&
+		     atol(line + 1) > last);
+		last = atol(line + 1);
+	}
+	return NULL;
+}
+
+TEST(pipelines_keep_their_order_and_lose_no_increment)
+{
+	struct server server = server_start(KV "4");
+	int fd = connect_to(server.address);
+	pthread_t clients[CLIENTS];
+
+	for (int i = 0; i < CLIENTS; i++)
+		clients[i] = spawn(increment, &server.address);
+	for (int i = 0; i < CLIENTS; i++)
+		pthread_join(clients[i], NULL);
+	say(fd, "GET n\r\n");
+	ASSERT_TRUE(hears_bulk(fd, "8000", 4));
+}
+
+TEST(clients_wait_while_the_server_is_out_of_fds)
+{
+	struct server server = server_start("ulimit -n 16; " KV "2");
+	int fds[30];
+
+	for (int i = 0; i < 30; i++)
+		fds[i] = connect_to(server.address);
+	for (int i = 0; i < 30; i++) {
+		ASSERT_TRUE(answers_ping(fds[i]));
+		close(fds[i]);
+	}
+}
+
+TEST(it_listens_on_loopback_alone_and_stops_on_sigterm)
+{
+	struct server server = server_start(KV "2");
+	struct sockaddr_in other = server.address;
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	other.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+	ASSERT_EQ(-1, connect(fd, (void *)&other, sizeof(other)));
+	ASSERT_TRUE(answers_ping(connect_to(server.address)));
+	kill(server.pid, SIGTERM);
+	ASSERT_EQ(0, reap(server.pid));
+}
+
+#define ECHO_BYTES (8 << 20)
+
+static void *send_stream(void *fd)
+{
+	send_all(*(int *)fd, random_bytes(ECHO_BYTES, 3), ECHO_BYTES);
+	shutdown(*(int *)fd, SHUT_WR);
+	return NULL;
+}
+
+TEST_F_TIMEOUT(slow, the_echo_server_echoes, 180)
+{
+	int fd = connect_to(
+		server_start("exec build/bin/muxq-echo $PORT").address);
+
+	spawn(send_stream, &fd);
+	pause_ns(500 * MS);
+	ASSERT_TRUE(receives(fd, random_bytes(ECHO_BYTES, 3), ECHO_BYTES));
+	ASSERT_TRUE(ends(fd));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+/* CPUs that come and go, and loading and unloading. */
+#include <kselftest_harness.h>
+#include <sys/syscall.h>
+
+#include "helpers.h"
+#include "raw.h"
+#include "stress.h"
+
+#define CPU1 "/sys/devices/system/cpu/cpu1/online"
+
+static void toggle_cpu(int round)
+{
+	write_file(CPU1, "%d", round % 2);
+}
+
+TEST(no_event_is_lost_with_its_cpu)
+{
+	ASSERT_LT(0, stress(open_queue(), 16, toggle_cpu));
+}
+
+static int unload(void)
+{
+	return syscall(SYS_delete_module, "muxq", O_NONBLOCK) ? errno : 0;
+}
+
+static int load(void)
+{
+	int fd = open(getenv("MUXQ_MODULE"), O_RDONLY);
+
+	return syscall(SYS_finit_module, fd, "", 0) ? errno : 0;
+}
+
+TEST(an_fd_or_a_mapping_keeps_the_module)
+{
+	struct raw raw = raw_open();
+
+	ASSERT_EQ(EAGAIN, unload());
+	close(raw.fd);
+	ASSERT_EQ(EAGAIN, unload());
+	munmap(raw.shared, raw.setup.map_size);
+	eventually(unload() == 0);
+	ASSERT_EQ(-1, access("/sys/kernel/muxq", F_OK));
+	ASSERT_EQ(0, load());
+}
+
+TEST(a_cpu_that_was_offline_at_load_gets_a_muxer)
+{
+	cpu_set_t second = {};
+	struct muxq *q;
+
+	eventually(unload() == 0);
+	toggle_cpu(0);
+	EXPECT_EQ(0, load());
+	toggle_cpu(1);
+
+	CPU_SET(1, &second);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
+	q = open_queue(.policy = MUXQ_POLICY_ALWAYS);
+	add(q, new_eventfd(1), POLLIN, 0);
+	take(q);
+	eventually(sysfs("muxers/1/events") == 1);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,66 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Usage: guests.sh KERNEL
+#
+# Tests that start guests of their own: tools/vm/run itself, and two machines.
+# shellcheck disable=SC2016,SC2317
+set -u
+. selftests/lib/tap.sh
+
+kernel=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# Runs a guest with the rest of the arguments, and expects the exit status $1.
+ends_with() {
+	local expected=$1 status=0
+	shift
+	tools/vm/run --kernel "$kernel" "$@" >"$work/out" 2>"$work/err" || status=$?
+	[ "$status" = "$expected" ] && return
+	echo "# exit status $status"
+	sed 's/^/# /' "$work/out" "$work/err"
+	return 1
+}
+
+passes_everything_on() {
+	ends_with 3 --cpus 3 --writable "$work" -- sh -c \
+		'echo "$1 $(nproc)"; echo two >&2; echo three >"$2/file"; exit 3' - "o n'e" "$work" &&
+		[ "$(cat "$work"/{out,err,file})" = $'o n\'e 3\ntwo\nthree' ]
+}
+
+a_warning_fails() {
+	ends_with 125 -- sh -c 'echo "<4>WARNING: only a test" >/dev/kmsg' &&
+		grep -q 'only a test' "$work/err"
+}
+
+a_panic_fails() {
+	ends_with 125 -- sh -c 'echo c >/proc/sysrq-trigger'
+}
+
+a_hang_fails() {
+	ends_with 124 --timeout 10 -- sleep 1000
+}
+
+# The server stops when the client's last request tells it to.
+kv_serves_another_machine() {
+	MUXQ_BACKEND=kernel ends_with 0 --rdma --peer '
+		set -e
+		until redis-cli -h $PEER_ADDR ping >/dev/null 2>&1; do sleep 0.2; done
+		sleep 1
+		build/bin/muxq-kv-client --requests 100 --size 20000 $PEER_ADDR
+		redis-cli -h $PEER_ADDR set finished yes' -- bash -c '
+		build/bin/muxq-kv --bind $GUEST_ADDR --rdma $GUEST_ADDR &
+		until [ "$(redis-cli -h $GUEST_ADDR get finished 2>&1)" = yes ]; do sleep 1; done
+		kill $! && wait $!' && grep -q '^peer: RDMA' "$work/out"
+}
+
+# The runner's own behaviour does not depend on the kernel.
+if [ "$kernel" = 6.12 ]; then
+	check "arguments, output, files and status pass through" passes_everything_on
+	check "a kernel warning is a failure" a_warning_fails
+	check "a panic is a failure" a_panic_fails
+	check "a hang is a failure" a_hang_fails
+fi
+check "muxq-kv serves another machine over TCP and RDMA" kv_serves_another_machine
+finish
