@@ -6,6 +6,7 @@
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
+#   make bench B=NAME one benchmark, with its peers
 #   make lint         checkpatch, clang-format, shellcheck, sparse
 #   make format       apply clang-format
 
@@ -29,7 +30,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module lib user selftests demo test test-debug lint format clean
+.PHONY: all module lib user selftests demo test test-debug bench lint format clean
 
 all: user module
 
@@ -84,8 +85,11 @@ lib: $(LIB)
 
 # The programs
 
-PROGRAMS := $(addprefix build/bin/,muxq-echo muxq-kv muxq-kv-client)
+PROGRAMS := $(addprefix build/bin/,muxq-bench muxq-echo muxq-kv muxq-kv-client)
 KV := tools/examples/kv
+
+build/bin/muxq-bench: $(call objects,tools/bench/*.c) $(LIB)
+	$(call link,-lmuxq -luring -ljson-c -lm)
 
 build/bin/muxq-echo: $(call objects,tools/examples/echo.c) $(LIB)
 	$(call link,-lmuxq)
@@ -135,6 +139,11 @@ test-debug:
 	tools/packages build guest kernel
 	$(MAKE) $(JOBS) selftests
 	selftests/run debug
+
+bench:
+	tools/packages build guest $(if $(filter tail,$(B)),plot) $(if $(filter locks,$(B)),kernel)
+	$(MAKE) $(JOBS) user
+	tools/bench/run "$(B)"
 
 lint:
 	tools/packages build guest lint

@@ -44,6 +44,7 @@
 struct muxq_timeout {
 	int64_t ns;
 	int64_t deadline;
+	bool interrupted; /* by a signal, though the wait found events */
 };
 
 struct muxq_backend_ops {

@@ -270,6 +270,7 @@ static MUXQ_OUT_OF_LINE int wait_slowly(struct kernel_queue *k,
 		count = claim(k, events, max);
 	} while (!count && !err);
 
+	timeout->interrupted = err == -EINTR;
 	if (count)
 		return count;
 	return err == -ETIME ? 0 : err;

@@ -46,10 +46,10 @@ static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 	do {
 		count = q->backend->wait(q, events, max, timeout);
 		if (likely(count <= 0 || !load_relaxed(&q->has_hooks)))
-			break;
+			return count;
 		count = run_hooks(q, events, count);
-	} while (!count);
-	return count;
+	} while (!count && !timeout->interrupted);
+	return count ?: -EINTR;
 }
 
 /* Waits with @permits in hand, and gives back those that no claim took. */

@@ -188,7 +188,7 @@ struct muxq_ctl {
  * @reserved: must be 0
  */
 struct muxq_sleep {
-	__s64 deadline_ns __attribute__((aligned(8)));
+	__s64 deadline_ns;
 	__u32 max;
 	__u32 reserved;
 };

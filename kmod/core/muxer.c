@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Muxers: a kthread on each CPU, which serves queues in turns. */
+/*
+ * Muxers: a kthread on each CPU. Users take turns, and so do each user's queues,
+ * so that opening more queues gains no larger share.
+ */
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
+#include <linux/hash.h>
 #include <linux/sched.h>
 #include <linux/smpboot.h>
 
@@ -9,9 +13,15 @@
 #include "selector.h"
 #include "serve.h"
 
+/* Users are hashed into this many lanes. */
+#define MUXQ_LANE_BITS 6
+#define MUXQ_LANES (1 << MUXQ_LANE_BITS)
+
 struct muxq_muxer {
 	spinlock_t lock; /* protects the rest */
-	struct list_head queues;
+	struct list_head lanes[MUXQ_LANES];
+	DECLARE_BITMAP(busy_lanes, MUXQ_LANES);
+	unsigned int next_lane;
 	bool open; /* the thread is not parked, or about to be */
 };
 
@@ -22,13 +32,15 @@ static enum cpuhp_state muxq_hotplug_state;
 static bool muxq_muxer_offer(unsigned int cpu, struct muxq_queue *q)
 {
 	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
+	u32 lane = hash_32(__kuid_val(q->payer), MUXQ_LANE_BITS);
 	unsigned long flags;
 	bool taken;
 
 	spin_lock_irqsave(&muxer->lock, flags);
 	taken = muxer->open;
 	if (taken) {
-		list_add_tail(&q->muxer_link, &muxer->queues);
+		list_add_tail(&q->muxer_link, &muxer->lanes[lane]);
+		__set_bit(lane, muxer->busy_lanes);
 		if (wake_up_process(per_cpu(muxq_muxer_task, cpu)))
 			muxq_count(q, MUXQ_STAT_MUXER_WAKEUPS, 1);
 	}
@@ -70,20 +82,27 @@ void muxq_muxer_call(struct muxq_queue *q)
 static struct muxq_queue *muxq_muxer_next(unsigned int cpu)
 {
 	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
-	struct muxq_queue *q;
+	struct muxq_queue *q = NULL;
+	unsigned int lane;
 
 	spin_lock_irq(&muxer->lock);
-	q = list_first_entry_or_null(&muxer->queues, struct muxq_queue,
+	lane = find_next_bit_wrap(muxer->busy_lanes, MUXQ_LANES,
+				  muxer->next_lane);
+	if (lane < MUXQ_LANES) {
+		q = list_first_entry(&muxer->lanes[lane], struct muxq_queue,
 				     muxer_link);
-	if (q)
 		list_del(&q->muxer_link);
+		if (list_empty(&muxer->lanes[lane]))
+			__clear_bit(lane, muxer->busy_lanes);
+		muxer->next_lane = lane + 1;
+	}
 	spin_unlock_irq(&muxer->lock);
 	return q;
 }
 
 static int muxq_muxer_should_run(unsigned int cpu)
 {
-	return !list_empty(&per_cpu(muxq_muxers, cpu).queues);
+	return !bitmap_empty(per_cpu(muxq_muxers, cpu).busy_lanes, MUXQ_LANES);
 }
 
 static void muxq_muxer_run(unsigned int cpu)
@@ -146,11 +165,12 @@ static int muxq_cpu_offline(unsigned int cpu)
  */
 int __init muxq_muxers_init(void)
 {
-	int cpu, ret;
+	int cpu, lane, ret;
 
 	for_each_possible_cpu(cpu) {
 		spin_lock_init(&per_cpu(muxq_muxers, cpu).lock);
-		INIT_LIST_HEAD(&per_cpu(muxq_muxers, cpu).queues);
+		for (lane = 0; lane < MUXQ_LANES; lane++)
+			INIT_LIST_HEAD(&per_cpu(muxq_muxers, cpu).lanes[lane]);
 	}
 
 	ret = smpboot_register_percpu_thread(&muxq_muxer_threads);

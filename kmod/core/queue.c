@@ -89,7 +89,8 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 		return ERR_PTR(-ENOMEM);
 	muxq_queue_init(q, setup);
 
-	q->quota = muxq_quota_get(opener);
+	q->payer = muxq_payer(opener);
+	q->quota = muxq_quota_get(q->payer);
 	if (IS_ERR(q->quota)) {
 		err = PTR_ERR(q->quota);
 		goto put_queue;

@@ -56,6 +56,7 @@
 #include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/spinlock.h>
+#include <linux/uidgid.h>
 #include <linux/wait.h>
 #include <linux/xarray.h>
 
@@ -90,6 +91,7 @@ struct muxq_queue {
 	struct mm_struct *mm; /* only compared */
 	struct muxq_quota *quota;
 	s64 clock_offset; /* of the owner's time namespace */
+	kuid_t payer;
 	u32 ring_entries;
 	u32 words_offset;
 	u32 max_sources;

@@ -35,8 +35,13 @@ struct muxq_quota {
 static DEFINE_MUTEX(muxq_quotas_mutex);
 static DEFINE_HASHTABLE(muxq_quotas, 6);
 
-/* Whoever made a user namespace answers for every uid inside it. */
-static kuid_t muxq_payer(const struct cred *cred)
+/**
+ * muxq_payer() - find the user whose limits apply
+ * @cred: who opened the device
+ *
+ * Return: that user or, inside a user namespace, whoever made the outermost one.
+ */
+kuid_t muxq_payer(const struct cred *cred)
 {
 	const struct user_namespace *ns;
 	kuid_t uid = cred->uid;
@@ -58,14 +63,13 @@ static struct muxq_quota *muxq_quota_find(kuid_t uid)
 
 /**
  * muxq_quota_get() - charge a user for one more queue
- * @cred: the user
+ * @uid: the user
  *
  * Return: the user's quota, or an error pointer: -EMFILE at the limit.
  */
-struct muxq_quota *muxq_quota_get(const struct cred *cred)
+struct muxq_quota *muxq_quota_get(kuid_t uid)
 {
 	struct muxq_quota *quota, *spare;
-	kuid_t uid = muxq_payer(cred);
 
 	/* One cgroup's reclaim must not hold the mutex against the others. */
 	spare = kzalloc(sizeof(*spare), GFP_KERNEL_ACCOUNT);

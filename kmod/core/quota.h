@@ -12,7 +12,8 @@ enum muxq_resource {
 
 struct muxq_quota;
 
-struct muxq_quota *muxq_quota_get(const struct cred *cred);
+kuid_t muxq_payer(const struct cred *cred);
+struct muxq_quota *muxq_quota_get(kuid_t uid);
 void muxq_quota_put(struct muxq_quota *quota);
 bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n);
 void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n);

@@ -116,4 +116,10 @@ static inline bool muxq_returns_pending(struct muxq_queue *q)
 	return READ_ONCE(*muxq_returns_slot(q)) >> MUXQ_GENERATION_SHIFT;
 }
 
+static inline bool muxq_unserved(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
+	       muxq_returns_pending(q);
+}
+
 #endif /* _MUXQ_RING_H */

@@ -160,8 +160,10 @@ void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
 
 	lockdep_assert_held(&q->serve_mutex);
 
+	/* Hands sel->link back: pairs with the test in muxq_select(). */
+	smp_store_release(&sel->active, false);
 	/* Pairs with the barrier in muxq_select(). */
-	smp_store_mb(sel->active, false);
+	smp_mb();
 
 	/* Pairs with the release of tail in muxq_selector_push(). */
 	tail = smp_load_acquire(&sel->tail);

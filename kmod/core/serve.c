@@ -56,32 +56,28 @@ void muxq_find_server(struct muxq_queue *q, int sync)
  */
 void muxq_unlock(struct muxq_queue *q)
 {
-	const u32 waiting = MUXQ_SHARED_UNSERVED | MUXQ_SHARED_FULL;
-	bool servable = false;
+	u32 flags = 0;
 
 	spin_lock_irq(&q->lock);
-	if (list_empty(&q->backlog) && list_empty(&q->active) &&
-	    !muxq_returns_pending(q)) {
-		muxq_change_flags(q, 0, waiting);
-	} else {
-		servable = muxq_ring_has_room(q, q->tail);
-		if (!servable) {
-			muxq_change_flags(q, waiting, 0);
-			/* Rule E: pairs with the claim that empties the ring. */
-			smp_mb();
-			servable = muxq_ring_has_room(q, q->tail);
-		}
+	if (!list_empty(&q->backlog) || !list_empty(&q->active) ||
+	    muxq_returns_pending(q)) {
+		flags = MUXQ_SHARED_UNSERVED;
+		if (!muxq_ring_has_room(q, q->tail))
+			flags |= MUXQ_SHARED_FULL;
 	}
+	muxq_change_flags(q, flags, MUXQ_SHARED_UNSERVED | MUXQ_SHARED_FULL);
+	spin_unlock_irq(&q->lock);
 
-	/*
-	 * Inside the spinlock, so that whoever fails a trylock knows that the
-	 * decision above is still to come, or has seen the work they came for.
-	 */
+	/* Not under the spinlock: a mutex's wait_lock is not safe from IRQs. */
 	mutex_unlock(&q->serve_mutex);
-	if (servable) {
-		muxq_change_flags(q, MUXQ_SHARED_UNSERVED, MUXQ_SHARED_FULL);
+
+	/* Look afresh, for whoever found the mutex taken and walked away. */
+	spin_lock_irq(&q->lock);
+	if (flags & MUXQ_SHARED_FULL)
+		smp_mb(); /* Rule E: pairs with the claim that empties the ring. */
+	if (muxq_unserved(q) && !mutex_is_locked(&q->serve_mutex) &&
+	    (!(q->flags & MUXQ_SHARED_FULL) || muxq_ring_empty(q)))
 		muxq_find_server(q, 0);
-	}
 	spin_unlock_irq(&q->lock);
 }
 
@@ -99,12 +95,12 @@ static void muxq_backlog_del(struct muxq_queue *q, struct muxq_item *item)
 	muxq_count(q, MUXQ_STAT_DEPTH, -1);
 }
 
-static void muxq_collect_returns(struct muxq_queue *q)
+static void muxq_collect_returns(struct muxq_queue *q, u32 max)
 {
 	u64 now = ktime_get_ns();
 	u32 i;
 
-	for (i = 0; i < q->ring_entries; i++) {
+	for (i = 0; i < max; i++) {
 		u64 handle = muxq_returns_take(q);
 		struct muxq_source *src;
 
@@ -119,9 +115,11 @@ static void muxq_collect_returns(struct muxq_queue *q)
 	}
 }
 
-/* Brings all waiting work into the backlog, and becomes the ring's writer. */
-static void muxq_collect(struct muxq_queue *q)
+/* Brings waiting work into the backlog, and becomes the ring's writer. */
+static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 {
+	/* A process can fill the return ring far faster than it is read. */
+	u32 max = server == MUXQ_MUXER ? MUXQ_SERVE_BUDGET : q->ring_entries;
 	struct muxq_selector *sel, *next;
 	LIST_HEAD(active);
 
@@ -138,7 +136,7 @@ static void muxq_collect(struct muxq_queue *q)
 	}
 	/* Last, so that a requeued source goes behind all that came before. */
 	if (muxq_returns_pending(q))
-		muxq_collect_returns(q);
+		muxq_collect_returns(q, max);
 }
 
 static void muxq_post_free(struct muxq_queue *q, struct muxq_item *item)
@@ -237,7 +235,7 @@ static void muxq_publish_backlog(struct muxq_queue *q, enum muxq_server server,
  */
 bool muxq_serve(struct muxq_queue *q, enum muxq_server server, u32 keep)
 {
-	muxq_collect(q);
+	muxq_collect(q, server);
 	muxq_publish_backlog(q, server, keep);
 	return !list_empty(&q->backlog);
 }
@@ -258,7 +256,7 @@ void muxq_kick(struct muxq_queue *q)
 {
 	muxq_count(q, MUXQ_STAT_KICKS, 1);
 	muxq_lock(q);
-	muxq_collect(q);
+	muxq_collect(q, MUXQ_WORKER);
 	muxq_serve_and_unlock(q);
 }
 
@@ -271,7 +269,7 @@ void muxq_recheck(struct muxq_source *src)
 	struct muxq_queue *q = src->queue;
 
 	muxq_lock(q);
-	muxq_collect(q);
+	muxq_collect(q, MUXQ_WORKER);
 	if (muxq_source_reserve(src))
 		muxq_backlog_add(q, &src->item, ktime_get_ns());
 	muxq_serve_and_unlock(q);
@@ -285,7 +283,7 @@ void muxq_forget(struct muxq_source *src)
 {
 	if (!atomic_read(&src->reserved))
 		return;
-	muxq_collect(src->queue);
+	muxq_collect(src->queue, MUXQ_WORKER);
 	muxq_backlog_del(src->queue, &src->item);
 }
 
@@ -314,7 +312,7 @@ int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting)
 	}
 	q->nr_posts++;
 	muxq_count(q, MUXQ_STAT_POSTS, 1);
-	muxq_collect(q);
+	muxq_collect(q, MUXQ_WORKER);
 	muxq_backlog_add(q, &post->item, ktime_get_ns());
 	muxq_serve_and_unlock(q);
 	return 0;

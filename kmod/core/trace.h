@@ -133,6 +133,6 @@ DEFINE_EVENT(muxq_worker_class, muxq_wake,
 #endif /* _MUXQ_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH ./ core
+#define TRACE_INCLUDE_PATH core
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

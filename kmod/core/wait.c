@@ -8,6 +8,7 @@
  */
 #include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
+#include <linux/task_work.h>
 #include <linux/time_namespace.h>
 
 #include "muxer.h"
@@ -51,12 +52,6 @@ void muxq_wake_worker(struct muxq_queue *q, int sync)
 	trace_muxq_wake(q, wait->private);
 	default_wake_function(wait, TASK_NORMAL, sync, NULL);
 	muxq_leave_idle(q, wait);
-}
-
-static bool muxq_unserved(struct muxq_queue *q)
-{
-	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
-	       muxq_returns_pending(q);
 }
 
 /* From here on, releases kick. Returns whether work came before that. */
@@ -119,7 +114,7 @@ static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
  * @q: the queue
  * @args: checked arguments
  *
- * Return: 0, -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
+ * Return: 0, which may be early, or -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
  */
 int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 {
@@ -137,10 +132,10 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 
 	for (;;) {
 		u32 flags = READ_ONCE(q->flags);
+		bool serve = !(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q);
 
 		/* Before any way out: we may have been woken to do this. */
-		if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
-		    muxq_trylock(q)) {
+		if (serve && muxq_trylock(q)) {
 			muxq_serve(q, MUXQ_WORKER, args->max);
 			muxq_unlock(q);
 		}
@@ -153,6 +148,12 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 			return 0;
 		if (expired)
 			return -ETIME;
+		/*
+		 * A poll may have dropped the last reference to a socket, which
+		 * stays open until this task goes back to user space.
+		 */
+		if (serve && task_work_pending(current))
+			return 0;
 		expired = muxq_sleep(q, deadline);
 	}
 }

@@ -22,6 +22,7 @@
 
 struct channel {
 	struct muxq_hook hook;
+
 	LIST_ENTRY(channel) link;
 	struct muxq *q;
 	struct ibv_comp_channel *ibv;

@@ -52,12 +52,12 @@ ask_redis() {
 	"$work/redis-server" --port $redis_port --bind 127.0.0.1 --save '' >/dev/null &
 	pid=$!
 	until redis-cli -p $redis_port ping >/dev/null 2>&1; do
-		kill -0 $pid || return
+		kill -0 "$pid" || return
 		sleep 0.2
 	done
 	transcript over_tcp $redis_port >"$work/redis" && mv "$work/redis" /tmp/redis-replies
-	kill $pid
-	wait $pid
+	kill "$pid"
+	wait "$pid"
 }
 
 answers_as_redis() {
@@ -72,7 +72,7 @@ serves_both_at_once() {
 	build/bin/muxq-kv-client --port "$kv_port" --requests 200 "$GUEST_ADDR" >/dev/null &
 	rdma=$!
 	redis-benchmark -p "$kv_port" -c 20 -n 1000 -P 4 -q -t ping,set,get,incr >/dev/null 2>&1 &&
-		wait $rdma && [ "$(redis-cli -p "$kv_port" get counter:__rand_int__)" -ge 1000 ]
+		wait "$rdma" && [ "$(redis-cli -p "$kv_port" get counter:__rand_int__)" -ge 1000 ]
 }
 
 large_values_over_rdma() {
@@ -110,8 +110,8 @@ killed_rdma_clients_are_freed() {
 	pid=$!
 	await_fds $((before + 4)) && sleep 0.3
 	local connected=$?
-	{ kill -9 $pid && wait $pid; } 2>/dev/null
-	[ $connected = 0 ] && await_fds "$before"
+	{ kill -9 "$pid" && wait "$pid"; } 2>/dev/null
+	[ "$connected" = 0 ] && await_fds "$before"
 }
 
 refuses() {

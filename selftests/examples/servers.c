@@ -51,10 +51,10 @@ static bool hears_bulk(int fd, const char *value, size_t length)
 
 TEST(requests_may_come_a_byte_at_a_time)
 {
-	const char requests[] =
+	static const char requests[] =
 		"*3\r\n$3\r\nSET\r\n$2\r\n\0\n\r\n$4\r\n\r\n\0x\r\n"
 		"MGET \"\\x00\\n\" none\r\n";
-	const char replies[] = "+OK\r\n*2\r\n$4\r\n\r\n\0x\r\n$-1\r\n";
+	static const char replies[] = "+OK\r\n*2\r\n$4\r\n\r\n\0x\r\n$-1\r\n";
 	int fd = connect_to(server_start(KV "3").address);
 
 	for (size_t i = 0; i < sizeof(requests) - 1; i++) {
@@ -66,7 +66,11 @@ TEST(requests_may_come_a_byte_at_a_time)
 	ASSERT_TRUE(ends(fd));
 }
 
-FIXTURE(slow){};
+/* Only a test with a fixture can have its own timeout. */
+FIXTURE(slow)
+{
+	int unused;
+};
 
 FIXTURE_SETUP(slow)
 {

@@ -25,9 +25,13 @@ void fatal(const char *file, int line, const char *what)
 #define must(condition) \
 	((condition) ? (void)0 : fatal(__FILE__, __LINE__, #condition))
 
-#define eventually(condition)                                                 \
-	for (int64_t until = now_ns() + PATIENCE; !(condition); pause_ns(MS)) \
-	must(now_ns() < until && #condition)
+#define eventually(condition)                                 \
+	do {                                                  \
+		int64_t until = now_ns() + PATIENCE;          \
+                                                              \
+		for (; !(condition); pause_ns(MS))            \
+			must(now_ns() < until && #condition); \
+	} while (0)
 
 int64_t now_ns(void);
 void pause_ns(int64_t ns);

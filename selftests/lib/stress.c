@@ -19,7 +19,7 @@
 /* A channel of bytes that outlives the sources that watch it in turn. */
 struct slot {
 	int fds[2];
-	_Atomic muxq_source source;
+	atomic_uint_least64_t source;
 	atomic_int owners;
 	atomic_long generation;
 };

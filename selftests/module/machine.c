@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* CPUs that come and go, and loading and unloading. */
 #include <kselftest_harness.h>
+#include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
 #include "helpers.h"
@@ -17,6 +18,38 @@ static void toggle_cpu(int round)
 TEST(no_event_is_lost_with_its_cpu)
 {
 	ASSERT_LT(0, stress(open_queue(), 16, toggle_cpu));
+}
+
+static void pin_to(int cpu)
+{
+	cpu_set_t set = {};
+
+	CPU_SET(cpu, &set);
+	must(sched_setaffinity(0, sizeof(set), &set) == 0);
+}
+
+static int node_of(const void *address)
+{
+	int node;
+
+	must(!syscall(SYS_get_mempolicy, &node, NULL, 0, address,
+		      MPOL_F_NODE | MPOL_F_ADDR));
+	return node;
+}
+
+/* selftests/vm/guests.sh also runs this with two nodes. */
+TEST(memory_comes_from_the_node_of_the_caller)
+{
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		unsigned int node;
+		struct raw raw;
+
+		pin_to(cpu);
+		ASSERT_EQ(0, getcpu(NULL, &node));
+		raw = raw_open();
+		ASSERT_EQ(node, node_of(raw.shared));
+		ASSERT_EQ(node, node_of(raw.words));
+	}
 }
 
 static int unload(void)
@@ -46,7 +79,6 @@ TEST(an_fd_or_a_mapping_keeps_the_module)
 
 TEST(a_cpu_that_was_offline_at_load_gets_a_muxer)
 {
-	cpu_set_t second = {};
 	struct muxq *q;
 
 	eventually(unload() == 0);
@@ -54,8 +86,7 @@ TEST(a_cpu_that_was_offline_at_load_gets_a_muxer)
 	EXPECT_EQ(0, load());
 	toggle_cpu(1);
 
-	CPU_SET(1, &second);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
+	pin_to(1);
 	q = open_queue(.policy = MUXQ_POLICY_ALWAYS);
 	add(q, new_eventfd(1), POLLIN, 0);
 	take(q);

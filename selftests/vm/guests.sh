@@ -3,7 +3,7 @@
 #
 # Usage: guests.sh KERNEL
 #
-# Tests that start guests of their own: tools/vm/run itself, and two machines.
+# Tests that start guests of their own: tools/vm/run itself, and larger set-ups.
 # shellcheck disable=SC2016,SC2317
 set -u
 . selftests/lib/tap.sh
@@ -55,8 +55,15 @@ kv_serves_another_machine() {
 		kill $! && wait $!' && grep -q '^peer: RDMA' "$work/out"
 }
 
-# The runner's own behaviour does not depend on the kernel.
+on_eight_cpus_in_two_nodes() {
+	ends_with 0 --cpus 8 --nodes 2 -- selftests/in-guest \
+		'core-(stress|ownership|fairness)|module-machine' &&
+		grep -q '^ok' "$work/out" && ! grep -B5 '^not ok' "$work/out"
+}
+
+# One kernel is enough for these.
 if [ "$kernel" = 6.12 ]; then
+	check "the contract holds on eight CPUs in two nodes" on_eight_cpus_in_two_nodes
 	check "arguments, output, files and status pass through" passes_everything_on
 	check "a kernel warning is a failure" a_warning_fails
 	check "a panic is a failure" a_panic_fails

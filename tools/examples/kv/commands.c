@@ -80,16 +80,14 @@ static void do_del(const struct call *call)
 }
 
 /* Returns what went wrong, or NULL. */
-static const char *increment(struct slice key, int64_t *number)
+static const char *add_one(struct slice key, int64_t *number)
 {
 	struct value *old = store_find(key), *new;
-	struct slice text;
+	struct slice text = { old ? old->data : "0", old ? old->length : 1 };
 	char digits[24];
 	bool stored;
 
-	*number = 0;
-	if (old &&
-	    !parse_integer((struct slice){ old->data, old->length }, number))
+	if (!parse_integer(text, number))
 		return NOT_AN_INTEGER;
 	if (__builtin_add_overflow(*number, 1, number))
 		return "increment or decrement would overflow";
@@ -106,7 +104,7 @@ static void do_incr(const struct call *call)
 {
 	uint64_t shards = store_lock(call->args, 1);
 	int64_t number;
-	const char *error = increment(call->args[0], &number);
+	const char *error = add_one(call->args[0], &number);
 
 	store_unlock(shards);
 	if (error)

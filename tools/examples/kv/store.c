@@ -21,10 +21,10 @@ struct entry {
 };
 
 static struct shard {
-	pthread_mutex_t lock __attribute__((aligned(64)));
+	pthread_mutex_t lock;
 	struct entry **buckets;
 	size_t nr_buckets, nr_entries;
-} shards[1 << SHARD_BITS];
+} __attribute__((aligned(64))) shards[1 << SHARD_BITS];
 
 static uint64_t seed;
 

@@ -16,6 +16,7 @@
 
 #define RESOLVE_MS 5000
 #define CHUNK 65536
+#define MAX_CLIENTS 4096
 
 static const char usage[] =
 	"Usage: muxq-kv-client [OPTION]... HOST\n"
@@ -185,7 +186,7 @@ static double seconds(void)
 
 static void run_load(void)
 {
-	pthread_t threads[config.clients];
+	static pthread_t threads[MAX_CLIENTS];
 	double start;
 	long i;
 
@@ -237,7 +238,8 @@ static void parse_options(int argc, char **argv)
 			config.port = arg_number("port", optarg, 1, 65535);
 			break;
 		case 'c':
-			config.clients = arg_number("clients", optarg, 1, 4096);
+			config.clients =
+				arg_number("clients", optarg, 1, MAX_CLIENTS);
 			break;
 		case 'n':
 			config.requests =

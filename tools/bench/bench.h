@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: MIT */
+/* What the benchmarks share. docs/performance.md has their methods. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define MS 1000000LL
+#define SECOND (1000 * MS)
+
+/* util.c */
+void fail(const char *file, int line, const char *what)
+	__attribute__((noreturn));
+#define must(condition) \
+	((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
+
+void *zalloc(size_t count, size_t size);
+pthread_t spawn(void *(*run)(void *arg), void *arg);
+int64_t now_ns(void);
+void sleep_until(int64_t ns);
+/* Lets deferred work, such as the teardown of the last contender, finish. */
+void settle(void);
+/* How long all CPUs together have not been idle. */
+int64_t busy_ns(void);
+int usable_cpus(void);
+void pin_to(int nth_usable_cpu);
+/* The number after @key at the start of a line of the file. */
+long read_key(const char *path, const char *key);
+/* Sorts the values. */
+double quantile(double *values, size_t count, double share);
+
+/* report.c */
+/* "instructions" where the clock counts them, else "ns". */
+const char *clock_unit(void);
+void progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Starts a table. The columns end with NULL. */
+void table(const char *title, const char *const *columns);
+void row(const char *name, const double *values);
+void result(const char *key, double value);
+void report_write(const char *path);
+
+/* A source, and what to do when it is ready. */
+struct job {
+	int fd;
+	void (*handle)(struct job *job);
+	/* For a connection: its other end, and the requests so far. */
+	int client;
+	uint64_t sent, received;
+};
+
+struct muxq;
+
+/* One way to hand ready jobs to workers. */
+struct mux {
+	const struct contender *contender;
+	struct job *jobs;
+	int nr_jobs;
+	int workers;
+	struct muxq *queue; /* if it is a muxq */
+	int epoll_fd; /* if it is a shared epoll */
+	atomic_bool stopping;
+};
+
+struct worker {
+	struct mux *mux;
+	int number;
+	unsigned int batch;
+	bool pinned;
+	pthread_t thread;
+	int epoll_fd;
+	struct io_uring *ring;
+};
+
+#define MAX_BATCH 64
+
+struct contender {
+	const char *name;
+	/* Any worker may take any job. Otherwise each has a share of them. */
+	bool shared;
+	int backend, policy; /* for a muxq */
+	void (*open)(struct mux *mux);
+	void (*close)(struct mux *mux);
+	/* In the worker's own thread. */
+	void (*attach)(struct worker *worker);
+	void (*detach)(struct worker *worker);
+	/* Waits once, handles up to a batch of jobs, and returns how many. */
+	int (*turn)(struct worker *worker);
+};
+
+enum contender_id {
+	MUXQ_AUTO,
+	MUXQ_ALWAYS,
+	MUXQ_EPOLL,
+	EPOLL_ONESHOT,
+	EPOLL_SHARDED,
+	IO_URING,
+	NR_CONTENDERS,
+};
+
+/* contenders.c */
+extern const struct contender contenders[NR_CONTENDERS];
+
+/* mux.c */
+struct mux *mux_open(enum contender_id id, struct job *jobs, int nr_jobs,
+		     int workers);
+void mux_close(struct mux *mux);
+/* A figure from the fdinfo of a queue in the module, or NAN for the others. */
+double mux_figure(const struct mux *mux, const char *name);
+/* The percentage of events that each kind of server published. */
+#define NR_SERVERS 3
+#define SHARE_COLUMNS "% callback", "% worker", "% muxer"
+void mux_shares(const struct mux *mux, double shares[NR_SERVERS]);
+double mux_calls_per_event(const struct mux *mux);
+void worker_attach(struct worker *worker);
+void worker_detach(struct worker *worker);
+struct worker *workers_start(struct mux *mux, unsigned int batch, bool pinned);
+void workers_stop(struct worker *workers);
+
+/* jobs.c: these fill in a zeroed array, and jobs_free() frees it. */
+void connections_open(struct job *jobs, int count);
+void eventfds_open(struct job *jobs, int count,
+		   void (*handle)(struct job *job));
+void jobs_free(struct job *jobs, int count);
+void request_send(struct job *job, int64_t due_ns, int64_t service_ns);
+/* Waits for the next reply and checks it. Returns when its request was due. */
+int64_t reply_receive(struct job *job);
+
+/* meter.c */
+struct echo_case {
+	int64_t (*meter)(void);
+	int requests;
+	int ready; /* connections that have a request at a time */
+	unsigned int batch;
+	bool sleeping; /* the worker is a thread of its own */
+	int idle; /* further sources that never become ready */
+};
+
+struct echo_cost {
+	double each; /* what the meter counts for one echo */
+	double shares[NR_SERVERS];
+};
+
+#define NO_MULTIPLEXER NR_CONTENDERS
+
+struct echo_cost echo_cost(enum contender_id id, const struct echo_case *c);
+/* The same in one thread, which knows what is ready without asking. */
+double echo_floor(const struct echo_case *c);
+
+/* rounds.c */
+enum {
+	RATE,
+	CPU_US,
+	CALLS,
+	SHARES,
+	NR_FIGURES = SHARES + NR_SERVERS
+};
+
+struct sample {
+	double figures[NR_FIGURES];
+};
+
+/* Samples @count, which must grow by itself, over one timed interval. */
+struct sample sample_rate(const struct mux *mux, long (*count)(void));
+
+#define TIMED_ROUNDS 7
+
+/* Runs the first @n contenders in turn, round after round, and prints medians. */
+void timed_rounds(const char *title, int n,
+		  struct sample (*run)(enum contender_id id),
+		  struct sample samples[][TIMED_ROUNDS]);
+/* muxq's rate over the better peer's: the median of the rounds' ratios. */
+double ratio_to_best(struct sample samples[][TIMED_ROUNDS],
+		     enum contender_id peer, enum contender_id other_peer);
+
+void bench_cost(void);
+void bench_kv(void);
+void bench_locks(void);
+void bench_ring(void);
+void bench_scale(void);
+void bench_storm(void);
+void bench_tail(void);
+void bench_uniform(void);
+
+#endif /* BENCH_H */

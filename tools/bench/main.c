@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+/* muxq-bench NAME FILE: runs a benchmark here, and writes its figures as JSON. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "bench.h"
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} benchmarks[] = {
+	{ "cost", bench_cost },	  { "kv", bench_kv },
+	{ "locks", bench_locks }, { "ring", bench_ring },
+	{ "scale", bench_scale }, { "storm", bench_storm },
+	{ "tail", bench_tail },	  { "uniform", bench_uniform },
+};
+
+int main(int argc, char **argv)
+{
+	struct rlimit limit;
+	size_t i;
+
+	must(!getrlimit(RLIMIT_NOFILE, &limit));
+	limit.rlim_cur = limit.rlim_max;
+	must(!setrlimit(RLIMIT_NOFILE, &limit));
+	must(!prctl(PR_SET_TIMERSLACK, 1));
+	setvbuf(stdout, NULL, _IOLBF, 0);
+
+	for (i = 0; argc == 3 && i < ARRAY_SIZE(benchmarks); i++) {
+		if (!strcmp(argv[1], benchmarks[i].name)) {
+			benchmarks[i].run();
+			report_write(argv[2]);
+			return 0;
+		}
+	}
+	fputs("Usage: muxq-bench NAME FILE.json\nNames:", stderr);
+	for (i = 0; i < ARRAY_SIZE(benchmarks); i++)
+		fprintf(stderr, " %s", benchmarks[i].name);
+	fputs("\n", stderr);
+	return 2;
+}

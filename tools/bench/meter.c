@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+/* What one echo costs, client and all, on one CPU. */
+#include <sched.h>
+
+#include "bench.h"
+
+#define CONNECTIONS 32
+#define WARM_UP 1024
+
+struct run {
+	enum contender_id id;
+	const struct echo_case *c;
+	struct job *jobs;
+	struct worker worker;
+	struct echo_cost cost;
+};
+
+static void exchange(struct run *run, int requests)
+{
+	const struct mux *mux = run->worker.mux;
+	int ready = run->c->ready;
+
+	for (int done = 0; done < requests; done += ready) {
+		struct job *jobs = run->jobs + done % CONNECTIONS;
+
+		for (int i = 0; i < ready; i++)
+			request_send(&jobs[i], 0, 0);
+		for (int i = 0; !mux && i < ready; i++)
+			jobs[i].handle(&jobs[i]);
+		for (int i = 0; mux && !run->c->sleeping && i < ready;)
+			i += mux->contender->turn(&run->worker);
+		for (int i = 0; i < ready; i++)
+			reply_receive(&jobs[i]);
+	}
+}
+
+static void *measure(void *arg)
+{
+	struct sched_param no_priority = {};
+	struct run *run = arg;
+	int64_t start;
+
+	/* So the worker runs at once, and sleeps again before the next request. */
+	if (run->c->sleeping)
+		must(!sched_setscheduler(0, SCHED_IDLE, &no_priority));
+	settle();
+	exchange(run, WARM_UP);
+	start = run->c->meter();
+	exchange(run, run->c->requests);
+	run->cost.each = (double)(run->c->meter() - start) / run->c->requests;
+	return NULL;
+}
+
+static void *run_pinned(void *arg)
+{
+	struct run *run = arg;
+	int count = CONNECTIONS + run->c->idle;
+	struct mux *mux = NULL;
+
+	pin_to(0);
+	run->jobs = zalloc(count, sizeof(*run->jobs));
+	connections_open(run->jobs, CONNECTIONS);
+	eventfds_open(run->jobs + CONNECTIONS, run->c->idle, NULL);
+	if (run->id != NO_MULTIPLEXER)
+		mux = mux_open(run->id, run->jobs, count, 1);
+	run->worker = (struct worker){ mux, .batch = run->c->batch };
+
+	if (!mux) {
+		measure(run);
+	} else if (run->c->sleeping) {
+		struct worker *workers =
+			workers_start(mux, run->c->batch, true);
+
+		pthread_join(spawn(measure, run), NULL);
+		workers_stop(workers);
+	} else {
+		worker_attach(&run->worker);
+		measure(run);
+		worker_detach(&run->worker);
+	}
+
+	mux_shares(mux, run->cost.shares);
+	if (mux)
+		mux_close(mux);
+	jobs_free(run->jobs, count);
+	return NULL;
+}
+
+struct echo_cost echo_cost(enum contender_id id, const struct echo_case *c)
+{
+	struct run run = { .id = id, .c = c };
+
+	pthread_join(spawn(run_pinned, &run), NULL);
+	return run.cost;
+}
+
+double echo_floor(const struct echo_case *c)
+{
+	struct echo_case bare = *c;
+
+	bare.sleeping = false;
+	return echo_cost(NO_MULTIPLEXER, &bare).each;
+}

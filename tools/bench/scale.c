@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* scale: what sources cost while they are idle. */
+#include <err.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "bench.h"
+
+#define FEW 1000
+#define MANY 100000
+#define REQUESTS 32768
+#define IDLE_WORKERS 4
+#define IDLE_SECONDS 10
+
+enum {
+	AMONG_FEW,
+	AMONG_MANY,
+	BYTES,
+	ADD,
+	IDLE_WAKEUPS,
+	NR_COLUMNS
+};
+
+/* The cgroup's kernel memory, which includes the mapping, and user memory. */
+static long memory_in_use(void)
+{
+	FILE *file = fopen("/proc/self/cgroup", "re");
+	char line[256], path[512];
+
+	do {
+		if (!file || !fgets(line, sizeof(line), file))
+			errx(1, "this needs version 2 of the memory cgroup");
+	} while (strncmp(line, "0::", 3));
+	fclose(file);
+	line[strcspn(line, "\n")] = '\0';
+	sprintf(path, "/sys/fs/cgroup%s/memory.stat", line + 3);
+	return read_key(path, "kernel ") + read_key(path, "anon ");
+}
+
+/* Those of the workers, by the scheduler's count, and those of the muxers. */
+static double wakeups(const struct mux *mux)
+{
+	struct rusage all, own;
+	double muxers = mux_figure(mux, "muxer_wakeups");
+
+	must(!getrusage(RUSAGE_SELF, &all) && !getrusage(RUSAGE_THREAD, &own));
+	return all.ru_nvcsw - own.ru_nvcsw + (isnan(muxers) ? 0 : muxers);
+}
+
+static void measure_idle(enum contender_id id, double *figures)
+{
+	struct job *jobs = zalloc(MANY, sizeof(*jobs));
+	struct worker *workers;
+	struct mux *mux;
+	int64_t start;
+	double before;
+
+	eventfds_open(jobs, MANY, NULL);
+	settle();
+	before = memory_in_use();
+	start = now_ns();
+	mux = mux_open(id, jobs, MANY, IDLE_WORKERS);
+	workers = workers_start(mux, 1, false);
+	figures[ADD] = (double)(now_ns() - start) / MANY;
+	settle();
+	figures[BYTES] = (memory_in_use() - before) / MANY;
+
+	before = wakeups(mux);
+	sleep_until(now_ns() + IDLE_SECONDS * SECOND);
+	figures[IDLE_WAKEUPS] = (wakeups(mux) - before) / IDLE_SECONDS;
+
+	workers_stop(workers);
+	mux_close(mux);
+	jobs_free(jobs, MANY);
+}
+
+void bench_scale(void)
+{
+	static const char *const columns[] = {
+		"event among 1,000", "among 100,000",
+		"bytes a source",    "an add",
+		"idle wake-ups/s",   NULL,
+	};
+	struct echo_case c = { now_ns, REQUESTS, .ready = 1, .batch = 1 };
+	double figures[NR_CONTENDERS][NR_COLUMNS];
+	const double *muxq = figures[MUXQ_AUTO];
+	char title[64];
+
+	for (int column = AMONG_FEW; column <= AMONG_MANY; column++) {
+		double floor;
+
+		c.idle = column == AMONG_FEW ? FEW : MANY;
+		floor = echo_floor(&c);
+		for (int id = 0; id < NR_CONTENDERS; id++) {
+			progress("%s among %d", contenders[id].name, c.idle);
+			figures[id][column] = echo_cost(id, &c).each - floor;
+		}
+	}
+	for (int id = 0; id < NR_CONTENDERS; id++) {
+		progress("%s when idle", contenders[id].name);
+		measure_idle(id, figures[id]);
+	}
+
+	sprintf(title, "Idle sources, with costs in %s", clock_unit());
+	table(title, columns);
+	for (int id = 0; id < NR_CONTENDERS; id++)
+		row(contenders[id].name, figures[id]);
+
+	result("cost_100k_vs_1k", muxq[AMONG_MANY] / muxq[AMONG_FEW]);
+	result("bytes_per_source", muxq[BYTES]);
+	result("idle_wakeups_per_s",
+	       fmax(muxq[IDLE_WAKEUPS], figures[MUXQ_ALWAYS][IDLE_WAKEUPS]));
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/* tail: latency when a few requests are slow, open-loop, at several loads. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define CONNECTIONS 1000
+#define WORKERS 8
+#define FAST_NS (MS / 2)
+#define SLOW_NS (50 * MS)
+#define SLOW_ONE_IN 200
+#define MEAN_NS (FAST_NS + (SLOW_NS - FAST_NS) / SLOW_ONE_IN)
+#define HEADLINE_LOAD 50
+#define HEADLINE_REQUESTS 60000
+#define CURVE_REQUESTS 20000
+
+enum {
+	P50,
+	P99,
+	P999,
+	TAIL_CPU_US,
+	TAIL_SHARES
+};
+
+struct run {
+	struct job *jobs;
+	int epoll_fd;
+	int requests;
+	double *latencies_ms;
+};
+
+static void *collect(void *arg)
+{
+	struct epoll_event events[MAX_BATCH];
+	struct run *run = arg;
+
+	for (int done = 0; done < run->requests;) {
+		int count = epoll_wait(run->epoll_fd, events, MAX_BATCH, 60000);
+
+		must(count > 0);
+		for (int i = 0; i < count; i++) {
+			int64_t due = reply_receive(events[i].data.ptr);
+
+			run->latencies_ms[done++] =
+				(double)(now_ns() - due) / MS;
+		}
+	}
+	return NULL;
+}
+
+/* Poisson arrivals, from the same seed for every contender. */
+static void generate(struct run *run, int load_percent)
+{
+	double mean_gap = 100.0 * MEAN_NS / WORKERS / load_percent;
+	unsigned short seed[3] = { 1, 2, 3 };
+	int64_t due = now_ns();
+
+	for (int i = 0; i < run->requests; i++) {
+		struct job *job = &run->jobs[nrand48(seed) % CONNECTIONS];
+		bool slow = erand48(seed) * SLOW_ONE_IN < 1;
+
+		due -= mean_gap * log(1 - erand48(seed));
+		sleep_until(due);
+		request_send(job, due, slow ? SLOW_NS : FAST_NS);
+	}
+}
+
+static void measure(enum contender_id id, int load_percent, int requests,
+		    double *figures)
+{
+	struct run run = {
+		.jobs = zalloc(CONNECTIONS, sizeof(*run.jobs)),
+		.epoll_fd = epoll_create1(0),
+		.requests = requests,
+		.latencies_ms = zalloc(requests, sizeof(double)),
+	};
+	struct worker *workers;
+	pthread_t collector;
+	struct mux *mux;
+	int64_t busy;
+
+	connections_open(run.jobs, CONNECTIONS);
+	for (int i = 0; i < CONNECTIONS; i++) {
+		struct epoll_event event = { EPOLLIN, { .ptr = &run.jobs[i] } };
+
+		must(!epoll_ctl(run.epoll_fd, EPOLL_CTL_ADD, run.jobs[i].client,
+				&event));
+	}
+	mux = mux_open(id, run.jobs, CONNECTIONS, WORKERS);
+	workers = workers_start(mux, contenders[id].shared ? 1 : MAX_BATCH,
+				false);
+	settle();
+
+	busy = busy_ns();
+	collector = spawn(collect, &run);
+	generate(&run, load_percent);
+	pthread_join(collector, NULL);
+	figures[TAIL_CPU_US] = (busy_ns() - busy) / 1e3 / requests;
+	figures[P50] = quantile(run.latencies_ms, requests, 0.5);
+	figures[P99] = quantile(run.latencies_ms, requests, 0.99);
+	figures[P999] = quantile(run.latencies_ms, requests, 0.999);
+	mux_shares(mux, &figures[TAIL_SHARES]);
+
+	workers_stop(workers);
+	mux_close(mux);
+	close(run.epoll_fd);
+	jobs_free(run.jobs, CONNECTIONS);
+	free(run.latencies_ms);
+}
+
+/* Also writes the curve to $MUXQ_BENCH_CURVE, if that is set, for tail.gnuplot. */
+void bench_tail(void)
+{
+	static const char *const columns[] = {
+		"p50 ms",      "p99 ms",      "p99.9 ms",
+		"CPU us each", SHARE_COLUMNS, NULL,
+	};
+	static const char *const load_names[] = { "10%", "30%", "50%",
+						  "70%", "85%", NULL };
+	double headline[NR_CONTENDERS][TAIL_SHARES + NR_SERVERS];
+	double curve[NR_CONTENDERS][ARRAY_SIZE(load_names)];
+	FILE *file = fopen(getenv("MUXQ_BENCH_CURVE") ?: "/dev/null", "we");
+
+	must(file);
+	for (int id = 0; id < NR_CONTENDERS; id++) {
+		fprintf(file, "\"%s\"\n", contenders[id].name);
+		for (int i = 0; load_names[i]; i++) {
+			double other[ARRAY_SIZE(*headline)];
+			int load = atoi(load_names[i]);
+			bool is_headline = load == HEADLINE_LOAD;
+			double *figures = is_headline ? headline[id] : other;
+
+			progress("%s at %d%% load", contenders[id].name, load);
+			measure(id, load,
+				is_headline ? HEADLINE_REQUESTS :
+					      CURVE_REQUESTS,
+				figures);
+			curve[id][i] = figures[P99];
+			fprintf(file, "%d %f\n", load, figures[P99]);
+		}
+		fputs("\n\n", file);
+	}
+	must(!fclose(file));
+
+	table("Latency at half load", columns);
+	for (int id = 0; id < NR_CONTENDERS; id++)
+		row(contenders[id].name, headline[id]);
+	table("p99 in ms, by load", load_names);
+	for (int id = 0; id < NR_CONTENDERS; id++)
+		row(contenders[id].name, curve[id]);
+
+	result("p99_vs_sharded",
+	       headline[MUXQ_AUTO][P99] / fmin(headline[EPOLL_SHARDED][P99],
+					       headline[IO_URING][P99]));
+	result("p99_vs_oneshot",
+	       headline[MUXQ_AUTO][P99] / headline[EPOLL_ONESHOT][P99]);
+}

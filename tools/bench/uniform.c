@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+/*
+ * uniform: where sharing has nothing to offer. Requests are tiny and all alike.
+ * Each CPU has one pinned worker and one pinned client, and in a contender that
+ * does not share, that client's connections belong to that worker.
+ */
+#include <sched.h>
+
+#include "bench.h"
+
+#define CONNECTIONS_PER_CPU 32
+
+static struct client {
+	_Alignas(128) atomic_long replies;
+	pthread_t thread;
+} clients[CPU_SETSIZE];
+
+static struct job *jobs;
+static atomic_bool stopping;
+static int cpus;
+
+static void *ask(void *arg)
+{
+	struct client *client = arg;
+	int cpu = client - clients, count = cpus * CONNECTIONS_PER_CPU;
+
+	pin_to(cpu);
+	while (!stopping) {
+		for (int i = cpu; i < count; i += cpus)
+			request_send(&jobs[i], 0, 0);
+		for (int i = cpu; i < count; i += cpus)
+			reply_receive(&jobs[i]);
+		client->replies += CONNECTIONS_PER_CPU;
+	}
+	return NULL;
+}
+
+static long replies(void)
+{
+	long sum = 0;
+
+	for (int i = 0; i < cpus; i++)
+		sum += clients[i].replies;
+	return sum;
+}
+
+static struct sample run(enum contender_id id)
+{
+	int count = cpus * CONNECTIONS_PER_CPU;
+	struct worker *workers;
+	struct sample sample;
+	struct mux *mux;
+
+	jobs = zalloc(count, sizeof(*jobs));
+	connections_open(jobs, count);
+	mux = mux_open(id, jobs, count, cpus);
+	workers = workers_start(mux, MAX_BATCH, true);
+
+	stopping = false;
+	for (int i = 0; i < cpus; i++)
+		clients[i].thread = spawn(ask, &clients[i]);
+	sample = sample_rate(mux, replies);
+	stopping = true;
+	for (int i = 0; i < cpus; i++)
+		pthread_join(clients[i].thread, NULL);
+
+	workers_stop(workers);
+	mux_close(mux);
+	jobs_free(jobs, count);
+	return sample;
+}
+
+void bench_uniform(void)
+{
+	struct sample samples[NR_CONTENDERS][TIMED_ROUNDS];
+
+	cpus = usable_cpus();
+	timed_rounds("Uniform 64-byte echoes", NR_CONTENDERS, run, samples);
+	result("rate_vs_thread_per_core",
+	       ratio_to_best(samples, EPOLL_SHARDED, IO_URING));
+}
