@@ -153,15 +153,40 @@ static void kernel_requeue(struct muxq *q, muxq_source source, uint64_t why)
 		call(q, MUXQ_IOC_KICK, NULL);
 }
 
-static inline unsigned int claim(struct kernel_queue *k,
-				 struct muxq_event *events, unsigned int max)
+/* The kernel has more, and sleepers, and counts on whoever empties the ring. */
+static MUXQ_OUT_OF_LINE void kick_if_empty(struct kernel_queue *k)
+{
+	if (muxq_ring_empty(&k->rings))
+		call(&k->q, MUXQ_IOC_KICK, NULL);
+}
+
+static MUXQ_INLINE unsigned int claim_inline(struct kernel_queue *k,
+					     struct muxq_event *events,
+					     unsigned int max)
 {
 	unsigned int count = muxq_claim(&k->q, &k->rings, events, max);
 
-	if (unlikely(flags_set(k, MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)) &&
-	    muxq_ring_empty(&k->rings))
-		call(&k->q, MUXQ_IOC_KICK, NULL);
+	if (unlikely(flags_set(k, MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)))
+		kick_if_empty(k);
 	return count;
+}
+
+static MUXQ_OUT_OF_LINE unsigned int
+claim_many(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
+{
+	return claim_inline(k, events, max);
+}
+
+/* A claim of one has no loops, and is what a lightly loaded queue gets. */
+static MUXQ_INLINE unsigned int
+claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
+{
+	const struct muxq_shared *shared = k->rings.shared;
+
+	if (max > 1 &&
+	    load_relaxed(&shared->tail) - load_relaxed(&shared->head) > 1)
+		return claim_many(k, events, max);
+	return claim_inline(k, events, 1);
 }
 
 /* Rule F. */
@@ -187,7 +212,7 @@ wait_now(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 			more = call(&k->q, MUXQ_IOC_SERVE, (void *)want);
 		if (more < 0)
 			return count ? (int)count : more;
-		got = claim(k, events + count, want);
+		got = claim_many(k, events + count, want);
 		count += got;
 	} while (count < max && (more || (got && !muxq_ring_empty(&k->rings))));
 	return count;

@@ -48,9 +48,9 @@ static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
  * Takes up to @max entries off the event ring, and returns how many. *@end is
  * the position after them.
  */
-static inline unsigned int muxq_take_entries(const struct muxq_rings *rings,
-					     struct muxq_event *events,
-					     unsigned int max, __u64 *end)
+static MUXQ_INLINE unsigned int
+muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
+		  unsigned int max, __u64 *end)
 {
 	__u64 head = load_acquire(&rings->shared->head);
 	__u64 count, i;
@@ -88,30 +88,64 @@ static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
 			      now);
 }
 
-/* Claims up to @max events. Returns 0 only if it found the ring empty. */
-static inline unsigned int muxq_claim(struct muxq *q,
-				      const struct muxq_rings *rings,
-				      struct muxq_event *events,
-				      unsigned int max)
+/* The usual case of muxq_claim_event(), in fewer instructions. */
+static inline bool muxq_claim_plainly(uint64_t *words, struct muxq_event *event)
 {
-	unsigned int i, taken, count = 0;
-	__u64 end;
+	muxq_source source = event->source;
+	uint64_t *word = &words[muxq_index(source)];
+	uint64_t old;
+
+	if (unlikely(!source))
+		return false;
+	old = load_relaxed(word);
+	if (unlikely((old ^ source) >> MUXQ_GENERATION_SHIFT ||
+		     (old & (MUXQ_WORD_QUEUED | MUXQ_WORD_AGAIN)) !=
+			     MUXQ_WORD_QUEUED ||
+		     !(old & MUXQ_WORD_EVENTS)))
+		return false;
+	event->events = muxq_word_events(old);
+	return likely(
+		compare_swap(word, &old, /* Rule C */
+			     old ^ (MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED)));
+}
+
+/* Claims what it can from @next to @end, and returns the end of those. */
+static MUXQ_OUT_OF_LINE struct muxq_event *
+muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
+{
+	struct muxq_event *kept = next;
+
+	for (; next < end; next++)
+		if (muxq_claim_event(q, next))
+			*kept++ = *next;
+	return kept;
+}
+
+/* Claims up to @max events. Returns 0 only if it found the ring empty. */
+static MUXQ_INLINE unsigned int muxq_claim(struct muxq *q,
+					   const struct muxq_rings *rings,
+					   struct muxq_event *events,
+					   unsigned int max)
+{
+	struct muxq_event *next = events;
+	uint64_t *words = q->words;
 
 	do {
-		taken = muxq_take_entries(rings, events, max, &end);
+		__u64 end;
+		unsigned int taken =
+			muxq_take_entries(rings, events, max, &end);
+		struct muxq_event *last = events + taken;
+
 		if (!taken)
-			break;
-		for (i = 0; i < taken; i++) {
-			if (unlikely(!muxq_claim_event(q, &events[i])))
-				continue;
-			if (unlikely(count != i))
-				events[count] = events[i];
-			count++;
-		}
+			return 0;
+		while (next < last && muxq_claim_plainly(words, next))
+			next++;
+		if (unlikely(next < last))
+			next = muxq_claim_rest(q, next, last);
 		if (unlikely((end - 1) % MUXQ_SAMPLE_PERIOD < taken))
 			muxq_stamp(rings, end - taken, end);
-	} while (unlikely(!count));
-	return count;
+	} while (unlikely(next == events));
+	return next - events;
 }
 
 static inline bool muxq_ring_empty(const struct muxq_rings *rings)

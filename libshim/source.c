@@ -295,15 +295,14 @@ int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
 	const uint64_t idle = (source & WORD_GENERATION) | MUXQ_WORD_LIVE;
 	uint64_t *word, old;
 
-	if (muxq_check(q) || flags || q->concurrency)
+	if (unlikely(muxq_check(q) || flags | q->concurrency ||
+		     muxq_index(source) >= load_acquire(&q->nr_words)))
 		return release_slowly(q, source, flags);
-	word = muxq_word(q, source);
-	if (unlikely(!word))
-		return -ENOENT;
 
 	/* Most often nothing has happened during the claim. */
+	word = &q->words[muxq_index(source)];
 	old = load_relaxed(word);
-	if (likely((old & ~MUXQ_WORD_EVENTS) == (idle | MUXQ_WORD_CLAIMED) &&
+	if (likely(((old & ~MUXQ_WORD_EVENTS) ^ idle) == MUXQ_WORD_CLAIMED &&
 		   compare_swap(word, &old, idle))) /* Rule C */
 		return 0;
 	return release_slowly(q, source, 0);

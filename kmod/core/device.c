@@ -63,15 +63,25 @@ static int muxq_ioctl_ctl(struct muxq_queue *q, void __user *argp,
 	return err;
 }
 
-static int muxq_ioctl_wait(struct muxq_queue *q, void __user *argp)
+/* This one is hot, and copy_from_user() costs several times as much. */
+static int muxq_ioctl_wait(struct muxq_queue *q, struct muxq_sleep __user *argp)
 {
 	struct muxq_sleep args;
 
-	if (copy_from_user(&args, argp, sizeof(args)))
+	if (!user_read_access_begin(argp, sizeof(*argp)))
 		return -EFAULT;
+	unsafe_get_user(args.deadline_ns, &argp->deadline_ns, fault);
+	unsafe_get_user(args.max, &argp->max, fault);
+	unsafe_get_user(args.reserved, &argp->reserved, fault);
+	user_read_access_end();
+
 	if (args.deadline_ns < MUXQ_NO_DEADLINE || args.reserved)
 		return -EINVAL;
 	return muxq_wait(q, &args);
+
+fault:
+	user_read_access_end();
+	return -EFAULT;
 }
 
 static int muxq_ioctl_post(struct muxq_queue *q, void __user *argp)

@@ -105,12 +105,13 @@ struct muxq_queue {
 	struct list_head idle; /* the most recently idle worker first */
 	struct list_head active; /* selectors with something to drain */
 	u64 head_seen; /* belongs to the event ring's writer */
-	u32 return_head; /* written under serve_mutex */
+	u64 *return_slot; /* at return_head, and written with it */
 
 	/* Protects the fields below. */
 	struct mutex serve_mutex ____cacheline_aligned_in_smp;
 	struct list_head backlog;
 	u32 nr_posts;
+	u32 return_head;
 
 	/* Protects the fields below. Erasing a source takes both mutexes. */
 	struct mutex ctl_mutex;

@@ -22,6 +22,7 @@ int muxq_ring_init(struct muxq_queue *q)
 
 	for (pos = 0; pos < q->ring_entries; pos++)
 		q->returns[pos] = pos;
+	q->return_slot = q->returns;
 	q->samples =
 		kcalloc(muxq_nr_samples(q), sizeof(u64), GFP_KERNEL_ACCOUNT);
 	return q->samples ? 0 : -ENOMEM;
@@ -82,7 +83,7 @@ void muxq_ring_harvest(struct muxq_queue *q)
  */
 u64 muxq_returns_take(struct muxq_queue *q)
 {
-	u64 *slot = muxq_returns_slot(q);
+	u64 *slot = q->return_slot;
 	u32 pos = q->return_head;
 	u64 handle;
 
@@ -95,8 +96,9 @@ u64 muxq_returns_take(struct muxq_queue *q)
 
 	/* Rule F: whoever sees the slot empty also sees UNSERVED. */
 	smp_store_release(slot, (u32)(pos + q->ring_entries));
-	WRITE_ONCE(q->return_head, pos + 1);
+	q->return_head = ++pos;
+	WRITE_ONCE(q->return_slot, &q->returns[pos & (q->ring_entries - 1)]);
 	/* Rule D: pairs with the library's load of return_head. */
-	smp_store_release(&q->shared->return_head, pos + 1);
+	smp_store_release(&q->shared->return_head, pos);
 	return handle;
 }

@@ -13,15 +13,6 @@
 #include "source.h"
 #include "trace.h"
 
-/* A well-behaved process changes a word twice for each delivery. */
-#define MUXQ_WORD_ATTEMPTS 4
-
-enum muxq_published {
-	MUXQ_WRITTEN, /* the position is used */
-	MUXQ_SETTLED, /* there was no need for an entry */
-	MUXQ_RETRY, /* nothing was done */
-};
-
 int muxq_ring_init(struct muxq_queue *q);
 void muxq_ring_sample(struct muxq_queue *q, u64 pos, u64 arrived_ns);
 void muxq_ring_harvest(struct muxq_queue *q);
@@ -66,54 +57,49 @@ static inline void muxq_ring_commit(struct muxq_queue *q, u64 tail)
 	smp_store_release(&q->shared->tail, tail);
 }
 
-/* If @src is claimed, asks for it to be returned on release, and says so. */
-static inline bool muxq_tell_owner(struct muxq_source *src)
-{
-	u64 old = READ_ONCE(*src->word);
+#define MUXQ_WORD_STATE (MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED)
 
-	return old & MUXQ_WORD_CLAIMED &&
-	       try_cmpxchg(src->word, &old, old | MUXQ_WORD_RECHECK);
+static inline bool muxq_word_idle(u64 word)
+{
+	return (word & MUXQ_WORD_STATE) == MUXQ_WORD_LIVE;
 }
 
 /*
- * Makes @events show in a later claim of @src, and writes an entry at @pos if
- * that takes one. The caller is the ring's writer and has checked for room.
+ * Adds @events to a source that needs no new entry, because its word @old is
+ * not idle. Returns false if the word has changed. Follows rule C.
  */
-static __always_inline enum muxq_published
-muxq_publish(struct muxq_queue *q, u64 pos, struct muxq_source *src,
-	     __poll_t events, u64 arrived_ns)
+static inline bool muxq_merge(struct muxq_source *src, u64 old, __poll_t events)
 {
-	int attempts = MUXQ_WORD_ATTEMPTS;
-	u64 old = READ_ONCE(*src->word);
-	u64 new;
+	u64 bits = old & MUXQ_WORD_QUEUED ? (__force u32)events :
+					    MUXQ_WORD_RECHECK;
 
-	do {
-		if (!(old & MUXQ_WORD_LIVE) ||
-		    !(events || old & MUXQ_WORD_AGAIN))
-			return MUXQ_SETTLED;
-		if (!attempts--)
-			return MUXQ_RETRY;
-		if (unlikely(old & MUXQ_WORD_CLAIMED))
-			new = old | MUXQ_WORD_RECHECK;
-		else
-			new = old | MUXQ_WORD_QUEUED | (__force u32)events;
-	} while (!try_cmpxchg(src->word, &old, new)); /* Rule C */
-
-	if (old & (MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED))
-		return MUXQ_SETTLED;
-	WRITE_ONCE(src->published, jiffies);
-	muxq_ring_write(q, pos, &src->item, 0, arrived_ns);
-	return MUXQ_WRITTEN;
+	return !(old & MUXQ_WORD_LIVE) ||
+	       try_cmpxchg(src->word, &old, old | bits);
 }
 
-static inline u64 *muxq_returns_slot(struct muxq_queue *q)
+/*
+ * Queues a source whose word @old is idle, and writes its entry at @pos. Returns
+ * false if the word has changed. The caller is the ring's writer, and has
+ * checked for room.
+ */
+static __always_inline bool muxq_publish(struct muxq_queue *q, u64 pos,
+					 struct muxq_source *src, u64 old,
+					 __poll_t events, u64 arrived_ns)
 {
-	return &q->returns[READ_ONCE(q->return_head) & (q->ring_entries - 1)];
+	u64 new = old | MUXQ_WORD_QUEUED | (__force u32)events;
+
+	if (unlikely(!try_cmpxchg(src->word, &old, new))) /* Rule C */
+		return false;
+	WRITE_ONCE(src->published, jiffies);
+	muxq_ring_write(q, pos, &src->item, 0, arrived_ns);
+	return true;
 }
 
 static inline bool muxq_returns_pending(struct muxq_queue *q)
 {
-	return READ_ONCE(*muxq_returns_slot(q)) >> MUXQ_GENERATION_SHIFT;
+	u64 *slot = READ_ONCE(q->return_slot);
+
+	return READ_ONCE(*slot) >> MUXQ_GENERATION_SHIFT;
 }
 
 static inline bool muxq_unserved(struct muxq_queue *q)

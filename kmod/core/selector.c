@@ -61,8 +61,10 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 	struct muxq_selector *sel;
 	unsigned long flags;
 
-	if (!muxq_source_reserve(src))
+	if (!muxq_source_reserve(src)) {
+		muxq_count(q, MUXQ_STAT_MERGED, 1);
 		return;
+	}
 	src->item.arrived_ns = ktime_get_ns();
 	muxq_count(q, MUXQ_STAT_SELECTED, 1);
 	muxq_count(q, MUXQ_STAT_DEPTH, 1);
@@ -93,28 +95,28 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
  * Carries an event straight to the event ring, if nothing is queued ahead of
  * it. A busy lock means that CPUs are competing, and then a batch is cheaper.
  */
-static bool muxq_publish_direct(struct muxq_source *src, __poll_t events,
-				int sync)
+static bool muxq_publish_direct(struct muxq_source *src, u64 word,
+				__poll_t events, int sync)
 {
-	enum muxq_published result = MUXQ_RETRY;
 	struct muxq_queue *q = src->queue;
-	unsigned long flags;
+	bool published;
+	u64 pos;
 
-	if (READ_ONCE(q->flags) & MUXQ_NOT_DIRECT ||
-	    !spin_trylock_irqsave(&q->lock, flags))
+	if (READ_ONCE(q->flags) & MUXQ_NOT_DIRECT || !spin_trylock(&q->lock))
 		return false;
 
-	if (!(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q) &&
-	    muxq_ring_has_room(q, q->tail))
-		result = muxq_publish(q, q->tail, src, events, 0);
-	if (result == MUXQ_WRITTEN) {
-		muxq_ring_commit(q, q->tail + 1);
+	pos = q->tail;
+	published = !(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q) &&
+		    muxq_ring_has_room(q, pos) &&
+		    muxq_publish(q, pos, src, word, events, 0);
+	if (likely(published)) {
+		muxq_ring_commit(q, pos + 1);
 		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
 		if (!list_empty(&q->idle))
 			muxq_wake_worker(q, sync);
 	}
-	spin_unlock_irqrestore(&q->lock, flags);
-	return result != MUXQ_RETRY;
+	spin_unlock(&q->lock);
+	return published;
 }
 
 /**
@@ -124,7 +126,7 @@ static bool muxq_publish_direct(struct muxq_source *src, __poll_t events,
  * @sync: the waker's hint to the scheduler
  * @key: the events, or 0 for "anything may have changed"
  *
- * Context: any, with the wait queue locked.
+ * Context: any, with the wait queue locked, and so with interrupts off.
  * Return: 0, so that exclusive waiters on the same file are woken too.
  */
 int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
@@ -132,17 +134,24 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 {
 	struct muxq_source *src = wait->private;
 	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
+	bool exact = events && !(events & ~MUXQ_EXACT_EVENTS);
+	u64 word;
 
-	if (key && !events)
+	if (!events && key)
 		return 0;
-	muxq_count(src->queue, MUXQ_STAT_ARRIVALS, 1);
 	trace_muxq_arrive(src->queue, src->item.handle, events);
 
-	if (muxq_tell_owner(src))
+	word = READ_ONCE(*src->word);
+	if (likely(muxq_word_idle(word))) {
+		if (likely(exact) &&
+		    muxq_publish_direct(src, word, events, sync))
+			return 0;
+	} else if ((exact || !(word & MUXQ_WORD_QUEUED)) &&
+		   muxq_merge(src, word, events)) {
+		muxq_count(src->queue, MUXQ_STAT_MERGED, 1);
 		return 0;
-	if (!events || events & ~MUXQ_EXACT_EVENTS ||
-	    !muxq_publish_direct(src, events, sync))
-		muxq_select(src, sync);
+	}
+	muxq_select(src, sync);
 	return 0;
 }
 

@@ -150,9 +150,9 @@ static void muxq_post_free(struct muxq_queue *q, struct muxq_item *item)
 static bool muxq_serve_one(struct muxq_queue *q, u64 pos)
 {
 	struct muxq_item *item;
-	enum muxq_published result;
 	struct muxq_source *src;
-	u64 arrived_ns;
+	u64 arrived_ns, word;
+	__poll_t events;
 
 	item = list_first_entry(&q->backlog, struct muxq_item, link);
 	arrived_ns = item->arrived_ns;
@@ -168,10 +168,22 @@ static bool muxq_serve_one(struct muxq_queue *q, u64 pos)
 
 	src = container_of(item, struct muxq_source, item);
 	muxq_source_unreserve(src);
-	result = muxq_publish(q, pos, src, muxq_watch_poll(src), arrived_ns);
-	if (result == MUXQ_RETRY && muxq_source_reserve(src))
+	events = muxq_watch_poll(src);
+
+	word = READ_ONCE(*src->word);
+	if (!events && !(word & MUXQ_WORD_AGAIN))
+		return false;
+	if (muxq_word_idle(word)) {
+		if (muxq_publish(q, pos, src, word, events, arrived_ns))
+			return true;
+	} else if (muxq_merge(src, word, events)) {
+		return false;
+	}
+
+	/* Looping here would let the process keep us for as long as it likes. */
+	if (muxq_source_reserve(src))
 		muxq_backlog_add(q, item, arrived_ns);
-	return result == MUXQ_WRITTEN;
+	return false;
 }
 
 /* Wakes a worker for each new entry, other than the *@keep first ones. */

@@ -10,12 +10,13 @@
 DEFINE_PER_CPU(struct muxq_stats, muxq_stats);
 
 #define STAT(name) BIT(MUXQ_STAT_##name)
+#define ARRIVALS (STAT(BY_CALLBACK) | STAT(SELECTED) | STAT(MERGED))
 
 const struct muxq_figure muxq_totals[] = {
 	{ "queues", STAT(QUEUES) },
 	{ "sources", STAT(SOURCES) },
 	{ "depth", STAT(DEPTH) },
-	{ "arrivals", STAT(ARRIVALS) },
+	{ "arrivals", ARRIVALS },
 	{ "posts", STAT(POSTS) },
 	{ "requeues", STAT(REQUEUES) },
 	{ "events", STAT(BY_CALLBACK) | STAT(BY_WORKER) | STAT(BY_MUXER) },
@@ -33,7 +34,7 @@ const struct muxq_figure muxq_totals[] = {
 };
 
 static const struct muxq_figure muxq_selector_figures[] = {
-	{ "arrivals", STAT(ARRIVALS) },
+	{ "arrivals", ARRIVALS },
 	{ "direct", STAT(BY_CALLBACK) },
 	{ "queued", STAT(SELECTED) },
 	{ "overflows", STAT(OVERFLOWS) },

@@ -86,7 +86,7 @@ static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
 static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
 {
 	DECLARE_WAITQUEUE(wait, current);
-	bool idle, expired;
+	bool idle, expired = false;
 
 	spin_lock_irq(&q->lock);
 	idle = muxq_enter_idle(q, &wait);
@@ -97,8 +97,11 @@ static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
 	}
 
 	trace_muxq_sleep(q, current);
-	expired = !schedule_hrtimeout_range(deadline, current->timer_slack_ns,
-					    HRTIMER_MODE_ABS);
+	if (deadline)
+		expired = !schedule_hrtimeout_range(
+			deadline, current->timer_slack_ns, HRTIMER_MODE_ABS);
+	else
+		schedule();
 
 	/* Pairs with list_del_init_careful() in muxq_leave_idle(). */
 	if (!list_empty_careful(&wait.entry)) {

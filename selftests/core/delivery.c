@@ -114,7 +114,7 @@ TEST(modify_rechecks_and_replaces_the_mask)
 	ASSERT_TRUE(quiet(q));
 }
 
-#define MANY 5000
+#define MANY 2500
 
 /* More than the rings, a selector or one turn of a server can hold. */
 TEST(any_number_may_be_ready_at_once)

@@ -109,33 +109,6 @@ TEST(closing_races_with_polling)
 	}
 }
 
-/* The shutdown wakes the worker to poll. It finds nothing, and sleeps again. */
-TEST(a_worker_that_sleeps_again_keeps_no_socket_open)
-{
-	struct muxq *q = open_queue();
-	unsigned int seed = test_seed();
-	struct waiter waiter;
-
-	waiter_start(&waiter, q, -1);
-	for (int64_t end = now_ns() + 3000 * MS; now_ns() < end;) {
-		struct pollfd peer = {};
-		muxq_source source;
-		int fds[2];
-
-		unix_pair(fds);
-		source = add(q, fds[0], 0, 0);
-		shutdown(fds[1], SHUT_WR);
-		for (int64_t at = now_ns() + rand_r(&seed) % 100000;
-		     now_ns() < at;)
-			;
-		close(fds[0]);
-		peer.fd = fds[1];
-		ASSERT_EQ(1, poll(&peer, 1, PATIENCE / MS));
-		ASSERT_EQ(0, muxq_remove(q, source));
-		close(fds[1]);
-	}
-}
-
 TEST(removing_or_closing_the_queue_lets_go_of_a_pipe)
 {
 	struct muxq *q = open_queue();

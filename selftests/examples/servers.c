@@ -66,21 +66,7 @@ TEST(requests_may_come_a_byte_at_a_time)
 	ASSERT_TRUE(ends(fd));
 }
 
-/* Only a test with a fixture can have its own timeout. */
-FIXTURE(slow)
-{
-	int unused;
-};
-
-FIXTURE_SETUP(slow)
-{
-}
-
-FIXTURE_TEARDOWN(slow)
-{
-}
-
-TEST_F_TIMEOUT(slow, the_largest_value_and_one_byte_more, 180)
+TEST(the_largest_value_and_one_byte_more)
 {
 	int fd = connect_to(server_start(KV "2").address);
 	char *value = random_bytes(MAX_VALUE, 1);
@@ -96,7 +82,7 @@ TEST_F_TIMEOUT(slow, the_largest_value_and_one_byte_more, 180)
 }
 
 /* It asks for more than the server will hold, so its requests must wait too. */
-TEST_F_TIMEOUT(slow, a_slow_reader_holds_up_nobody, 180)
+TEST(a_slow_reader_holds_up_nobody)
 {
 	struct server server = server_start(KV "1");
 	int slow = connect_to(server.address),
@@ -211,7 +197,7 @@ static void *send_stream(void *fd)
 	return NULL;
 }
 
-TEST_F_TIMEOUT(slow, the_echo_server_echoes, 180)
+TEST(the_echo_server_echoes)
 {
 	int fd = connect_to(
 		server_start("exec build/bin/muxq-echo $PORT").address);

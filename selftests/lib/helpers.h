@@ -13,6 +13,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+/* In seconds. The harness's 30 are too few under KASAN in an emulator. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 240
+
 #define MS 1000000LL
 /* Long enough for anything that should happen, in the slowest guest. */
 #define PATIENCE (15000 * MS)
@@ -25,13 +29,11 @@ void fatal(const char *file, int line, const char *what)
 #define must(condition) \
 	((condition) ? (void)0 : fatal(__FILE__, __LINE__, #condition))
 
-#define eventually(condition)                                 \
-	do {                                                  \
-		int64_t until = now_ns() + PATIENCE;          \
-                                                              \
-		for (; !(condition); pause_ns(MS))            \
-			must(now_ns() < until && #condition); \
-	} while (0)
+#define eventually(condition)                                           \
+	({                                                              \
+		for (int64_t at = now_ns(); !(condition); pause_ns(MS)) \
+			must(now_ns() - at < PATIENCE && #condition);   \
+	})
 
 int64_t now_ns(void);
 void pause_ns(int64_t ns);

@@ -79,6 +79,36 @@ TEST(a_muxer_serves_a_polled_queue)
 	eventually(fdinfo(q, "served_by_muxer") == 1);
 }
 
+/*
+ * The shutdown wakes the worker to poll. It finds nothing, and sleeps again.
+ * Linux's epoll_wait() fails this test, so it is not among the core ones.
+ */
+TEST(a_worker_that_sleeps_again_keeps_no_socket_open)
+{
+	struct muxq *q = open_queue();
+	unsigned int seed = test_seed();
+	struct waiter waiter;
+
+	waiter_start(&waiter, q, -1);
+	for (int64_t end = now_ns() + 3000 * MS; now_ns() < end;) {
+		struct pollfd peer = {};
+		muxq_source source;
+		int fds[2];
+
+		unix_pair(fds);
+		source = add(q, fds[0], 0, 0);
+		shutdown(fds[1], SHUT_WR);
+		for (int64_t at = now_ns() + rand_r(&seed) % 100000;
+		     now_ns() < at;)
+			;
+		close(fds[0]);
+		peer.fd = fds[1];
+		ASSERT_EQ(1, poll(&peer, 1, PATIENCE / MS));
+		ASSERT_EQ(0, muxq_remove(q, source));
+		close(fds[1]);
+	}
+}
+
 static long over_cpus(const char *stage, const char *name)
 {
 	long sum = 0;

@@ -156,8 +156,7 @@ static int uring_turn(struct worker *worker)
 
 	if (!io_uring_cq_ready(ring))
 		count_or_interrupted(io_uring_submit_and_wait(ring, 1));
-	io_uring_for_each_cqe(ring, head, cqe)
-	{
+	io_uring_for_each_cqe(ring, head, cqe) {
 		struct job *job = io_uring_cqe_get_data(cqe);
 
 		must(cqe->res > 0);

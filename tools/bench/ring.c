@@ -30,8 +30,9 @@ static struct {
 	int threads;
 	unsigned int batch;
 	double ns[FILLS];
-	atomic_int arrived MUXQ_CACHE_ALIGNED;
 } race;
+
+static _Alignas(128) atomic_int arrived;
 
 /* Sources become ready in no order, so neighbouring words seldom go together. */
 static void fill(void)
@@ -52,7 +53,7 @@ static void meet(int *meetings)
 {
 	int target = ++*meetings * race.threads;
 
-	for (race.arrived++; race.arrived < target;)
+	for (arrived++; arrived < target;)
 		;
 }
 
@@ -90,7 +91,7 @@ static void *empty_ring(void *arg)
 static void run_racers(void *(*run)(void *arg), int threads)
 {
 	race.threads = threads;
-	race.arrived = 0;
+	arrived = 0;
 	for (int i = 0; i < threads; i++)
 		racers[i].thread = spawn(run, &racers[i]);
 	for (int i = 0; i < threads; i++)
@@ -116,10 +117,9 @@ static void *bounce(void *arg)
 
 	pin_to(self * (usable_cpus() - 1));
 	for (int turn = self; turn < BOUNCES; turn += 2) {
-		while (race.arrived != turn)
+		while (arrived != turn)
 			;
-		atomic_store_explicit(&race.arrived, turn + 1,
-				      memory_order_release);
+		atomic_store_explicit(&arrived, turn + 1, memory_order_release);
 	}
 	return NULL;
 }
