@@ -20,7 +20,6 @@
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define MUXQ_CACHE_ALIGNED __attribute__((aligned(128)))
-#define MUXQ_INLINE inline __attribute__((always_inline))
 #define MUXQ_OUT_OF_LINE __attribute__((noinline))
 
 #define load_relaxed(p) __atomic_load_n(p, __ATOMIC_RELAXED)

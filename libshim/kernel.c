@@ -160,9 +160,9 @@ static MUXQ_OUT_OF_LINE void kick_if_empty(struct kernel_queue *k)
 		call(&k->q, MUXQ_IOC_KICK, NULL);
 }
 
-static MUXQ_INLINE unsigned int claim_inline(struct kernel_queue *k,
-					     struct muxq_event *events,
-					     unsigned int max)
+static __always_inline unsigned int claim_inline(struct kernel_queue *k,
+						 struct muxq_event *events,
+						 unsigned int max)
 {
 	unsigned int count = muxq_claim(&k->q, &k->rings, events, max);
 
@@ -178,7 +178,7 @@ claim_many(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 }
 
 /* A claim of one has no loops, and is what a lightly loaded queue gets. */
-static MUXQ_INLINE unsigned int
+static __always_inline unsigned int
 claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
 	const struct muxq_shared *shared = k->rings.shared;

@@ -48,7 +48,7 @@ static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
  * Takes up to @max entries off the event ring, and returns how many. *@end is
  * the position after them.
  */
-static MUXQ_INLINE unsigned int
+static __always_inline unsigned int
 muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
 		  unsigned int max, __u64 *end)
 {
@@ -122,10 +122,10 @@ muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 }
 
 /* Claims up to @max events. Returns 0 only if it found the ring empty. */
-static MUXQ_INLINE unsigned int muxq_claim(struct muxq *q,
-					   const struct muxq_rings *rings,
-					   struct muxq_event *events,
-					   unsigned int max)
+static __always_inline unsigned int muxq_claim(struct muxq *q,
+					       const struct muxq_rings *rings,
+					       struct muxq_event *events,
+					       unsigned int max)
 {
 	struct muxq_event *next = events;
 	uint64_t *words = q->words;

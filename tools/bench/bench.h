@@ -140,16 +140,14 @@ struct echo_case {
 	int idle; /* further sources that never become ready */
 };
 
+/* What the meter counts for one echo. */
 struct echo_cost {
-	double each; /* what the meter counts for one echo */
+	double floor; /* in one thread, which knows what is ready without asking */
+	double added; /* by the contender */
 	double shares[NR_SERVERS];
 };
 
-#define NO_MULTIPLEXER NR_CONTENDERS
-
 struct echo_cost echo_cost(enum contender_id id, const struct echo_case *c);
-/* The same in one thread, which knows what is ready without asking. */
-double echo_floor(const struct echo_case *c);
 
 /* rounds.c */
 enum {

@@ -93,11 +93,11 @@ void bench_cost(void)
 
 	for (int c = 0; c < NR_CASES; c++) {
 		progress("%s", case_names[c]);
-		floors[c] = echo_floor(&cases[c]);
 		for (int id = 0; id < NR_CONTENDERS; id++) {
 			costs[id][c] = echo_cost(id, &cases[c]);
-			added[id][c] = costs[id][c].each - floors[c];
+			added[id][c] = costs[id][c].added;
 		}
+		floors[c] = costs[MUXQ_AUTO][c].floor;
 	}
 
 	sprintf(title, "Added to an echo, in %s", clock_unit());

@@ -55,7 +55,7 @@ void bench_locks(void)
 	for (int id = 0; id < NR_CONTENDERS; id++) {
 		progress("%s", contenders[id].name);
 		for (size_t c = 0; c < ARRAY_SIZE(cases); c++)
-			locks[id][c] = echo_cost(id, &cases[c]).each;
+			locks[id][c] = echo_cost(id, &cases[c]).added;
 	}
 	set(TRACING "events/lock/lock_acquire/enable", "0");
 

@@ -12,6 +12,7 @@ struct run {
 	const struct echo_case *c;
 	struct job *jobs;
 	struct worker worker;
+	double each;
 	struct echo_cost cost;
 };
 
@@ -41,33 +42,33 @@ static void *measure(void *arg)
 	int64_t start;
 
 	/* So the worker runs at once, and sleeps again before the next request. */
-	if (run->c->sleeping)
+	if (run->c->sleeping && run->worker.mux)
 		must(!sched_setscheduler(0, SCHED_IDLE, &no_priority));
 	settle();
 	exchange(run, WARM_UP);
 	start = run->c->meter();
 	exchange(run, run->c->requests);
-	run->cost.each = (double)(run->c->meter() - start) / run->c->requests;
+	run->each = (double)(run->c->meter() - start) / run->c->requests;
 	return NULL;
 }
 
+/* Connections differ by up to 200 instructions, so each set has its own floor. */
 static void *run_pinned(void *arg)
 {
 	struct run *run = arg;
 	int count = CONNECTIONS + run->c->idle;
-	struct mux *mux = NULL;
+	struct mux *mux;
 
 	pin_to(0);
 	run->jobs = zalloc(count, sizeof(*run->jobs));
 	connections_open(run->jobs, CONNECTIONS);
 	eventfds_open(run->jobs + CONNECTIONS, run->c->idle, NULL);
-	if (run->id != NO_MULTIPLEXER)
-		mux = mux_open(run->id, run->jobs, count, 1);
-	run->worker = (struct worker){ mux, .batch = run->c->batch };
+	measure(run);
+	run->cost.floor = run->each;
 
-	if (!mux) {
-		measure(run);
-	} else if (run->c->sleeping) {
+	mux = mux_open(run->id, run->jobs, count, 1);
+	run->worker = (struct worker){ mux, .batch = run->c->batch };
+	if (run->c->sleeping) {
 		struct worker *workers =
 			workers_start(mux, run->c->batch, true);
 
@@ -78,10 +79,10 @@ static void *run_pinned(void *arg)
 		measure(run);
 		worker_detach(&run->worker);
 	}
+	run->cost.added = run->each - run->cost.floor;
 
 	mux_shares(mux, run->cost.shares);
-	if (mux)
-		mux_close(mux);
+	mux_close(mux);
 	jobs_free(run->jobs, count);
 	return NULL;
 }
@@ -92,12 +93,4 @@ struct echo_cost echo_cost(enum contender_id id, const struct echo_case *c)
 
 	pthread_join(spawn(run_pinned, &run), NULL);
 	return run.cost;
-}
-
-double echo_floor(const struct echo_case *c)
-{
-	struct echo_case bare = *c;
-
-	bare.sleeping = false;
-	return echo_cost(NO_MULTIPLEXER, &bare).each;
 }

@@ -89,13 +89,10 @@ void bench_scale(void)
 	char title[64];
 
 	for (int column = AMONG_FEW; column <= AMONG_MANY; column++) {
-		double floor;
-
 		c.idle = column == AMONG_FEW ? FEW : MANY;
-		floor = echo_floor(&c);
 		for (int id = 0; id < NR_CONTENDERS; id++) {
 			progress("%s among %d", contenders[id].name, c.idle);
-			figures[id][column] = echo_cost(id, &c).each - floor;
+			figures[id][column] = echo_cost(id, &c).added;
 		}
 	}
 	for (int id = 0; id < NR_CONTENDERS; id++) {
