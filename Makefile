@@ -65,13 +65,18 @@ module-%:
 LIB := build/lib/libmuxq.so
 VERBS_LIB := build/lib/libmuxq_verbs.so
 
-build/obj/libshim/%.o: OWN_CFLAGS := -fPIC -fno-semantic-interposition
+# The epoll backend compiles the engine's logic, on a host of its own.
+ENGINE_LOGIC := $(shell grep -l 'Identifier:.* OR MIT' kmod/engine/*.c)
+
+build/obj/libshim/%.o build/obj/kmod/%.o: OWN_CFLAGS := -fPIC \
+	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -Ikmod
 
 shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
 	-Wl$(comma)-z$(comma)defs -Wl$(comma)--version-script=$(filter %.map,$^) $(1))
 comma := ,
 
-$(LIB).1: $(call objects,libshim/*.c) libshim/libmuxq.map
+$(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c $(ENGINE_LOGIC)) \
+		libshim/libmuxq.map
 	$(call shared)
 
 $(VERBS_LIB).1: $(call objects,libshim/verbs/*.c) \

@@ -12,6 +12,7 @@
  */
 #include <limits.h>
 #include <linux/time_types.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -28,7 +29,7 @@
 #define DATA_MARKER 1
 #define DATA_STOP 2
 
-/* A source, or a posted event. */
+/* A source, a posted event or a report. */
 struct item {
 	TAILQ_ENTRY(item) link;
 	uint64_t ticket; /* its place in the line, or 0 */
@@ -83,7 +84,7 @@ static void epoll_close(struct muxq *q)
 	if (!muxq_check(q)) {
 		while ((item = TAILQ_FIRST(&e->line))) {
 			TAILQ_REMOVE(&e->line, item, link);
-			if (!item->source)
+			if (!muxq_is_handle(item->source))
 				free(item);
 		}
 		free(e->by_fd);
@@ -282,6 +283,25 @@ static int epoll_post(struct muxq *q, uint64_t token, uint64_t value)
 	return 0;
 }
 
+void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
+		       unsigned int count)
+{
+	pthread_mutex_lock(&q->lock);
+	for (; count--; reports++) {
+		struct item *item;
+
+		/* The data has left its socket, so there is no way back. */
+		while (!(item = calloc(1, sizeof(*item))))
+			sched_yield();
+		item->source = reports->source;
+		item->token = reports->token;
+		item->value = reports->value;
+		line_join(epoll_queue(q), item);
+	}
+	line_changed(epoll_queue(q));
+	pthread_mutex_unlock(&q->lock);
+}
+
 /* With no @events, claims the source only if it is waiting for MUXQ_AGAIN. */
 static inline bool claim_source(struct epoll_queue *e, muxq_source source,
 				uint32_t events, struct muxq_event *event)
@@ -318,11 +338,13 @@ static void claim_post(struct muxq *q, struct item *item,
 {
 	*event = (struct muxq_event){
 		.token = item->token,
-		.events = MUXQ_POSTED,
+		.source = item->source,
+		.events = item->source ? EVENT_REPORT : MUXQ_POSTED,
 		.value = item->value,
 	};
 	free(item);
-	add_fetch(&q->nr_posts, -1);
+	if (!event->source)
+		add_fetch(&q->nr_posts, -1);
 }
 
 enum line_turn {
@@ -349,7 +371,7 @@ static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
 	while (count < max && (item = TAILQ_FIRST(&e->line)) &&
 	       item->ticket <= e->due_ticket) {
 		line_leave(e, item);
-		if (item->source)
+		if (muxq_is_handle(item->source))
 			count += claim_source(e, item->source, 0,
 					      &events[count]);
 		else

@@ -20,7 +20,7 @@
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define MUXQ_CACHE_ALIGNED __attribute__((aligned(128)))
-#define MUXQ_OUT_OF_LINE __attribute__((noinline))
+#define MUXQ_OUT_OF_LINE __attribute__((__noinline__))
 
 #define load_relaxed(p) __atomic_load_n(p, __ATOMIC_RELAXED)
 #define load_acquire(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
@@ -38,7 +38,11 @@
 /* The library's bits of an ownership word. */
 #define WORD_LEVEL (1ULL << 24)
 #define WORD_HOOKED (1ULL << 25)
+#define WORD_ATTACHED (1ULL << 26)
 #define WORD_GENERATION (~0ULL << MUXQ_GENERATION_SHIFT)
+
+/* From a backend: the event is still an engine's entry. */
+#define EVENT_REPORT (1U << 27)
 
 /* Reading the clock is left until a wait finds nothing to claim. */
 struct muxq_timeout {
@@ -83,6 +87,7 @@ struct muxq {
 	const struct muxq_backend_ops *backend;
 	uint64_t *words;
 	struct muxq_slot *slots;
+	struct muxq_port *port; /* once the engines are started */
 	uint32_t nr_words;
 	uint32_t max_sources;
 	uint32_t max_posts;
@@ -91,6 +96,7 @@ struct muxq {
 	int fd;
 	bool stopped;
 	bool has_hooks;
+	bool starting;
 
 	/* Serialises adds, modifies and removes, and protects these two. */
 	pthread_mutex_t lock MUXQ_CACHE_ALIGNED;
@@ -117,6 +123,12 @@ static inline int muxq_check(const struct muxq *q)
 static inline uint32_t muxq_index(muxq_source source)
 {
 	return (uint32_t)source;
+}
+
+/* Posted events and reports have no generation. */
+static inline bool muxq_is_handle(uint64_t source)
+{
+	return source >> MUXQ_GENERATION_SHIFT;
 }
 
 /* Returns NULL for a handle that was never valid. */
@@ -150,6 +162,14 @@ static inline uint64_t muxq_word_claimed(uint64_t word)
 static inline uint32_t muxq_word_events(uint64_t word)
 {
 	return word & (MUXQ_WORD_EVENTS | WORD_HOOKED);
+}
+
+/* Closes the gaps that dropped events have left in an array. */
+static inline void muxq_keep_event(struct muxq_event *to,
+				   const struct muxq_event *event)
+{
+	if (unlikely(to != event))
+		*to = *event;
 }
 
 static inline int64_t muxq_now(void)
@@ -202,6 +222,7 @@ void *muxq_table_alloc(size_t size);
 void muxq_table_free(void *table, size_t size);
 
 /* source.c */
+int muxq_remove_source(struct muxq *q, muxq_source source);
 bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live);
 struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err);
 void muxq_destroy_hooks(struct muxq *q);
@@ -211,6 +232,17 @@ int muxq_permit_wait(struct muxq *q, struct muxq_timeout *timeout);
 unsigned int muxq_permits_take(struct muxq *q, unsigned int max);
 void muxq_permits_give(struct muxq *q, unsigned int count);
 void muxq_permits_stop(struct muxq *q);
+
+/* epoll.c */
+void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
+		       unsigned int count);
+
+/* engine/ */
+void muxq_port_close(struct muxq_port *port);
+bool muxq_port_unattended(const struct muxq_port *port);
+void muxq_port_tick(struct muxq_port *port);
+bool muxq_read_report(struct muxq *q, struct muxq_event *event);
+int muxq_cancel(struct muxq *q, muxq_source source);
 
 /* kinds.c */
 int muxq_check_kind(int fd);

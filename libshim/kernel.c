@@ -64,7 +64,8 @@ static int kernel_setup(struct kernel_queue *k, const struct muxq_opts *opts)
 	k->rings.returns = (void *)(base + setup.returns_offset);
 	k->rings.mask = opts->ring_entries - 1;
 	k->q.words = (void *)(base + setup.words_offset);
-	k->serve_flags = always ? MUXQ_SHARED_FULL : MUXQ_SHARED_UNSERVED;
+	k->serve_flags = MUXQ_SHARED_CALLED |
+			 (always ? MUXQ_SHARED_FULL : MUXQ_SHARED_UNSERVED);
 	if (opts->spin_ns > 0 && sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		k->max_spin_ns = opts->spin_ns;
 	k->spin_ns = k->max_spin_ns;
@@ -201,7 +202,8 @@ static MUXQ_OUT_OF_LINE int
 wait_now(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
 	const struct muxq_shared *shared = k->rings.shared;
-	int more = unserved(k, MUXQ_SHARED_UNSERVED);
+	int more = unserved(k, MUXQ_SHARED_UNSERVED) ||
+		   load_relaxed(&k->q.port);
 	unsigned int count = 0, got;
 
 	do {
@@ -247,10 +249,11 @@ static uint32_t spin_budget(struct kernel_queue *k)
 static MUXQ_OUT_OF_LINE bool spin(struct kernel_queue *k, int64_t deadline)
 {
 	const uint32_t give_up = k->serve_flags | MUXQ_SHARED_NEED_WAKE;
+	const struct muxq_port *port = load_acquire(&k->q.port);
 	uint32_t budget, i;
 	int64_t until;
 
-	if (unserved(k, give_up))
+	if (unserved(k, give_up) || (port && muxq_port_unattended(port)))
 		return false;
 	budget = spin_budget(k);
 	if (!budget)

@@ -179,6 +179,8 @@ void muxq_close(struct muxq *q)
 	if (!q)
 		return;
 	cancel = muxq_cancel_disable();
+	if (q->port)
+		muxq_port_close(q->port);
 	if (!muxq_check(q)) {
 		muxq_destroy_hooks(q);
 		pthread_mutex_destroy(&q->lock);

@@ -37,10 +37,11 @@ static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
 
 static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
 {
-	if (likely(event->source))
+	if (muxq_is_handle(event->source))
 		return muxq_claim_source(q, event);
-	event->events = MUXQ_POSTED;
-	add_fetch(&q->nr_posts, -1);
+	event->events = event->source ? EVENT_REPORT : MUXQ_POSTED;
+	if (!event->source)
+		add_fetch(&q->nr_posts, -1);
 	return true;
 }
 
@@ -95,7 +96,7 @@ static inline bool muxq_claim_plainly(uint64_t *words, struct muxq_event *event)
 	uint64_t *word = &words[muxq_index(source)];
 	uint64_t old;
 
-	if (unlikely(!source))
+	if (unlikely(!muxq_is_handle(source)))
 		return false;
 	old = load_relaxed(word);
 	if (unlikely((old ^ source) >> MUXQ_GENERATION_SHIFT ||
@@ -117,7 +118,7 @@ muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 
 	for (; next < end; next++)
 		if (muxq_claim_event(q, next))
-			*kept++ = *next;
+			muxq_keep_event(kept++, next);
 	return kept;
 }
 

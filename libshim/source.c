@@ -7,7 +7,7 @@
 #include "internal.h"
 
 _Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
-_Static_assert(!((WORD_LEVEL | WORD_HOOKED) & ~MUXQ_WORD_USER),
+_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED) & ~MUXQ_WORD_USER),
 	       "the kernel leaves only those bits alone");
 _Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
 		POLLRDBAND | POLLWRNORM | POLLWRBAND | POLLRDHUP) ==
@@ -98,7 +98,7 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		hook->source = source;
 		q->slots[muxq_index(source)].hook = hook;
 		store_relaxed(&q->has_hooks, true);
-		word |= WORD_HOOKED;
+		word |= WORD_HOOKED | (hook->ops->attached ? WORD_ATTACHED : 0);
 	}
 	*out = source;
 	store_release(muxq_word(q, source), word);
@@ -138,7 +138,9 @@ int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
 		  uint64_t token, muxq_source *source)
 {
-	return muxq_check(q) ?: add(q, fd, POLLIN, token, hook, source);
+	uint32_t events = POLLIN | (hook->ops->attached ? POLLOUT : 0);
+
+	return muxq_check(q) ?: add(q, fd, events, token, hook, source);
 }
 
 /* Under the lock. *@err is -ENOENT for a stale handle, and otherwise 0. */
@@ -184,14 +186,11 @@ int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 	return err;
 }
 
-int muxq_remove(struct muxq *q, muxq_source source)
+int muxq_remove_source(struct muxq *q, muxq_source source)
 {
 	const uint64_t gone = MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED;
 	struct muxq_hook *hook = NULL;
-	int ret = muxq_check(q);
-
-	if (ret)
-		return ret;
+	int ret;
 
 	pthread_mutex_lock(&q->lock);
 	muxq_live_hook(q, source, &ret);
@@ -209,6 +208,20 @@ int muxq_remove(struct muxq *q, muxq_source source)
 
 	hook_destroy(q, hook);
 	return ret;
+}
+
+int muxq_remove(struct muxq *q, muxq_source source)
+{
+	int err = muxq_check(q);
+	uint64_t *word;
+
+	if (err)
+		return err;
+	word = muxq_word(q, source);
+	if (word && muxq_word_is(load_relaxed(word), source, WORD_ATTACHED,
+				 WORD_ATTACHED))
+		return muxq_cancel(q, source);
+	return muxq_remove_source(q, source);
 }
 
 static bool word_owned(uint64_t word, muxq_source source)

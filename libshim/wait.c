@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* What a wait does on top of its backend: hooks, and the concurrency limit. */
+/* What a wait does on top of its backend: hooks, reports and the concurrency limit. */
 #include <limits.h>
+#include <muxq_engine.h>
 
 #include "internal.h"
 
@@ -29,13 +30,19 @@ static bool run_hook(struct muxq *q, struct muxq_event *event)
 static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 				      int count)
 {
-	int i, kept = 0;
+	struct muxq_port *port = load_acquire(&q->port);
+	struct muxq_event *event, *kept = events;
 
-	for (i = 0; i < count; i++)
-		if (!(events[i].events & WORD_HOOKED) ||
-		    run_hook(q, &events[i]))
-			events[kept++] = events[i];
-	return kept;
+	for (event = events; event < events + count; event++) {
+		if (event->events & EVENT_REPORT ?
+			    muxq_read_report(q, event) :
+			    !(event->events & WORD_HOOKED) ||
+				    run_hook(q, event))
+			muxq_keep_event(kept++, event);
+	}
+	if (port)
+		muxq_port_tick(port);
+	return kept - events;
 }
 
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
@@ -59,7 +66,7 @@ static int wait_permitted(struct muxq *q, struct muxq_event *events,
 	int i, count = wait_unlimited(q, events, permits, timeout);
 
 	for (i = 0; i < count; i++)
-		permits -= !!events[i].source;
+		permits -= events[i].source && events[i].events != MUXQ_CLOSED;
 	muxq_permits_give(q, permits);
 	return count;
 }

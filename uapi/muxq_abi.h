@@ -78,7 +78,7 @@
 /**
  * struct muxq_entry - a slot of the event ring
  * @token: as given to MUXQ_IOC_ADD or MUXQ_IOC_POST
- * @source: a handle, or 0 for a posted event
+ * @source: a handle, 0 for a posted event, or an engine's report
  * @value: as given to MUXQ_IOC_POST, or 0
  * @claimed_ns: CLOCK_MONOTONIC, written by whoever claims a timed position
  */
@@ -95,6 +95,8 @@ struct muxq_entry {
 #define MUXQ_SHARED_NEED_WAKE (1U << 1)
 /* That work waits for room. With NEED_WAKE, kick after emptying the ring. */
 #define MUXQ_SHARED_FULL (1U << 2)
+/* An engine has work, and needs a worker to wait or to serve. */
+#define MUXQ_SHARED_CALLED (1U << 3)
 
 /**
  * struct muxq_shared - the start of the mapping, in cache lines by writer
@@ -130,6 +132,9 @@ struct muxq_shared {
 /* Only muxers and MUXQ_IOC_SERVE serve the queue. */
 #define MUXQ_SETUP_ALWAYS (1U << 0)
 
+/* The module has what muxq_engine_abi.h describes. */
+#define MUXQ_FEATURE_ENGINE (1U << 0)
+
 /**
  * struct muxq_setup - the argument of MUXQ_IOC_SETUP
  * @version: MUXQ_ABI_VERSION, or the call fails with EPROTO
@@ -137,7 +142,7 @@ struct muxq_shared {
  * @ring_entries: the size of both rings, a power of two
  * @max_sources: how many ownership words the mapping has room for
  * @max_posts: how many posted events may wait behind the event ring
- * @features: returns the optional features of this module: none are defined
+ * @features: returns MUXQ_FEATURE_*
  * @events_offset: returns where the event ring starts
  * @returns_offset: returns where the return ring starts
  * @words_offset: returns where the ownership words start

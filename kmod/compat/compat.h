@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/mm.h>
+#include <linux/skbuff.h>
 
 #include "muxq_probes.h"
 
@@ -33,5 +34,22 @@ static inline struct file *get_file_active(struct file **f)
 	return file;
 }
 #endif
+
+#ifndef MUXQ_HAVE_UBUF_INFO_OPS
+struct ubuf_info_ops {
+	void (*complete)(struct sk_buff *skb, struct ubuf_info *ubuf,
+			 bool success);
+};
+#endif
+
+static inline void muxq_ubuf_set_ops(struct ubuf_info *ubuf,
+				     const struct ubuf_info_ops *ops)
+{
+#ifdef MUXQ_HAVE_UBUF_INFO_OPS
+	ubuf->ops = ops;
+#else
+	ubuf->callback = ops->complete;
+#endif
+}
 
 #endif /* _MUXQ_COMPAT_H */

@@ -10,7 +10,6 @@
 #include "mapping.h"
 #include "quota.h"
 
-#define MUXQ_WORDS_PER_PAGE (PAGE_SIZE / sizeof(u64))
 #define MUXQ_GFP_SHARED (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
 
 static u32 muxq_mapping_size(struct muxq_queue *q)
@@ -78,9 +77,8 @@ static int muxq_words_add_page(struct muxq_queue *q)
 	if (err)
 		goto put_page;
 
-	q->nr_word_pages++;
-	return min_t(u32, q->nr_word_pages * MUXQ_WORDS_PER_PAGE,
-		     q->max_sources);
+	WRITE_ONCE(q->nr_word_pages, q->nr_word_pages + 1);
+	return muxq_nr_words(q);
 
 put_page:
 	put_page(page);
@@ -117,8 +115,10 @@ void muxq_words_free(struct muxq_queue *q)
 	lockdep_assert_held(&q->ctl_mutex);
 	muxq_uncharge(q->quota, MUXQ_RESOURCE_SOURCES,
 		      q->nr_word_pages * MUXQ_WORDS_PER_PAGE);
-	while (q->nr_word_pages)
-		put_page(xa_erase(&q->word_pages, --q->nr_word_pages));
+	while (q->nr_word_pages) {
+		WRITE_ONCE(q->nr_word_pages, q->nr_word_pages - 1);
+		put_page(xa_erase(&q->word_pages, q->nr_word_pages));
+	}
 }
 
 /**
@@ -190,13 +190,13 @@ static const struct vm_operations_struct muxq_vm_ops = {
 /**
  * muxq_mapping_mmap() - map all of a queue's shared memory
  * @q: the queue
- * @vma: the new mapping
+ * @vma: the new mapping, at offset 0
  *
  * Return: 0 or -EINVAL.
  */
 int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
 {
-	if (!(vma->vm_flags & VM_SHARED) || vma->vm_pgoff ||
+	if (!(vma->vm_flags & VM_SHARED) ||
 	    vma->vm_end - vma->vm_start != muxq_mapping_size(q))
 		return -EINVAL;
 

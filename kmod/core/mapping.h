@@ -10,6 +10,15 @@ int muxq_mapping_create(struct muxq_queue *q, struct muxq_setup *setup);
 void muxq_mapping_destroy(struct muxq_queue *q);
 int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma);
 
+#define MUXQ_WORDS_PER_PAGE (PAGE_SIZE / sizeof(u64))
+
+/* With no lock held, this may be out of date. */
+static inline u32 muxq_nr_words(struct muxq_queue *q)
+{
+	return min_t(u32, READ_ONCE(q->nr_word_pages) * MUXQ_WORDS_PER_PAGE,
+		     q->max_sources);
+}
+
 int muxq_words_grow(struct muxq_queue *q);
 void muxq_words_free(struct muxq_queue *q);
 u64 *muxq_word_at(struct muxq_queue *q, u32 index);

@@ -4,6 +4,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "extension.h"
 #include "mapping.h"
 #include "quota.h"
 #include "ring.h"
@@ -82,7 +83,6 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	err = muxq_check_setup(setup);
 	if (err)
 		return ERR_PTR(err);
-	setup->features = 0;
 
 	q = kzalloc(sizeof(*q), GFP_KERNEL_ACCOUNT);
 	if (!q)
@@ -117,10 +117,13 @@ put_queue:
  */
 void muxq_queue_clear(struct muxq_queue *q)
 {
+	struct muxq_extension *extension = muxq_extension_of(q);
 	struct muxq_source *src;
 	unsigned long index;
 
 	muxq_stop(q);
+	if (extension)
+		extension->ops->clear(extension);
 
 	mutex_lock(&q->ctl_mutex);
 	xa_for_each(&q->sources, index, src) {
@@ -139,6 +142,8 @@ void muxq_queue_clear(struct muxq_queue *q)
 void muxq_queue_close(struct muxq_queue *q)
 {
 	muxq_queue_clear(q);
+	if (q->extension)
+		q->extension->ops->destroy(q->extension);
 	muxq_ring_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
 	muxq_quota_put(q->quota);

@@ -68,9 +68,10 @@
 #define MUXQ_QUEUE_STOPPED BIT(18)
 #define MUXQ_QUEUE_SHARED_FLAGS GENMASK(15, 0)
 
+struct muxq_extension;
 struct seq_file;
 
-/* A source or a posted event, as the selectors and the backlog see it. */
+/* A source, a posted event or a report, as the selectors and the backlog see it. */
 struct muxq_item {
 	union {
 		struct list_head link; /* in the backlog */
@@ -78,7 +79,7 @@ struct muxq_item {
 	};
 	u64 arrived_ns;
 	u64 token;
-	u64 handle; /* 0 for a posted event */
+	u64 handle; /* 0 for a posted event; no generation for a report */
 };
 
 struct muxq_queue {
@@ -90,6 +91,7 @@ struct muxq_queue {
 	struct muxq_selector __percpu *selectors;
 	struct mm_struct *mm; /* only compared */
 	struct muxq_quota *quota;
+	struct muxq_extension *extension; /* may be set later */
 	s64 clock_offset; /* of the owner's time namespace */
 	kuid_t payer;
 	u32 ring_entries;
@@ -111,6 +113,7 @@ struct muxq_queue {
 	struct mutex serve_mutex ____cacheline_aligned_in_smp;
 	struct list_head backlog;
 	u32 nr_posts;
+	long nr_reports;
 	u32 return_head;
 
 	/* Protects the fields below. Erasing a source takes both mutexes. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Limits for each user. They hold where no memory cgroup does. */
 #include <linux/hashtable.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -12,17 +13,21 @@ static unsigned int max_user_queues = 1024;
 module_param(max_user_queues, uint, 0644);
 MODULE_PARM_DESC(max_user_queues, "Queues that one user may have open");
 
-static unsigned int muxq_limits[MUXQ_NR_RESOURCES] = {
+static unsigned long muxq_limits[MUXQ_NR_RESOURCES] = {
 	[MUXQ_RESOURCE_SOURCES] = 1 << 22,
 	[MUXQ_RESOURCE_POSTS] = 1 << 22,
 };
 
-module_param_named(max_user_sources, muxq_limits[MUXQ_RESOURCE_SOURCES], uint,
+module_param_named(max_user_sources, muxq_limits[MUXQ_RESOURCE_SOURCES], ulong,
 		   0644);
 MODULE_PARM_DESC(max_user_sources, "Sources that one user may make room for");
-module_param_named(max_user_posts, muxq_limits[MUXQ_RESOURCE_POSTS], uint,
+module_param_named(max_user_posts, muxq_limits[MUXQ_RESOURCE_POSTS], ulong,
 		   0644);
 MODULE_PARM_DESC(max_user_posts, "Posted events in one user's backlogs");
+module_param_named(max_user_memory, muxq_limits[MUXQ_RESOURCE_MEMORY], ulong,
+		   0644);
+MODULE_PARM_DESC(max_user_memory,
+		 "Bytes of pools and waiting data for one user");
 
 struct muxq_quota {
 	struct hlist_node node;
@@ -34,6 +39,16 @@ struct muxq_quota {
 /* Protects the table and each entry's count of queues. */
 static DEFINE_MUTEX(muxq_quotas_mutex);
 static DEFINE_HASHTABLE(muxq_quotas, 6);
+
+/**
+ * muxq_quotas_init() - set the limits whose defaults depend on the machine
+ */
+void __init muxq_quotas_init(void)
+{
+	if (!muxq_limits[MUXQ_RESOURCE_MEMORY])
+		muxq_limits[MUXQ_RESOURCE_MEMORY] =
+			totalram_pages() / 8 * PAGE_SIZE;
+}
 
 /**
  * muxq_payer() - find the user whose limits apply

@@ -7,11 +7,13 @@
 enum muxq_resource {
 	MUXQ_RESOURCE_SOURCES,
 	MUXQ_RESOURCE_POSTS,
+	MUXQ_RESOURCE_MEMORY,
 	MUXQ_NR_RESOURCES,
 };
 
 struct muxq_quota;
 
+void muxq_quotas_init(void);
 kuid_t muxq_payer(const struct cred *cred);
 struct muxq_quota *muxq_quota_get(kuid_t uid);
 void muxq_quota_put(struct muxq_quota *quota);

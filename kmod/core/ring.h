@@ -102,6 +102,16 @@ static inline bool muxq_returns_pending(struct muxq_queue *q)
 	return READ_ONCE(*slot) >> MUXQ_GENERATION_SHIFT;
 }
 
+#define MUXQ_NOT_DIRECT \
+	(MUXQ_SHARED_UNSERVED | MUXQ_QUEUE_ALWAYS | MUXQ_QUEUE_POLLED)
+
+/* Whether the holder of the spinlock may write the ring, and overtakes nothing. */
+static inline bool muxq_may_publish(struct muxq_queue *q)
+{
+	lockdep_assert_held(&q->lock);
+	return !(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q);
+}
+
 static inline bool muxq_unserved(struct muxq_queue *q)
 {
 	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||

@@ -15,9 +15,6 @@
  */
 #define MUXQ_EXACT_EVENTS (EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM)
 
-#define MUXQ_NOT_DIRECT \
-	(MUXQ_SHARED_UNSERVED | MUXQ_QUEUE_ALWAYS | MUXQ_QUEUE_POLLED)
-
 /**
  * muxq_selectors_create() - give a queue a selector on each CPU
  * @q: a new queue
@@ -106,8 +103,7 @@ static bool muxq_publish_direct(struct muxq_source *src, u64 word,
 		return false;
 
 	pos = q->tail;
-	published = !(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q) &&
-		    muxq_ring_has_room(q, pos) &&
+	published = muxq_may_publish(q) && muxq_ring_has_room(q, pos) &&
 		    muxq_publish(q, pos, src, word, events, 0);
 	if (likely(published)) {
 		muxq_ring_commit(q, pos + 1);

@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
+#include "extension.h"
 #include "muxer.h"
 #include "quota.h"
 #include "ring.h"
@@ -17,6 +18,7 @@
 /* Items after which workers are shown what a turn has published so far. */
 #define MUXQ_COMMIT_BATCH 32
 
+/* A posted event or a report. */
 struct muxq_post {
 	struct muxq_item item;
 	u64 value;
@@ -141,8 +143,12 @@ static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 
 static void muxq_post_free(struct muxq_queue *q, struct muxq_item *item)
 {
-	q->nr_posts--;
-	muxq_uncharge(q->quota, MUXQ_RESOURCE_POSTS, 1);
+	if (item->handle) {
+		q->nr_reports--;
+	} else {
+		q->nr_posts--;
+		muxq_uncharge(q->quota, MUXQ_RESOURCE_POSTS, 1);
+	}
 	kfree(container_of(item, struct muxq_post, item));
 }
 
@@ -158,7 +164,7 @@ static bool muxq_serve_one(struct muxq_queue *q, u64 pos)
 	arrived_ns = item->arrived_ns;
 	muxq_backlog_del(q, item);
 
-	if (!item->handle) {
+	if (!(item->handle >> MUXQ_GENERATION_SHIFT)) {
 		u64 value = container_of(item, struct muxq_post, item)->value;
 
 		muxq_ring_write(q, pos, item, value, arrived_ns);
@@ -249,6 +255,9 @@ bool muxq_serve(struct muxq_queue *q, enum muxq_server server, u32 keep)
 {
 	muxq_collect(q, server);
 	muxq_publish_backlog(q, server, keep);
+	/* For muxq_call_worker(), which may not wake them itself. */
+	if (server == MUXQ_MUXER && READ_ONCE(q->flags) & MUXQ_SHARED_CALLED)
+		wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
 	return !list_empty(&q->backlog);
 }
 
@@ -330,8 +339,78 @@ int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting)
 	return 0;
 }
 
+/* Returns how many went straight into the event ring. */
+static u32 muxq_reports_direct(struct muxq_queue *q,
+			       const struct muxq_entry *reports, u32 count,
+			       u32 keep)
+{
+	u32 done = 0, woken;
+	u64 pos;
+
+	spin_lock_irq(&q->lock);
+	pos = q->tail;
+	if (!muxq_may_publish(q))
+		count = 0;
+	if (!muxq_ring_empty(q))
+		keep = 0;
+
+	for (; done < count && muxq_ring_has_room(q, pos); done++, pos++) {
+		struct muxq_item item = {
+			.token = reports[done].token,
+			.handle = reports[done].source,
+		};
+
+		muxq_ring_write(q, pos, &item, reports[done].value, 0);
+	}
+	if (done)
+		muxq_ring_commit(q, pos);
+	for (woken = keep; woken < done && !list_empty(&q->idle); woken++)
+		muxq_wake_worker(q, 0);
+	spin_unlock_irq(&q->lock);
+
+	muxq_count(q, MUXQ_STAT_BY_WORKER, done);
+	return done;
+}
+
 /**
- * muxq_drop_posts() - free the posted events in the backlog
+ * muxq_publish_reports() - put an extension's reports in the queue, in order
+ * @q: the queue, with no lock held
+ * @reports: their tokens, sources and values
+ * @count: how many; few enough to write with interrupts off
+ * @keep: how many entries the caller will claim itself
+ * @limit: more reports than this cannot be waiting for a process that keeps to
+ *	the rules, and are dropped
+ */
+void muxq_publish_reports(struct muxq_queue *q,
+			  const struct muxq_entry *reports, u32 count, u32 keep,
+			  long limit)
+{
+	u32 done = muxq_reports_direct(q, reports, count, keep);
+	u64 now;
+
+	if (likely(done == count))
+		return;
+
+	now = ktime_get_ns();
+	muxq_lock(q);
+	muxq_collect(q, MUXQ_WORKER);
+	for (; done < count && q->nr_reports < limit && !muxq_stopped(q);
+	     done++) {
+		/* The data has left its socket, so there is no way back. */
+		struct muxq_post *post = kmalloc(
+			sizeof(*post), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
+
+		post->item.token = reports[done].token;
+		post->item.handle = reports[done].source;
+		post->value = reports[done].value;
+		q->nr_reports++;
+		muxq_backlog_add(q, &post->item, now);
+	}
+	muxq_serve_and_unlock(q);
+}
+
+/**
+ * muxq_drop_posts() - free the posted events and reports in the backlog
  * @q: a queue with no sources
  */
 void muxq_drop_posts(struct muxq_queue *q)

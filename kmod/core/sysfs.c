@@ -30,6 +30,13 @@ const struct muxq_figure muxq_totals[] = {
 	{ "kicks", STAT(KICKS) },
 	{ "delay_ns", STAT(DELAY_NS) },
 	{ "delay_samples", STAT(DELAY_SAMPLES) },
+	{ "engine_wakeups", STAT(ENGINE_WAKEUPS) },
+	{ "engine_instructions", STAT(INSTRUCTIONS) },
+	{ "engine_refusals", STAT(REFUSED) },
+	{ "engine_messages", STAT(MESSAGES) },
+	{ "engine_offloads", STAT(OFFLOADED) },
+	{ "engine_zerocopy_sends", STAT(ZEROCOPY) },
+	{ "engine_pool_waits", STAT(STARVED) },
 	{}
 };
 

@@ -11,6 +11,7 @@
 #include <linux/task_work.h>
 #include <linux/time_namespace.h>
 
+#include "extension.h"
 #include "muxer.h"
 #include "ring.h"
 #include "serve.h"
@@ -54,6 +55,42 @@ void muxq_wake_worker(struct muxq_queue *q, int sync)
 	muxq_leave_idle(q, wait);
 }
 
+/**
+ * muxq_call_worker() - have a worker run the extension, some time after this call
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_call_worker(struct muxq_queue *q)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&q->lock, flags);
+	if (!(q->flags & MUXQ_SHARED_CALLED)) {
+		muxq_change_flags(q, MUXQ_SHARED_CALLED, 0);
+		if (!list_empty(&q->idle))
+			muxq_wake_worker(q, 0);
+		else if (q->flags & MUXQ_QUEUE_POLLED)
+			muxq_muxer_call(q);
+	}
+	spin_unlock_irqrestore(&q->lock, flags);
+}
+
+static bool muxq_run_extension(struct muxq_queue *q, u32 keep, bool wait)
+{
+	struct muxq_extension *extension = muxq_extension_of(q);
+
+	if (READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) {
+		spin_lock_irq(&q->lock);
+		muxq_change_flags(q, 0, MUXQ_SHARED_CALLED);
+		spin_unlock_irq(&q->lock);
+	} else if (!wait && !muxq_ring_empty(q)) {
+		/* It was not asked for, and there is work at hand. */
+		return false;
+	}
+	return extension->ops->run(extension, keep, wait);
+}
+
 /* From here on, releases kick. Returns whether work came before that. */
 static bool muxq_ask_for_kicks(struct muxq_queue *q)
 {
@@ -66,7 +103,8 @@ static bool muxq_ask_for_kicks(struct muxq_queue *q)
 /* Joins the idle list, unless there is something better to do than sleep. */
 static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
 {
-	if (q->flags & MUXQ_QUEUE_STOPPED || !muxq_ring_empty(q))
+	if (q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
+	    !muxq_ring_empty(q))
 		return false;
 
 	list_add(&wait->entry, &q->idle);
@@ -134,13 +172,18 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 	}
 
 	for (;;) {
-		u32 flags = READ_ONCE(q->flags);
-		bool serve = !(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q);
+		bool served = READ_ONCE(q->extension);
+		u32 flags;
 
-		/* Before any way out: we may have been woken to do this. */
-		if (serve && muxq_trylock(q)) {
+		/* Before any way out: we may have been woken to do these. */
+		if (unlikely(served))
+			muxq_run_extension(q, args->max, false);
+		flags = READ_ONCE(q->flags);
+		if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
+		    muxq_trylock(q)) {
 			muxq_serve(q, MUXQ_WORKER, args->max);
 			muxq_unlock(q);
+			served = true;
 		}
 
 		if (flags & MUXQ_QUEUE_STOPPED)
@@ -152,10 +195,10 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 		if (expired)
 			return -ETIME;
 		/*
-		 * A poll may have dropped the last reference to a socket, which
+		 * We may have dropped the last reference to a socket, which
 		 * stays open until this task goes back to user space.
 		 */
-		if (serve && task_work_pending(current))
+		if (served && task_work_pending(current))
 			return 0;
 		expired = muxq_sleep(q, deadline);
 	}
@@ -170,11 +213,11 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
  */
 int muxq_serve_now(struct muxq_queue *q, u32 max)
 {
-	bool more;
+	bool more = READ_ONCE(q->extension) && muxq_run_extension(q, max, true);
 
 	muxq_count(q, MUXQ_STAT_WAITS, 1);
 	muxq_lock(q);
-	more = muxq_serve(q, MUXQ_WORKER, max);
+	more |= muxq_serve(q, MUXQ_WORKER, max);
 	muxq_unlock(q);
 	return more;
 }
@@ -185,6 +228,8 @@ int muxq_serve_now(struct muxq_queue *q, u32 max)
  */
 void muxq_stop(struct muxq_queue *q)
 {
+	struct muxq_extension *extension;
+
 	spin_lock_irq(&q->lock);
 	muxq_change_flags(q, MUXQ_QUEUE_STOPPED, 0);
 	while (!list_empty(&q->idle)) {
@@ -196,6 +241,12 @@ void muxq_stop(struct muxq_queue *q)
 	}
 	spin_unlock_irq(&q->lock);
 	wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
+
+	/* Pairs with muxq_extend(): one that comes later sees the flag. */
+	smp_mb();
+	extension = muxq_extension_of(q);
+	if (extension)
+		extension->ops->stop(extension);
 }
 
 /**
@@ -207,7 +258,7 @@ void muxq_stop(struct muxq_queue *q)
  * An epoll instance stays on the wait queue without calling again. So from the
  * first poll on, the queue is treated as if someone were always asleep on it.
  *
- * Return: readable if the ring has an entry or the queue is stopped.
+ * Return: readable if a wait has something to do, or the queue is stopped.
  */
 __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
 {
@@ -222,7 +273,8 @@ __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
 		if (muxq_ask_for_kicks(q))
 			muxq_muxer_call(q);
 	}
-	ready = q->flags & MUXQ_QUEUE_STOPPED || !muxq_ring_empty(q);
+	ready = q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
+		!muxq_ring_empty(q);
 	spin_unlock_irqrestore(&q->lock, flags);
 
 	return ready ? EPOLLIN | EPOLLRDNORM : 0;

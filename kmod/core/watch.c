@@ -21,7 +21,6 @@
 #include <net/sock.h>
 
 #include "compat/compat.h"
-#include "device.h"
 #include "selector.h"
 #include "source.h"
 
@@ -58,21 +57,11 @@ static bool muxq_is_cm_channel(struct file *file)
 	return !strcmp(name, "ucma_poll");
 }
 
-static bool muxq_is_known_socket(struct file *file, struct socket *sock)
+static int muxq_check_kind(struct file *file)
 {
-	int family = READ_ONCE(sock->ops)->family;
-
-	/* The file must be the one that the socket will lead us back to. */
-	return sock->file == file &&
-	       (family == AF_INET || family == AF_INET6 || family == AF_UNIX);
-}
-
-static int muxq_check_kind(struct file *file, struct socket *sock)
-{
-	if (file->f_op == &muxq_fops || muxq_is_anon(file, "[eventpoll]"))
+	if (file->f_op->owner == THIS_MODULE ||
+	    muxq_is_anon(file, "[eventpoll]"))
 		return -EINVAL;
-	if (sock)
-		return muxq_is_known_socket(file, sock) ? 0 : -EPERM;
 	if (S_ISFIFO(file_inode(file)->i_mode) ||
 	    muxq_is_anon(file, "[eventfd]") ||
 	    muxq_is_anon(file, "[timerfd]") ||
@@ -90,6 +79,34 @@ static void muxq_note_head(struct file *file, wait_queue_head_t *head,
 	if (heads->count < ARRAY_SIZE(heads->head))
 		heads->head[heads->count] = head;
 	heads->count++;
+}
+
+static void muxq_find_heads(struct muxq_heads *heads, struct file *file,
+			    __poll_t mask)
+{
+	init_poll_funcptr(&heads->table, muxq_note_head);
+	heads->table._key = mask;
+	vfs_poll(file, &heads->table);
+}
+
+/**
+ * muxq_can_hold_socket() - check that a socket's inode is enough to hold it by
+ * @file: an open file
+ * @sock: its socket
+ *
+ * Return: whether it is of a known kind, and wakes only @sock->wq.wait.
+ */
+bool muxq_can_hold_socket(struct file *file, struct socket *sock)
+{
+	int family = READ_ONCE(sock->ops)->family;
+	struct muxq_heads heads = {};
+
+	/* The file must be the one that the socket will lead us back to. */
+	if (sock->file != file ||
+	    (family != AF_INET && family != AF_INET6 && family != AF_UNIX))
+		return false;
+	muxq_find_heads(&heads, file, EPOLLIN);
+	return heads.count == 1 && heads.head[0] == &sock->wq.wait;
 }
 
 /* The wait queue already lists the file's sources, so no table has to. */
@@ -142,25 +159,21 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 	struct muxq_heads heads = {};
 	int err;
 
-	err = muxq_check_kind(file, sock);
-	if (err)
-		return err;
-
-	init_poll_funcptr(&heads.table, muxq_note_head);
-	heads.table._key = src->mask;
-	vfs_poll(file, &heads.table);
-	if (!heads.count || heads.count > ARRAY_SIZE(heads.head))
-		return -EPERM;
-
 	if (sock) {
-		/* Any other wait queue would not live as long as the inode. */
-		if (heads.count > 1 || heads.head[0] != &sock->wq.wait)
+		if (!muxq_can_hold_socket(file, sock))
 			return -EPERM;
 		ihold(SOCK_INODE(sock));
 		src->socket = sock;
-	} else {
-		src->file = get_file(file);
+		return muxq_hook_init(src, &src->hook, &sock->wq.wait);
 	}
+
+	err = muxq_check_kind(file);
+	if (err)
+		return err;
+	muxq_find_heads(&heads, file, src->mask);
+	if (!heads.count || heads.count > ARRAY_SIZE(heads.head))
+		return -EPERM;
+	src->file = get_file(file);
 
 	err = muxq_hook_init(src, &src->hook, heads.head[0]);
 	if (err || heads.count == 1)

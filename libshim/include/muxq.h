@@ -26,18 +26,27 @@ typedef uint64_t muxq_source;
  * struct muxq_event - what a wait returns
  * @token: as given when the source was added or the event posted
  * @source: the source, which the receiver must release; 0 for a posted event
- * @events: POLLIN and so on, or MUXQ_POSTED
- * @reserved32: 0
- * @value: a posted value, or how often a timer has expired; else 0
+ * @events: POLLIN and so on, MUXQ_POSTED, or one from <muxq_engine.h>
+ * @error: from an engine, a negative errno; else 0
+ * @value: a posted value, how often a timer has expired, or as the engine says
+ * @data: a message; else NULL
+ * @length: from an engine, a count of bytes; else 0
  * @reserved: 0
  */
 struct muxq_event {
 	uint64_t token;
 	muxq_source source;
 	uint32_t events;
-	uint32_t reserved32;
+	int32_t error;
 	uint64_t value;
-	uint64_t reserved[4];
+	union {
+		void *data;
+		/* private: */
+		uint64_t data_room;
+	};
+	/* public: */
+	uint64_t length;
+	uint64_t reserved[2];
 };
 
 /* With the events of an add or a modify: recheck after each release. */
@@ -145,15 +154,15 @@ int muxq_timer_set(struct muxq *q, muxq_source source, int64_t after_ns,
 		   int64_t interval_ns);
 
 /**
- * struct muxq_pool - what muxq_run() does
- * @size: sizeof(struct muxq_pool)
+ * struct muxq_run_opts - what muxq_run() does
+ * @size: sizeof(struct muxq_run_opts)
  * @handle: handles an event, and returns 0 or MUXQ_AGAIN for its release
- * @gone: if not NULL, frees the token when that release returns MUXQ_GONE
+ * @gone: if not NULL, frees the token after MUXQ_GONE or MUXQ_CLOSED
  * @arg: passed to both
  * @workers: up to 4,096; by default, as many as the CPUs the caller may use
  * @reserved: must be 0
  */
-struct muxq_pool {
+struct muxq_run_opts {
 	size_t size;
 	unsigned int (*handle)(struct muxq *q, const struct muxq_event *event,
 			       void *arg);
@@ -164,7 +173,7 @@ struct muxq_pool {
 };
 
 /* Runs workers, the caller among them, until muxq_stop(). Then returns 0. */
-int muxq_run(struct muxq *q, const struct muxq_pool *pool);
+int muxq_run(struct muxq *q, const struct muxq_run_opts *opts);
 
 #ifdef __cplusplus
 }

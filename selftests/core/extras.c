@@ -54,8 +54,8 @@ static unsigned int double_and_pass_on(struct muxq *q,
 static void *run_stage(void *arg)
 {
 	struct muxq **queues = arg;
-	struct muxq_pool pool = { sizeof(pool), double_and_pass_on,
-				  .arg = queues[1] };
+	struct muxq_run_opts pool = { sizeof(pool), double_and_pass_on,
+				      .arg = queues[1] };
 
 	must(muxq_run(queues[0], &pool) == 0);
 	return NULL;
@@ -172,8 +172,8 @@ static void stop_when_gone(uint64_t token, void *arg)
 TEST(the_pool_requeues_frees_and_stops)
 {
 	struct pool_state state = { open_queue() };
-	struct muxq_pool pool = { sizeof(pool), remove_on_third_turn,
-				  stop_when_gone, &state, .workers = 4097 };
+	struct muxq_run_opts pool = { sizeof(pool), remove_on_third_turn,
+				      stop_when_gone, &state, .workers = 4097 };
 
 	ASSERT_EQ(-EINVAL, muxq_run(state.q, NULL));
 	ASSERT_EQ(-EINVAL, muxq_run(state.q, &pool));

@@ -144,8 +144,8 @@ static struct stall stall;
 
 static void *run_four(void *q)
 {
-	struct muxq_pool pool = { sizeof(pool), stall_on_first, .arg = &stall,
-				  .workers = 4 };
+	struct muxq_run_opts pool = { sizeof(pool), stall_on_first,
+				      .arg = &stall, .workers = 4 };
 
 	must(muxq_run(q, &pool) == 0);
 	return NULL;

@@ -9,16 +9,6 @@
 #define KV "exec build/bin/muxq-kv --port $PORT --workers "
 #define MAX_VALUE (64 << 20)
 
-static void say(int fd, const char *text)
-{
-	send_all(fd, text, strlen(text));
-}
-
-static bool hears(int fd, const char *text)
-{
-	return receives(fd, text, strlen(text));
-}
-
 static bool answers_ping(int fd)
 {
 	say(fd, "PING\r\n");

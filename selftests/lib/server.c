@@ -62,6 +62,16 @@ bool receives(int fd, const void *data, size_t length)
 	return same;
 }
 
+void say(int fd, const char *text)
+{
+	send_all(fd, text, strlen(text));
+}
+
+bool hears(int fd, const char *text)
+{
+	return receives(fd, text, strlen(text));
+}
+
 void *random_bytes(size_t length, unsigned int seed)
 {
 	uint64_t *words = malloc(length + 8), state = seed;

@@ -19,6 +19,8 @@ void send_all(int fd, const void *data, size_t length);
 size_t receive_all(int fd, void *data, size_t length);
 /* Whether exactly these bytes come next. */
 bool receives(int fd, const void *data, size_t length);
+void say(int fd, const char *text);
+bool hears(int fd, const char *text);
 void *random_bytes(size_t length, unsigned int seed);
 
 #endif

@@ -93,19 +93,19 @@ TEST(a_worker_that_sleeps_again_keeps_no_socket_open)
 	for (int64_t end = now_ns() + 3000 * MS; now_ns() < end;) {
 		struct pollfd peer = {};
 		muxq_source source;
-		int fds[2];
+		int pair[2];
 
-		unix_pair(fds);
-		source = add(q, fds[0], 0, 0);
-		shutdown(fds[1], SHUT_WR);
+		unix_pair(pair);
+		source = add(q, pair[0], 0, 0);
+		shutdown(pair[1], SHUT_WR);
 		for (int64_t at = now_ns() + rand_r(&seed) % 100000;
 		     now_ns() < at;)
 			;
-		close(fds[0]);
-		peer.fd = fds[1];
+		close(pair[0]);
+		peer.fd = pair[1];
 		ASSERT_EQ(1, poll(&peer, 1, PATIENCE / MS));
 		ASSERT_EQ(0, muxq_remove(q, source));
-		close(fds[1]);
+		close(pair[1]);
 	}
 }
 

@@ -10,7 +10,7 @@
 #include "bench.h"
 
 #define TRACING "/sys/kernel/tracing/"
-#define REQUESTS 2048
+#define REQUESTS 256
 
 #define OR(lock) " || name == \"&" #lock "\""
 

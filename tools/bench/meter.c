@@ -5,7 +5,6 @@
 #include "bench.h"
 
 #define CONNECTIONS 32
-#define WARM_UP 1024
 
 struct run {
 	enum contender_id id;
@@ -45,7 +44,7 @@ static void *measure(void *arg)
 	if (run->c->sleeping && run->worker.mux)
 		must(!sched_setscheduler(0, SCHED_IDLE, &no_priority));
 	settle();
-	exchange(run, WARM_UP);
+	exchange(run, run->c->requests / 8);
 	start = run->c->meter();
 	exchange(run, run->c->requests);
 	run->each = (double)(run->c->meter() - start) / run->c->requests;

@@ -39,7 +39,7 @@ static void gone(uint64_t fd, void *listener)
 int main(int argc, char **argv)
 {
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-	struct muxq_pool pool = { sizeof(pool), handle, gone, .arg = &fd };
+	struct muxq_run_opts pool = { sizeof(pool), handle, gone, .arg = &fd };
 	struct sockaddr_in addr = { .sin_family = AF_INET };
 	struct muxq *q;
 

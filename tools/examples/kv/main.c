@@ -114,7 +114,7 @@ static void start_listening(struct config *config)
 int main(int argc, char **argv)
 {
 	struct config config = { .port = KV_DEFAULT_PORT, .bind = "127.0.0.1" };
-	struct muxq_pool pool = { sizeof(pool), handle, .gone = gone };
+	struct muxq_run_opts pool = { sizeof(pool), handle, .gone = gone };
 
 	parse_options(argc, argv, &config);
 	raise_fd_limit();

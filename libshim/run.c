@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* muxq_run(): the loop that most servers would write. */
+#include <muxq_engine.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 
 struct run {
 	struct muxq *q;
-	struct muxq_pool pool;
+	struct muxq_run_opts pool;
 	int err; /* the first failure */
 };
 
@@ -24,13 +25,17 @@ static void fail(struct run *run, int err)
 
 static int dispatch(struct run *run, const struct muxq_event *event)
 {
-	const struct muxq_pool *pool = &run->pool;
+	const struct muxq_run_opts *pool = &run->pool;
 	unsigned int flags = pool->handle(run->q, event, pool->arg);
 	int ret;
 
 	if (!event->source)
 		return 0;
-	ret = muxq_release(run->q, event->source, flags);
+	/* The handler finishes an engine's events, now or later. */
+	if (event->events & MUXQ_ENGINE_EVENTS)
+		ret = event->events & MUXQ_CLOSED ? MUXQ_GONE : 0;
+	else
+		ret = muxq_release(run->q, event->source, flags);
 	if (ret == MUXQ_GONE && pool->gone)
 		pool->gone(event->token, pool->arg);
 	return ret;
@@ -63,7 +68,7 @@ static uint32_t usable_cpus(void)
 	return CPU_COUNT_S(sizeof(cpus), cpus);
 }
 
-int muxq_run(struct muxq *q, const struct muxq_pool *pool)
+int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 {
 	struct run run = { .q = q };
 	uint32_t workers, started;

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /dev/muxq. User memory is copied here and nowhere else, with no lock held. */
+/* /dev/muxq. User memory is only ever copied with no lock held. */
 #include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
+#include "core/mapping.h"
+#include "core/serve.h"
+#include "core/source.h"
+#include "core/wait.h"
 #include "device.h"
-#include "mapping.h"
-#include "serve.h"
-#include "source.h"
-#include "wait.h"
+#include "engine/module.h"
 
 /* NULL until MUXQ_IOC_SETUP. */
 static struct muxq_queue *muxq_file_queue(struct file *file)
@@ -35,6 +36,7 @@ static int muxq_ioctl_setup(struct file *file, void __user *argp)
 	q = muxq_queue_create(&setup, file->f_cred);
 	if (IS_ERR(q))
 		return PTR_ERR(q);
+	setup.features = MUXQ_FEATURE_ENGINE;
 
 	if (copy_to_user(argp, &setup, sizeof(setup)))
 		err = -EFAULT;
@@ -133,7 +135,7 @@ static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		muxq_stop(q);
 		return 0;
 	default:
-		return -ENOTTY;
+		return muxq_engine_ioctl(q, cmd, arg);
 	}
 }
 
@@ -146,8 +148,13 @@ static int muxq_file_open(struct inode *inode, struct file *file)
 static int muxq_file_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct muxq_queue *q = muxq_file_queue(file);
+	int err = muxq_check_caller(q);
 
-	return muxq_check_caller(q) ?: muxq_mapping_mmap(q, vma);
+	if (err)
+		return err;
+	if (vma->vm_pgoff)
+		return muxq_engine_mmap(q, vma);
+	return muxq_mapping_mmap(q, vma);
 }
 
 static __poll_t muxq_file_poll(struct file *file, poll_table *table)

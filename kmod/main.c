@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading and unloading. queue.h explains the module. */
+/* Loading and unloading. core/queue.h and engine/machine.h explain the module. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
+#include "core/muxer.h"
+#include "core/quota.h"
+#include "core/source.h"
+#include "core/stats.h"
 #include "device.h"
-#include "muxer.h"
-#include "source.h"
-#include "stats.h"
+#include "engine/module.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "core/trace.h"
 
 static struct miscdevice muxq_device = {
 	.minor = MISC_DYNAMIC_MINOR,
@@ -22,6 +24,7 @@ static int __init muxq_init(void)
 {
 	int err;
 
+	muxq_quotas_init();
 	err = muxq_sources_init();
 	if (err)
 		return err;
@@ -51,6 +54,7 @@ static void __exit muxq_exit(void)
 	muxq_sysfs_exit();
 	muxq_muxers_exit();
 	muxq_sources_exit();
+	muxq_zerocopy_exit();
 }
 
 module_init(muxq_init);

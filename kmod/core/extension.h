@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * How a part that the core knows nothing of joins a queue. It can borrow
+ * workers, and put reports in the event ring: entries that have no ownership
+ * word, and a number below 2^32 in place of a handle.
+ */
+#ifndef _MUXQ_EXTENSION_H
+#define _MUXQ_EXTENSION_H
+
+#include "queue.h"
+
+struct muxq_extension_ops {
+	/*
+	 * Called by a waiting worker with no lock held. @keep is as for
+	 * muxq_serve(). With @wait it must see all work that was there before,
+	 * and returns whether some of that is left.
+	 */
+	bool (*run)(struct muxq_extension *extension, u32 keep, bool wait);
+	/* The queue has been stopped. */
+	void (*stop)(struct muxq_extension *extension);
+	/* Its mapping has gone. This may come more than once, under mmap_lock. */
+	void (*clear)(struct muxq_extension *extension);
+	/* Its file has gone. */
+	void (*destroy)(struct muxq_extension *extension);
+};
+
+struct muxq_extension {
+	const struct muxq_extension_ops *ops;
+};
+
+/* Returns 0, and then the queue owns @extension, or -EBUSY. */
+static inline int muxq_extend(struct muxq_queue *q,
+			      struct muxq_extension *extension)
+{
+	return cmpxchg(&q->extension, NULL, extension) ? -EBUSY : 0;
+}
+
+static inline struct muxq_extension *muxq_extension_of(struct muxq_queue *q)
+{
+	/* Pairs with the cmpxchg() in muxq_extend(). */
+	return smp_load_acquire(&q->extension);
+}
+
+static inline bool muxq_stopped(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_QUEUE_STOPPED;
+}
+
+/* wait.c */
+void muxq_call_worker(struct muxq_queue *q);
+/* serve.c */
+void muxq_publish_reports(struct muxq_queue *q,
+			  const struct muxq_entry *reports, u32 count, u32 keep,
+			  long limit);
+
+#endif /* _MUXQ_EXTENSION_H */

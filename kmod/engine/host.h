@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the engine's logic takes from the kernel. libshim/engine has its twin. */
+#ifndef _MUXQ_HOST_H
+#define _MUXQ_HOST_H
+
+#include <linux/atomic.h>
+#include <linux/bitops.h>
+#include <linux/err.h>
+#include <linux/indirect_call_wrapper.h>
+#include <linux/list.h>
+#include <linux/llist.h>
+#include <linux/log2.h>
+#include <linux/mutex.h>
+#include <linux/nospec.h>
+#include <linux/refcount.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+#include <linux/spinlock.h>
+#include <linux/uio.h>
+#include <linux/wait.h>
+
+#include "muxq_engine_abi.h"
+
+#define MUXQ_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
+struct muxq_socket {
+	struct socket *sock; /* its inode is held, so it can still close */
+	struct wait_queue_entry wait;
+};
+
+/* Who takes an engine's turns. */
+struct muxq_thread {
+	wait_queue_head_t wait; /* for the donated thread */
+	atomic_t donated;
+	u32 keep; /* entries that the holder of the mutex will claim itself */
+};
+
+static inline void muxq_thread_init(struct muxq_thread *thread)
+{
+	init_waitqueue_head(&thread->wait);
+}
+
+#endif /* _MUXQ_HOST_H */

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Reading instructions. Each field is read once, and only what has been checked
+ * reaches an operation. A new operation is a function and a line in the table.
+ */
+#include "machine.h"
+
+#define FINISH MUXQ_INSTRUCTION_FINISH
+#define SEND_FLAGS \
+	(FINISH | MUXQ_INSTRUCTION_NOTIFY | MUXQ_INSTRUCTION_ZEROCOPY)
+
+/*
+ * An operation returns 0, or refuses the instruction with a negative errno. If
+ * it takes over the finishing of the event, it clears that from the order.
+ */
+static const struct muxq_operation {
+	int (*run)(struct muxq_conn *conn, struct muxq_order *order);
+	u8 flags;
+	u8 min_parts, max_parts;
+} muxq_operations[MUXQ_NR_OPS] = {
+	[MUXQ_OP_NOTHING] = { NULL, FINISH, 0, 0 },
+	[MUXQ_OP_SEND] = { muxq_op_send, SEND_FLAGS, 0, MUXQ_PARTS_MAX },
+	[MUXQ_OP_SEND_TO] = { muxq_op_send_to, SEND_FLAGS, 1,
+			      MUXQ_PARTS_MAX + 1 },
+	[MUXQ_OP_RECEIVE] = { muxq_op_receive, 0, 0, MUXQ_PARTS_MAX },
+	[MUXQ_OP_CUT] = { muxq_op_cut, FINISH, 1, 1 },
+	[MUXQ_OP_OFFLOAD] = { muxq_op_offload, 0, 3, 3 },
+	[MUXQ_OP_PAUSE] = { muxq_op_pause, 0, 0, 0 },
+	[MUXQ_OP_RESUME] = { muxq_op_resume, 0, 0, 0 },
+	[MUXQ_OP_SHUTDOWN] = { muxq_op_shutdown, 0, 0, 0 },
+	[MUXQ_OP_CANCEL] = { muxq_op_cancel, 0, 0, 0 },
+};
+
+static int muxq_read_parts(struct muxq_machine *machine,
+			   struct muxq_order *order,
+			   const struct muxq_part *parts)
+{
+	u64 total = 0;
+	u32 i;
+
+	for (i = 0; i < order->nr_parts; i++) {
+		u32 number = READ_ONCE(parts[i].region);
+		u32 length = READ_ONCE(parts[i].length);
+		u64 offset = READ_ONCE(parts[i].offset);
+		struct muxq_region *region = &machine->mapping;
+
+		if (number != MUXQ_REGION_MAPPING) {
+			if (number > MUXQ_REGIONS_MAX)
+				return -EFAULT;
+			number = array_index_nospec(number,
+						    MUXQ_REGIONS_MAX + 1);
+			/* Pairs with the cmpxchg() in muxq_region_insert(). */
+			region = smp_load_acquire(&machine->regions[number]);
+		}
+		if (!region || offset > region->length ||
+		    length > region->length - offset)
+			return -EFAULT;
+
+		offset = array_index_nospec(offset, region->length + 1);
+		order->parts[i].iov_base = region->base + offset;
+		order->parts[i].iov_len = length;
+		order->regions[i] = region;
+		total += length;
+	}
+	order->length = total;
+	return total > MUXQ_TRANSFER_MAX ? -EMSGSIZE : 0;
+}
+
+/* These checks catch a program's mistakes. The kernel's safety needs none. */
+static int muxq_read_finish(struct muxq_conn *conn, struct muxq_order *order,
+			    u32 data)
+{
+	struct muxq_machine *machine = conn->engine->machine;
+	struct muxq_block *block;
+
+	if (!(order->flags & FINISH))
+		return data ? -EINVAL : 0;
+	if (!conn->in_hand)
+		return -EALREADY;
+	if (!data)
+		return 0;
+
+	block = muxq_block_at(&machine->pool, data - machine->pool_offset);
+	if (!block || atomic_read(&block->refs) <= 0 ||
+	    READ_ONCE(block->owner) != lower_32_bits(conn->handle))
+		return -EALREADY;
+	order->block = block;
+	return 0;
+}
+
+static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
+			const struct muxq_instruction *head,
+			const struct muxq_instruction *shared)
+{
+	const struct muxq_operation *op;
+	int err;
+
+	if (!head->op || head->op >= MUXQ_NR_OPS)
+		return -EOPNOTSUPP;
+	op = &muxq_operations[array_index_nospec(head->op, MUXQ_NR_OPS)];
+	if (head->flags & ~op->flags || head->nr_parts < op->min_parts ||
+	    head->nr_parts > op->max_parts || READ_ONCE(shared->reserved) ||
+	    struct_size(shared, parts, head->nr_parts) >
+		    (size_t)head->nr_slots * MUXQ_SLOT_SIZE)
+		return -EINVAL;
+
+	order->nr_parts = head->nr_parts;
+	err = muxq_read_parts(conn->engine->machine, order, shared->parts);
+	if (err || !op->run)
+		return err;
+	return INDIRECT_CALL_1(op->run, muxq_op_send, conn, order);
+}
+
+static int muxq_execute(struct muxq_engine *engine, u64 cookie,
+			const struct muxq_instruction *head,
+			const struct muxq_instruction *shared)
+{
+	struct muxq_order order = {
+		.cookie = cookie,
+		.parts = engine->parts,
+		.regions = engine->regions,
+		.flags = head->flags,
+	};
+	struct muxq_conn *conn;
+	int err;
+
+	conn = muxq_conn_find(engine, READ_ONCE(shared->source));
+	if (!conn)
+		return -ENOENT;
+	err = muxq_read_finish(conn, &order, READ_ONCE(shared->data));
+	if (err)
+		return err;
+
+	err = muxq_operate(conn, &order, head, shared);
+	/* Even a refused reply finishes its event, or the source would stall. */
+	muxq_order_finish(conn, &order);
+	return err;
+}
+
+/* Returns how many slots the instruction took. */
+static u32 muxq_run_one(struct muxq_engine *engine,
+			struct muxq_instruction *shared, u32 code)
+{
+	struct muxq_instruction head = { .code = code };
+	u64 cookie = READ_ONCE(shared->cookie);
+	u32 i, nr_slots = head.nr_slots;
+	int err = -EINVAL;
+
+	if (likely(nr_slots && nr_slots <= MUXQ_INSTRUCTION_SLOTS_MAX))
+		err = muxq_execute(engine, cookie, &head, shared);
+	else
+		nr_slots = 1;
+	if (unlikely(err)) {
+		engine->counts[MUXQ_COUNT_REFUSED]++;
+		muxq_report(engine, MUXQ_REPORT_REFUSED, 0, cookie, 0, -err);
+	}
+
+	for (i = 0; i < nr_slots; i++)
+		WRITE_ONCE(*(u32 *)((u8 *)shared + i * MUXQ_SLOT_SIZE), 0);
+	return nr_slots;
+}
+
+/**
+ * muxq_run_instructions() - run those that are ready, up to a ring of them
+ * @engine: the engine, locked
+ */
+void muxq_run_instructions(struct muxq_engine *engine)
+{
+	u32 start = engine->head, pos = start;
+
+	while (pos - start < MUXQ_SLOTS) {
+		struct muxq_instruction *shared = muxq_slot_at(engine, pos);
+		/* Rule G: pairs with the writer's exchange. */
+		u32 code = smp_load_acquire(&shared->code);
+
+		if (!code)
+			break;
+		pos += muxq_run_one(engine, shared, code);
+		engine->counts[MUXQ_COUNT_INSTRUCTIONS]++;
+		cond_resched();
+	}
+	if (pos == start)
+		return;
+	WRITE_ONCE(engine->head, pos);
+	/* Rule G: pairs with the writer's load of the head. */
+	smp_store_release(&engine->ring->head, pos);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A machine as the module keeps it, and what /dev/muxq calls. */
+#ifndef _MUXQ_ENGINE_MODULE_H
+#define _MUXQ_ENGINE_MODULE_H
+
+#include <linux/workqueue.h>
+
+#include "core/extension.h"
+#include "machine.h"
+
+struct msghdr;
+struct vm_area_struct;
+
+struct muxq_host {
+	struct muxq_extension extension;
+	struct muxq_queue *queue; /* outlives the host */
+	u32 spin_ns;
+	bool dead; /* whoever then takes an engine's mutex does nothing */
+	struct work_struct teardown;
+	struct muxq_machine machine;
+};
+
+static inline struct muxq_host *muxq_host_of(struct muxq_machine *machine)
+{
+	return container_of(machine, struct muxq_host, machine);
+}
+
+/* setup.c */
+long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
+		       unsigned long arg);
+int muxq_engine_mmap(struct muxq_queue *q, struct vm_area_struct *vma);
+
+/* thread.c */
+bool muxq_engines_run(struct muxq_extension *extension, u32 keep, bool wait);
+void muxq_engines_stop(struct muxq_extension *extension);
+int muxq_engine_flush(struct muxq_engine *engine);
+int muxq_engine_donate(struct muxq_engine *engine);
+
+/* region.c */
+int muxq_region_register(struct muxq_machine *machine,
+			 const struct muxq_memory *memory);
+
+/* socket.c */
+int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg);
+
+/* zerocopy.c */
+void muxq_zerocopy_exit(void);
+
+#endif /* _MUXQ_ENGINE_MODULE_H */

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The receive pool, which all of a queue's engines share.
+ *
+ * A message lies in one block: a buffer, or a run of them. Runs come only from
+ * the upper half of the pool, so that peers who send large messages slowly
+ * cannot keep small ones out. Single buffers stay out of that half while anyone
+ * waits for a run.
+ *
+ * The process gives references back, and may lie. That can get its own data
+ * overwritten, but every index and length here stays inside the pool.
+ */
+#ifndef _MUXQ_POOL_H
+#define _MUXQ_POOL_H
+
+#include <engine/host.h>
+
+struct muxq_conn;
+
+/* There is one for each buffer. A block is known by that of its first. */
+struct muxq_block {
+	atomic_t refs;
+	u32 count; /* of buffers */
+	u32 owner; /* the index of the source that it was taken for */
+	u32 index;
+	struct muxq_block *first;
+};
+
+/* A source's place in the line for a block. */
+struct muxq_request {
+	struct list_head link;
+	struct muxq_block *granted;
+	u32 count; /* 0 if it asks for nothing */
+};
+
+struct muxq_pool {
+	u8 *base;
+	struct muxq_block *blocks;
+	unsigned long *used; /* changed only by atomic operations */
+	u32 nr_buffers;
+	u32 shift;
+	bool wanted; /* a line is not empty */
+
+	spinlock_t
+		lock; /* protects the lines, the requests in them, and wanted */
+	struct list_head lines[2]; /* for single buffers, and for runs */
+};
+
+static inline u32 muxq_buffer_size(const struct muxq_pool *pool)
+{
+	return 1U << pool->shift;
+}
+
+/* The size of the largest block. */
+static inline u32 muxq_pool_limit(const struct muxq_pool *pool)
+{
+	return pool->nr_buffers / 2 << pool->shift;
+}
+
+static inline u8 *muxq_block_data(const struct muxq_pool *pool,
+				  const struct muxq_block *block)
+{
+	return pool->base + ((size_t)block->index << pool->shift);
+}
+
+/* Returns the block at any @offset into the pool, or NULL. */
+static inline struct muxq_block *muxq_block_at(struct muxq_pool *pool,
+					       u32 offset)
+{
+	u32 index = offset >> pool->shift;
+
+	if (index >= pool->nr_buffers)
+		return NULL;
+	index = array_index_nospec(index, pool->nr_buffers);
+	return READ_ONCE(pool->blocks[index].first);
+}
+
+int muxq_pool_init(struct muxq_pool *pool, u8 *base, u32 nr_buffers, u32 size);
+void muxq_pool_destroy(struct muxq_pool *pool);
+struct muxq_block *muxq_pool_take(struct muxq_pool *pool,
+				  struct muxq_conn *conn, u32 size);
+void muxq_pool_withdraw(struct muxq_pool *pool, struct muxq_conn *conn);
+void muxq_block_put(struct muxq_pool *pool, struct muxq_block *block);
+
+#endif /* _MUXQ_POOL_H */

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Sending. Only the first of a conn's sends is ever under way, so none is mixed
+ * with another. Most go at once from their instruction, and need no transfer.
+ */
+#include "machine.h"
+
+/* A turn ends after this many calls, or once it has sent this many bytes. */
+#define MUXQ_SEND_CALLS 64
+#define MUXQ_SEND_BYTES (256 << 10)
+
+/**
+ * muxq_send_fail() - fail the sends that wait, and all later ones
+ * @conn: the conn; the first error stays
+ * @error: a negative errno
+ */
+void muxq_send_fail(struct muxq_conn *conn, int error)
+{
+	conn->send_error = conn->send_error ?: error;
+	muxq_transfers_fail(conn, &conn->sends, conn->send_error);
+	WRITE_ONCE(conn->sending, false);
+	muxq_conn_schedule(conn);
+}
+
+/* A datagram fails alone. A stream with a hole in it is of no further use. */
+static void muxq_send_refused(struct muxq_conn *conn,
+			      struct muxq_transfer *transfer, int error)
+{
+	if (!muxq_conn_is_datagram(conn)) {
+		muxq_send_fail(conn, error);
+		return;
+	}
+	transfer->error = error;
+	if (!transfer->origin)
+		transfer->flags |= MUXQ_INSTRUCTION_NOTIFY;
+	muxq_transfer_complete(conn, transfer);
+}
+
+static int muxq_send_some(struct muxq_conn *conn,
+			  struct muxq_transfer *transfer)
+{
+	u32 length = transfer->length - transfer->done;
+
+	if (!muxq_conn_is_datagram(conn)) {
+		if (!length)
+			return 0;
+		if (transfer->flags & MUXQ_INSTRUCTION_ZEROCOPY) {
+			int ret = muxq_zerocopy_send(conn, transfer);
+
+			if (ret != -EOPNOTSUPP)
+				return ret;
+		}
+		length = min_t(u32, length, MUXQ_SEND_BYTES);
+	}
+	return muxq_socket_send(conn, &transfer->parts[transfer->next],
+				transfer->nr_parts - transfer->next, length,
+				&transfer->address);
+}
+
+/* Returns whether the socket may still have room. */
+static bool muxq_send_first(struct muxq_conn *conn, u32 *bytes)
+{
+	struct muxq_transfer *transfer =
+		list_first_entry(&conn->sends, struct muxq_transfer, link);
+	int ret = muxq_send_some(conn, transfer);
+
+	if (ret == -EAGAIN)
+		return false;
+	if (ret < 0) {
+		muxq_send_refused(conn, transfer, ret);
+		return true;
+	}
+	*bytes += ret;
+	muxq_transfer_advance(transfer, ret);
+	if (transfer->done < transfer->length)
+		return true;
+	if (transfer->zerocopy)
+		list_move_tail(&transfer->link, &conn->lent);
+	else
+		muxq_transfer_complete(conn, transfer);
+	return true;
+}
+
+/* The network gives pages back in order, so the first is enough to look at. */
+static void muxq_collect_lent(struct muxq_conn *conn)
+{
+	struct muxq_transfer *transfer, *next;
+
+	list_for_each_entry_safe(transfer, next, &conn->lent, link) {
+		if (!muxq_zerocopy_done(transfer->zerocopy))
+			break;
+		muxq_transfer_complete(conn, transfer);
+	}
+}
+
+/**
+ * muxq_send_continue() - a conn's turn at sending
+ * @conn: the conn
+ */
+void muxq_send_continue(struct muxq_conn *conn)
+{
+	u32 calls = MUXQ_SEND_CALLS, bytes = 0;
+
+	while (!list_empty(&conn->sends)) {
+		if (!calls-- || bytes >= MUXQ_SEND_BYTES) {
+			muxq_conn_schedule(conn);
+			break;
+		}
+		if (!muxq_send_first(conn, &bytes))
+			break;
+	}
+	WRITE_ONCE(conn->sending, !list_empty(&conn->sends));
+	muxq_collect_lent(conn);
+}
+
+static void muxq_send_start(struct muxq_conn *conn)
+{
+	if (conn->send_error) {
+		muxq_send_fail(conn, conn->send_error);
+	} else if (!conn->sending) {
+		WRITE_ONCE(conn->sending, true);
+		/* Its barrier comes before the send that may find no room. */
+		muxq_conn_schedule(conn);
+	}
+}
+
+/**
+ * muxq_send_queue() - send a relayed message after a conn's other sends
+ * @conn: the target
+ * @transfer: in no list
+ */
+void muxq_send_queue(struct muxq_conn *conn, struct muxq_transfer *transfer)
+{
+	muxq_transfer_add(conn, transfer, &conn->sends);
+	muxq_send_start(conn);
+}
+
+/* @result is what an attempt to send it at once came to. */
+static noinline int muxq_send_later(struct muxq_conn *conn,
+				    struct muxq_order *order, int result)
+{
+	struct muxq_transfer *transfer;
+	int err;
+
+	if (order->flags & MUXQ_INSTRUCTION_ZEROCOPY)
+		order->flags |= MUXQ_INSTRUCTION_NOTIFY;
+	transfer = muxq_transfer_create(conn->engine->machine, order, true);
+	err = PTR_ERR_OR_ZERO(transfer);
+	if (!err && !muxq_transfer_add(conn, transfer, &conn->sends))
+		err = -ENOBUFS;
+	if (err) {
+		if (!muxq_conn_is_datagram(conn) &&
+		    (err != -EMSGSIZE || result > 0)) {
+			muxq_send_fail(conn, err);
+			muxq_input_end(conn, err);
+		}
+		return err;
+	}
+
+	order->flags &= ~MUXQ_INSTRUCTION_FINISH;
+	if (result >= 0) {
+		muxq_transfer_advance(transfer, result);
+	} else if (result != -EAGAIN) {
+		muxq_send_refused(conn, transfer, result);
+		muxq_conn_schedule(conn);
+	}
+	muxq_send_start(conn);
+	return 0;
+}
+
+/**
+ * muxq_op_send() - MUXQ_OP_SEND
+ * @conn: the source
+ * @order: what to send
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
+{
+	int ret = -EAGAIN;
+
+	if (likely(!(order->flags & ~MUXQ_INSTRUCTION_FINISH) &&
+		   !conn->sending && !conn->send_error &&
+		   order->length <= MUXQ_SEND_BYTES)) {
+		ret = muxq_socket_send(conn, order->parts, order->nr_parts,
+				       order->length, &order->address);
+		if (likely(ret == (int)order->length))
+			return 0;
+	}
+	return muxq_send_later(conn, order, ret);
+}
+
+/**
+ * muxq_op_send_to() - MUXQ_OP_SEND_TO
+ * @conn: a source of datagrams
+ * @order: an address, and what to send there
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order)
+{
+	order->address = order->parts[0];
+	if (!muxq_conn_is_datagram(conn))
+		return -EISCONN;
+	if (order->address.iov_len > sizeof(struct muxq_sender))
+		return -EINVAL;
+
+	order->length -= order->address.iov_len;
+	order->parts++;
+	order->regions++;
+	order->nr_parts--;
+	return muxq_op_send(conn, order);
+}

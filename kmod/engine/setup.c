@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The engine's ioctls and mapping, and the start and the end of a machine. */
+#include <linux/mm.h>
+#include <linux/uaccess.h>
+#include <linux/vmalloc.h>
+
+#include "compat/compat.h"
+#include "core/mapping.h"
+#include "core/quota.h"
+#include "module.h"
+
+static struct muxq_host *muxq_host(struct muxq_extension *extension)
+{
+	return container_of(extension, struct muxq_host, extension);
+}
+
+bool muxq_machine_charge(struct muxq_machine *machine, u32 bytes)
+{
+	return muxq_charge(muxq_host_of(machine)->queue->quota,
+			   MUXQ_RESOURCE_MEMORY, bytes);
+}
+
+void muxq_machine_uncharge(struct muxq_machine *machine, u32 bytes)
+{
+	muxq_uncharge(muxq_host_of(machine)->queue->quota, MUXQ_RESOURCE_MEMORY,
+		      bytes);
+}
+
+static void muxq_host_teardown(struct work_struct *work)
+{
+	struct muxq_host *host = container_of(work, struct muxq_host, teardown);
+
+	muxq_machine_clear(&host->machine);
+}
+
+static void muxq_host_clear(struct muxq_extension *extension)
+{
+	struct muxq_host *host = muxq_host(extension);
+
+	WRITE_ONCE(host->dead, true);
+	queue_work(system_unbound_wq, &host->teardown);
+}
+
+static void muxq_host_destroy(struct muxq_extension *extension)
+{
+	struct muxq_host *host = muxq_host(extension);
+	struct muxq_machine *machine = &host->machine;
+
+	cancel_work_sync(&host->teardown);
+	muxq_machine_clear(machine);
+	muxq_machine_destroy(machine);
+	muxq_machine_uncharge(machine, machine->mapping.length);
+	vfree(machine->mapping.base);
+	kvfree(host);
+}
+
+static const struct muxq_extension_ops muxq_host_ops = {
+	.run = muxq_engines_run,
+	.stop = muxq_engines_stop,
+	.clear = muxq_host_clear,
+	.destroy = muxq_host_destroy,
+};
+
+static struct muxq_host *muxq_host_create(struct muxq_queue *q,
+					  const struct muxq_engine_setup *setup)
+{
+	struct muxq_host *host = kvzalloc(sizeof(*host), MUXQ_GFP);
+	void *mapping;
+	int err;
+
+	if (!host)
+		return ERR_PTR(-ENOMEM);
+	host->extension.ops = &muxq_host_ops;
+	host->queue = q;
+	host->spin_ns = setup->spin_ns;
+	INIT_WORK(&host->teardown, muxq_host_teardown);
+
+	err = -EDQUOT;
+	if (!muxq_machine_charge(&host->machine, setup->map_size))
+		goto free_host;
+	err = -ENOMEM;
+	mapping = __vmalloc(setup->map_size, MUXQ_GFP | __GFP_ZERO);
+	if (!mapping)
+		goto uncharge;
+	err = muxq_machine_init(&host->machine, mapping, setup, q->max_sources);
+	if (!err)
+		return host;
+
+	muxq_machine_destroy(&host->machine);
+	vfree(mapping);
+uncharge:
+	muxq_machine_uncharge(&host->machine, setup->map_size);
+free_host:
+	kvfree(host);
+	return ERR_PTR(err);
+}
+
+static int muxq_ioctl_setup(struct muxq_queue *q, void __user *argp)
+{
+	struct muxq_engine_setup setup;
+	struct muxq_host *host;
+	int err;
+
+	if (copy_from_user(&setup, argp, sizeof(setup)))
+		return -EFAULT;
+	if (memchr_inv(setup.reserved, 0, sizeof(setup.reserved)))
+		return -EINVAL;
+	err = muxq_machine_layout(&setup);
+	if (err)
+		return err;
+	host = muxq_host_create(q, &setup);
+	if (IS_ERR(host))
+		return PTR_ERR(host);
+
+	if (copy_to_user(argp, &setup, sizeof(setup)))
+		err = -EFAULT;
+	else
+		err = muxq_extend(q, &host->extension);
+	if (err)
+		muxq_host_destroy(&host->extension);
+	return err;
+}
+
+static int muxq_ioctl_attach(struct muxq_host *host, void __user *argp)
+{
+	struct muxq_engine *engine;
+	struct muxq_attach args;
+	u32 index;
+	int err;
+
+	if (copy_from_user(&args, argp, sizeof(args)))
+		return -EFAULT;
+	/* The user has been charged for each word. */
+	index = lower_32_bits(args.source);
+	if (index >= muxq_nr_words(host->queue) ||
+	    memchr_inv(args.reserved, 0, sizeof(args.reserved)))
+		return -EINVAL;
+
+	engine = muxq_engine_of(&host->machine, args.source);
+	muxq_engine_lock(engine);
+	err = READ_ONCE(host->dead) ? -ESHUTDOWN :
+				      muxq_conn_attach(&host->machine, &args);
+	muxq_engine_unlock(engine);
+	return err;
+}
+
+static int muxq_ioctl_register(struct muxq_host *host, void __user *argp)
+{
+	struct muxq_memory memory;
+
+	if (copy_from_user(&memory, argp, sizeof(memory)))
+		return -EFAULT;
+	return muxq_region_register(&host->machine, &memory);
+}
+
+static int muxq_ioctl_engine(struct muxq_machine *machine, unsigned long number,
+			     int (*op)(struct muxq_engine *engine))
+{
+	if (number >= machine->nr_engines)
+		return -EINVAL;
+	return op(machine->engines[array_index_nospec(number,
+						      machine->nr_engines)]);
+}
+
+/**
+ * muxq_engine_ioctl() - the ioctls of muxq_engine_abi.h
+ * @q: the caller's queue
+ * @cmd: any number
+ * @arg: its argument
+ *
+ * Return: its result, or -ENOTTY.
+ */
+long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
+		       unsigned long arg)
+{
+	struct muxq_extension *extension = muxq_extension_of(q);
+	struct muxq_host *host = extension ? muxq_host(extension) : NULL;
+	void __user *argp = (void __user *)arg;
+
+	switch (cmd) {
+	case MUXQ_IOC_ENGINE_SETUP:
+		return host ? -EBUSY : muxq_ioctl_setup(q, argp);
+	case MUXQ_IOC_FLUSH:
+		return host ? muxq_ioctl_engine(&host->machine, arg,
+						muxq_engine_flush) :
+			      -ENXIO;
+	case MUXQ_IOC_DONATE:
+		return host ? muxq_ioctl_engine(&host->machine, arg,
+						muxq_engine_donate) :
+			      -ENXIO;
+	case MUXQ_IOC_ATTACH:
+		return host ? muxq_ioctl_attach(host, argp) : -ENXIO;
+	case MUXQ_IOC_REGISTER:
+		return host ? muxq_ioctl_register(host, argp) : -ENXIO;
+	case MUXQ_IOC_UNREGISTER:
+		return host ? muxq_region_remove(&host->machine, arg) : -ENXIO;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static vm_fault_t muxq_engine_fault(struct vm_fault *vmf)
+{
+	const struct muxq_region *mapping = vmf->vma->vm_private_data;
+	u64 offset = ((u64)vmf->pgoff << PAGE_SHIFT) - MUXQ_ENGINE_MAP_OFFSET;
+
+	if (offset >= mapping->length)
+		return VM_FAULT_SIGBUS;
+	vmf->page = vmalloc_to_page(mapping->base + offset);
+	get_page(vmf->page);
+	return 0;
+}
+
+static const struct vm_operations_struct muxq_engine_vm_ops = {
+	.fault = muxq_engine_fault,
+};
+
+/**
+ * muxq_engine_mmap() - map the instruction rings and the pool
+ * @q: the caller's queue
+ * @vma: the new mapping
+ *
+ * Return: 0 or -EINVAL.
+ */
+int muxq_engine_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
+{
+	struct muxq_extension *extension = muxq_extension_of(q);
+	struct muxq_region *mapping;
+
+	if (!extension)
+		return -EINVAL;
+	mapping = &muxq_host(extension)->machine.mapping;
+	if (!(vma->vm_flags & VM_SHARED) ||
+	    vma->vm_pgoff != MUXQ_ENGINE_MAP_OFFSET >> PAGE_SHIFT ||
+	    vma->vm_end - vma->vm_start != mapping->length)
+		return -EINVAL;
+
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	vma->vm_ops = &muxq_engine_vm_ops;
+	vma->vm_private_data = mapping;
+	return 0;
+}

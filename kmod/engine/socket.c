@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An engine's sockets. They are held as sources are, by the inode, and each call
+ * takes the file anew. Calls go through sock_recvmsg() and sock_sendmsg(), in a
+ * thread of the owner, so security modules see what they would see of its own.
+ */
+#include <linux/file.h>
+#include <linux/net.h>
+#include <linux/poll.h>
+#include <net/inet_connection_sock.h>
+#include <net/sock.h>
+
+#include "compat/compat.h"
+#include "core/selector.h"
+#include "core/source.h"
+#include "module.h"
+
+#define MUXQ_ROOM_EVENTS (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND)
+
+static int muxq_socket_wakeup(struct wait_queue_entry *wait, unsigned int mode,
+			      int sync, void *key)
+{
+	struct muxq_conn *conn =
+		container_of(wait, struct muxq_conn, socket.wait);
+
+	if (key_to_poll(key) & ~MUXQ_ROOM_EVENTS || !key ||
+	    READ_ONCE(conn->sending))
+		muxq_conn_schedule(conn);
+	return 0;
+}
+
+static int muxq_check_socket(const struct muxq_conn *conn, struct file *file,
+			     struct socket *sock)
+{
+	if (!sock)
+		return -ENOTSOCK;
+	if (!muxq_can_hold_socket(file, sock))
+		return -EPERM;
+	if (muxq_conn_is_datagram(conn) == (sock->type == SOCK_STREAM))
+		return -EPROTOTYPE;
+	return READ_ONCE(sock->sk->sk_state) == TCP_LISTEN ? -EINVAL : 0;
+}
+
+/* Two engines that read one socket would each get half of its messages. */
+static int muxq_socket_hook(struct muxq_conn *conn, wait_queue_head_t *head)
+{
+	struct wait_queue_entry *wait;
+	int err = 0;
+
+	init_waitqueue_func_entry(&conn->socket.wait, muxq_socket_wakeup);
+	spin_lock_irq(&head->lock);
+	list_for_each_entry(wait, &head->head, entry)
+		if (wait->func == muxq_socket_wakeup)
+			err = -EEXIST;
+	if (!err)
+		__add_wait_queue(head, &conn->socket.wait);
+	spin_unlock_irq(&head->lock);
+	return err;
+}
+
+int muxq_socket_attach(struct muxq_conn *conn, int fd)
+{
+	struct file *file = fget(fd);
+	struct socket *sock;
+	int err;
+
+	if (!file)
+		return -EBADF;
+	sock = sock_from_file(file);
+	err = muxq_check_socket(conn, file, sock) ?:
+		      muxq_socket_hook(conn, &sock->wq.wait);
+	if (!err) {
+		ihold(SOCK_INODE(sock));
+		conn->socket.sock = sock;
+	}
+	fput(file);
+	return err;
+}
+
+void muxq_socket_detach(struct muxq_conn *conn)
+{
+	struct socket *sock = conn->socket.sock;
+
+	remove_wait_queue(&sock->wq.wait, &conn->socket.wait);
+	iput(SOCK_INODE(sock));
+}
+
+/*
+ * After a short read. Only plain TCP can say so without another call: other
+ * streams, and protocols on top of TCP, also stop short at their own boundaries.
+ */
+static bool muxq_socket_dry(const struct sock *sk)
+{
+	return sk->sk_protocol == IPPROTO_TCP &&
+	       !READ_ONCE(inet_csk(sk)->icsk_ulp_ops) &&
+	       skb_queue_empty_lockless(&sk->sk_receive_queue) &&
+	       !READ_ONCE(sk->sk_err) &&
+	       !(READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN);
+}
+
+/* A pending signal can make even a call that must not block give up. */
+static int muxq_socket_result(struct muxq_conn *conn, int ret)
+{
+	if (likely(ret != -EINTR && ret != -ERESTARTSYS))
+		return ret;
+	muxq_conn_schedule(conn);
+	return -EAGAIN;
+}
+
+int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
+			u32 nr_parts, u32 length, bool *dry)
+{
+	struct socket *sock = conn->socket.sock;
+	struct file *file = get_file_active(&sock->file);
+	struct msghdr msg = {};
+	int ret;
+
+	if (unlikely(!file))
+		return -EBADF;
+	iov_iter_kvec(&msg.msg_iter, ITER_DEST, parts, nr_parts, length);
+	ret = sock_recvmsg(sock, &msg, MSG_DONTWAIT);
+	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
+	fput(file);
+	return muxq_socket_result(conn, ret);
+}
+
+int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
+			     struct muxq_sender *sender)
+{
+	struct socket *sock = conn->socket.sock;
+	struct file *file = get_file_active(&sock->file);
+	struct sockaddr_storage address = {};
+	struct msghdr msg = { .msg_name = &address };
+	int ret;
+
+	if (!file)
+		return -EBADF;
+	iov_iter_kvec(&msg.msg_iter, ITER_DEST, buffer, 1, buffer->iov_len);
+	ret = sock_recvmsg(sock, &msg, MSG_DONTWAIT | MSG_TRUNC);
+	if (!ret && sock->type == SOCK_SEQPACKET &&
+	    READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN &&
+	    skb_queue_empty_lockless(&sock->sk->sk_receive_queue))
+		ret = -ESHUTDOWN;
+	fput(file);
+
+	memcpy(sender->address, &address, sizeof(sender->address));
+	WRITE_ONCE(sender->length, ret < 0 ? 0 : msg.msg_namelen);
+	return muxq_socket_result(conn, ret);
+}
+
+/**
+ * muxq_socket_sendmsg() - send on a conn's socket, if that is still open
+ * @conn: the conn
+ * @msg: with MSG_DONTWAIT and MSG_NOSIGNAL
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
+{
+	struct socket *sock = conn->socket.sock;
+	struct file *file = get_file_active(&sock->file);
+	int ret = -EOPNOTSUPP;
+
+	if (unlikely(!file))
+		return -EBADF;
+	if (!msg->msg_ubuf || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
+		ret = sock_sendmsg(sock, msg);
+	/* Nothing would wake us when that one receiver has room. */
+	if (unlikely(ret == -EAGAIN) && msg->msg_namelen &&
+	    sock->sk->sk_family == AF_UNIX)
+		ret = -ENOBUFS;
+	fput(file);
+	return muxq_socket_result(conn, ret);
+}
+
+static noinline int muxq_socket_send_to(struct muxq_conn *conn,
+					struct msghdr *msg,
+					const struct kvec *address)
+{
+	struct sockaddr_storage copy = {};
+
+	BUILD_BUG_ON(sizeof(copy) < sizeof(struct muxq_sender));
+	memcpy(&copy, address->iov_base, address->iov_len);
+	msg->msg_name = &copy;
+	msg->msg_namelen = address->iov_len;
+	return muxq_socket_sendmsg(conn, msg);
+}
+
+int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
+		     u32 length, const struct kvec *address)
+{
+	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, parts, nr_parts, length);
+	if (unlikely(address->iov_len))
+		return muxq_socket_send_to(conn, &msg, address);
+	return muxq_socket_sendmsg(conn, &msg);
+}

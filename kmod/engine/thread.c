@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who takes an engine's turns: its donated thread, or a worker passing by. */
+#include <linux/sched/signal.h>
+#include <linux/task_work.h>
+#include <linux/timekeeping.h>
+
+#include "core/mapping.h"
+#include "core/selector.h"
+#include "module.h"
+
+void muxq_engine_wake(struct muxq_engine *engine)
+{
+	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
+
+	/* The caller's barrier pairs with those of dozing and of leaving. */
+	if (!atomic_read(&engine->thread.donated)) {
+		muxq_call_worker(q);
+	} else if (waitqueue_active(&engine->thread.wait)) {
+		muxq_count(q, MUXQ_STAT_ENGINE_WAKEUPS, 1);
+		wake_up(&engine->thread.wait);
+	}
+}
+
+void muxq_engine_publish(struct muxq_engine *engine)
+{
+	struct muxq_machine *machine = engine->machine;
+	struct muxq_queue *q = muxq_host_of(machine)->queue;
+	/* Each source's window and last report, and some refusals. */
+	long limit = atomic_long_read(&machine->windows) + muxq_nr_words(q) +
+		     MUXQ_SLOTS;
+
+	if (engine->nr_reports)
+		muxq_publish_reports(q, engine->reports, engine->nr_reports,
+				     engine->thread.keep, limit);
+	engine->nr_reports = 0;
+}
+
+static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
+{
+	u32 i;
+
+	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_COUNT_STARVED !=
+		     MUXQ_STAT_STARVED);
+	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
+		muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
+		counts[i] = 0;
+	}
+}
+
+/* Returns whether conns that were ready at the start are still waiting. */
+static bool muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep)
+{
+	struct muxq_host *host = muxq_host_of(engine->machine);
+	bool more = false;
+
+	if (likely(!READ_ONCE(host->dead))) {
+		engine->thread.keep = keep;
+		muxq_engine_turn(engine);
+		muxq_count_turn(host->queue, engine->counts);
+		more = engine->due;
+	}
+	muxq_engine_unlock(engine);
+	return more;
+}
+
+/**
+ * muxq_engines_run() - give each engine that has work a turn, in a worker
+ * @extension: of the host
+ * @keep: how many entries the worker will claim itself
+ * @wait: for a turn that is under way, rather than leave the work to it
+ *
+ * Return: whether work that was there at the start is left.
+ */
+bool muxq_engines_run(struct muxq_extension *extension, u32 keep, bool wait)
+{
+	struct muxq_machine *machine =
+		&container_of(extension, struct muxq_host, extension)->machine;
+	bool more = false;
+	u32 i;
+
+	for (i = 0; i < machine->nr_engines; i++) {
+		struct muxq_engine *engine = machine->engines[i];
+
+		if (wait)
+			muxq_engine_lock(engine);
+		else if (!muxq_engine_pending(engine) ||
+			 !muxq_engine_trylock(engine))
+			continue;
+		more |= muxq_turn_and_unlock(engine, keep);
+	}
+	return more;
+}
+
+/**
+ * muxq_engines_stop() - have the donated threads see that the queue is stopped
+ * @extension: of the host
+ */
+void muxq_engines_stop(struct muxq_extension *extension)
+{
+	struct muxq_machine *machine =
+		&container_of(extension, struct muxq_host, extension)->machine;
+	u32 i;
+
+	for (i = 0; i < machine->nr_engines; i++)
+		wake_up(&machine->engines[i]->thread.wait);
+}
+
+/**
+ * muxq_engine_flush() - MUXQ_IOC_FLUSH
+ * @engine: the engine
+ *
+ * Return: 0, or -ESHUTDOWN once the machine is dead.
+ */
+int muxq_engine_flush(struct muxq_engine *engine)
+{
+	struct muxq_host *host = muxq_host_of(engine->machine);
+
+	muxq_count(host->queue, MUXQ_STAT_KICKS, 1);
+	muxq_engine_lock(engine);
+	muxq_turn_and_unlock(engine, 0);
+	/* While its thread polls, the next instruction needs no call. */
+	if (host->spin_ns && atomic_read(&engine->thread.donated))
+		muxq_engine_wake(engine);
+	return READ_ONCE(host->dead) ? -ESHUTDOWN : 0;
+}
+
+/* Whoever holds the mutex looks for work after it lets go, and wakes us. */
+static bool muxq_thread_has_work(struct muxq_engine *engine)
+{
+	return muxq_engine_pending(engine) && !READ_ONCE(engine->busy);
+}
+
+static bool muxq_thread_poll(struct muxq_engine *engine, u32 spin_ns)
+{
+	u64 until = ktime_get_ns() + spin_ns;
+
+	while (!muxq_thread_has_work(engine)) {
+		if (need_resched() || ktime_get_ns() >= until)
+			return false;
+		cpu_relax();
+	}
+	return true;
+}
+
+static void muxq_thread_doze(struct muxq_engine *engine, struct muxq_queue *q)
+{
+	DEFINE_WAIT(wait);
+
+	WRITE_ONCE(engine->ring->awake, 0);
+	/* Rule H: this has the barrier, which also pairs with a waker's. */
+	prepare_to_wait(&engine->thread.wait, &wait, TASK_INTERRUPTIBLE);
+	if (!muxq_thread_has_work(engine) && !muxq_stopped(q))
+		schedule();
+	finish_wait(&engine->thread.wait, &wait);
+}
+
+static int muxq_thread_loop(struct muxq_engine *engine)
+{
+	struct muxq_host *host = muxq_host_of(engine->machine);
+
+	while (!muxq_stopped(host->queue)) {
+		if (signal_pending(current))
+			return -ERESTARTSYS;
+		/* A socket whose last reference we dropped closes on the way out. */
+		if (task_work_pending(current))
+			return 0;
+
+		if (!READ_ONCE(engine->ring->awake))
+			WRITE_ONCE(engine->ring->awake, 1);
+		if (muxq_thread_poll(engine, host->spin_ns)) {
+			muxq_engine_lock(engine);
+			muxq_turn_and_unlock(engine, 0);
+		} else {
+			muxq_thread_doze(engine, host->queue);
+		}
+		cond_resched();
+	}
+	return -ESHUTDOWN;
+}
+
+/**
+ * muxq_engine_donate() - MUXQ_IOC_DONATE
+ * @engine: the engine
+ *
+ * Return: 0 if it should be called again, -EBUSY if the engine has a thread,
+ * -ERESTARTSYS or -ESHUTDOWN.
+ */
+int muxq_engine_donate(struct muxq_engine *engine)
+{
+	int err;
+
+	if (atomic_xchg(&engine->thread.donated, 1))
+		return -EBUSY;
+	err = muxq_thread_loop(engine);
+
+	WRITE_ONCE(engine->ring->awake, 0);
+	/* Rule H, and pairs with the barrier before muxq_engine_wake(). */
+	atomic_xchg(&engine->thread.donated, 0);
+	/* Writers who saw the thread awake count on this. */
+	if (muxq_engine_pending(engine)) {
+		muxq_engine_lock(engine);
+		muxq_turn_and_unlock(engine, 0);
+	}
+	return err;
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: MIT
+/* Registered memory. Applications name it by address, and engines by number. */
+#include "port.h"
+
+static bool span_holds(const struct muxq_span *span, const void *memory,
+		       size_t length)
+{
+	size_t offset = (uintptr_t)memory - (uintptr_t)span->start;
+
+	return offset < span->length && length <= span->length - offset;
+}
+
+/* Sets @part's region and offset, if one region holds all of the memory. */
+bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,
+		      struct muxq_part *part)
+{
+	bool found = false;
+
+	if (!load_relaxed(&port->nr_spans))
+		return false;
+	pthread_rwlock_rdlock(&port->lock);
+	for (uint32_t i = 0; !found && i < port->nr_spans; i++) {
+		const struct muxq_span *span = &port->spans[i];
+
+		found = span_holds(span, memory, length);
+		if (found) {
+			part->region = span->number;
+			part->offset = (const char *)memory - span->start;
+		}
+	}
+	pthread_rwlock_unlock(&port->lock);
+	return found;
+}
+
+static bool overlaps(const struct muxq_port *port, const struct muxq_span *new)
+{
+	for (uint32_t i = 0; i < port->nr_spans; i++)
+		if (span_holds(&port->spans[i], new->start, 1) ||
+		    span_holds(new, port->spans[i].start, 1))
+			return true;
+	return false;
+}
+
+int muxq_register(struct muxq *q, void *memory, size_t length)
+{
+	struct muxq_span span = { .start = memory, .length = length };
+	struct muxq_port *port;
+	int ret = muxq_port_of(q, &port);
+
+	if (ret)
+		return ret;
+	if (!memory || !length || length > MUXQ_REGION_SIZE_MAX)
+		return -EINVAL;
+	/* Pinning is slow, so it comes before the lock that senders take. */
+	ret = port->ops->add_region(port, memory, length);
+	if (ret < 0)
+		return ret;
+	span.number = ret;
+
+	pthread_rwlock_wrlock(&port->lock);
+	ret = overlaps(port, &span) ? -EEXIST : 0;
+	if (!ret) {
+		port->spans[port->nr_spans] = span;
+		store_relaxed(&port->nr_spans, port->nr_spans + 1);
+	}
+	pthread_rwlock_unlock(&port->lock);
+
+	if (ret)
+		port->ops->remove_region(port, span.number);
+	return ret;
+}
+
+int muxq_unregister(struct muxq *q, void *memory)
+{
+	struct muxq_port *port;
+	int err = muxq_port_of(q, &port);
+	uint32_t number = 0;
+
+	if (err)
+		return err;
+	pthread_rwlock_wrlock(&port->lock);
+	for (uint32_t i = 0; !number && i < port->nr_spans; i++) {
+		if (port->spans[i].start == memory) {
+			number = port->spans[i].number;
+			store_relaxed(&port->nr_spans, port->nr_spans - 1);
+			port->spans[i] = port->spans[port->nr_spans];
+		}
+	}
+	pthread_rwlock_unlock(&port->lock);
+	if (!number)
+		return -ENOENT;
+
+	/* Instructions in the rings know it only by its number. */
+	err = muxq_drain_rings(port);
+	port->ops->remove_region(port, number);
+	return err;
+}

@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The engine's part of the interface between muxq.ko and libmuxq.
+ * Applications use <muxq_engine.h>.
+ *
+ * MUXQ_IOC_ENGINE_SETUP gives a queue a second mapping:
+ *
+ *	struct muxq_instructions, one for each engine | the pool
+ *
+ * A source's instructions go to the engine whose number is the source's index
+ * modulo the number of engines. Results come back through the event ring.
+ *
+ * Memory ordering, continued from muxq_abi.h
+ * ==========================================
+ *
+ * G. Instructing. A writer loads @head with acquire, reserves slots by a
+ *    compare-and-swap of @tail, fills them, and exchanges the instruction's
+ *    @code last. The engine loads @code with acquire. When it is done, it zeroes
+ *    the place of @code in each slot, and stores @head with release.
+ *
+ * H. Dozing. An engine thread clears @awake, issues a full barrier, and looks
+ *    for an instruction. A writer looks at @awake after its exchange. At least
+ *    one of them sees the other.
+ */
+#ifndef _UAPI_MUXQ_ENGINE_ABI_H
+#define _UAPI_MUXQ_ENGINE_ABI_H
+
+#include "muxq_abi.h"
+
+#define MUXQ_ENGINES_MAX 64
+#define MUXQ_BUFFERS_MIN 2
+#define MUXQ_BUFFER_SIZE_MIN 256
+#define MUXQ_BUFFER_SIZE_MAX (1U << 20)
+#define MUXQ_POOL_SIZE_MAX (1U << 30)
+#define MUXQ_ENGINE_SPIN_MAX 1000000
+#define MUXQ_REGIONS_MAX 1024
+#define MUXQ_REGION_SIZE_MAX (1ULL << 34)
+#define MUXQ_WINDOW_MAX 1024
+#define MUXQ_HEADER_MAX 128
+#define MUXQ_UNSENT_MAX (1U << 30)
+#define MUXQ_TARGETS_MAX 256
+#define MUXQ_CUTS_MAX 256
+/* For one instruction: its parts, their bytes, and those that are in its ring. */
+#define MUXQ_PARTS_MAX 64
+#define MUXQ_TRANSFER_MAX (1U << 30)
+#define MUXQ_INLINE_MAX 4096
+
+/* The region that is the engines' mapping. The others are registered. */
+#define MUXQ_REGION_MAPPING 0
+
+/**
+ * struct muxq_part - a piece of memory
+ * @region: MUXQ_REGION_MAPPING, or a result of MUXQ_IOC_REGISTER
+ * @length: in bytes
+ * @offset: from the start of the region
+ */
+struct muxq_part {
+	__u32 region;
+	__u32 length;
+	__aligned_u64 offset;
+};
+
+enum muxq_op {
+	MUXQ_OP_NOTHING = 1,
+	MUXQ_OP_SEND, /* the parts */
+	MUXQ_OP_SEND_TO, /* the first part is the address, and the rest go there */
+	MUXQ_OP_RECEIVE, /* fill the parts with the next bytes of the stream */
+	MUXQ_OP_CUT, /* the part holds __u32 lengths, the answer to a scan */
+	MUXQ_OP_OFFLOAD, /* a struct muxq_route, the targets' handles, the word */
+	MUXQ_OP_PAUSE,
+	MUXQ_OP_RESUME,
+	MUXQ_OP_SHUTDOWN, /* stop receiving, and close once all is sent */
+	MUXQ_OP_CANCEL, /* the same, but send nothing more */
+	MUXQ_NR_OPS,
+};
+
+/* Finish one of the source's events: after a send, once it has gone. */
+#define MUXQ_INSTRUCTION_FINISH (1U << 0)
+/* Report the end of a send. */
+#define MUXQ_INSTRUCTION_NOTIFY (1U << 1)
+/* Lend a send's pages to the network, and report when they are back. */
+#define MUXQ_INSTRUCTION_ZEROCOPY (1U << 2)
+
+/**
+ * struct muxq_instruction - what starts a slot, and may run on into others
+ * @code: all of the next four, and 0 until the instruction is ready
+ * @op: an enum muxq_op
+ * @flags: MUXQ_INSTRUCTION_*
+ * @nr_slots: how many slots it takes, from 1 to MUXQ_INSTRUCTION_SLOTS_MAX
+ * @nr_parts: how many @parts there are
+ * @data: with FINISH, the place of the event's data in the mapping; else 0
+ * @source: a handle
+ * @cookie: comes back in a report
+ * @reserved: must be 0
+ * @parts: the operands, which may point at the rest of the slots
+ */
+struct muxq_instruction {
+	union {
+		__u32 code;
+		struct {
+			__u8 op;
+			__u8 flags;
+			__u8 nr_slots;
+			__u8 nr_parts;
+		};
+	};
+	__u32 data;
+	__aligned_u64 source;
+	__aligned_u64 cookie;
+	__aligned_u64 reserved;
+	struct muxq_part parts[];
+};
+
+#define MUXQ_SLOT_SIZE 64
+#define MUXQ_SLOTS 4096
+#define MUXQ_INSTRUCTION_SLOTS_MAX 92
+
+/**
+ * struct muxq_instructions - one engine's ring, in cache lines by writer
+ * @head: the position of the next instruction to run
+ * @awake: a thread is watching the ring, so that no system call is needed
+ * @tail: the position after the last reserved slot
+ * @slots: an instruction starts at its position modulo MUXQ_SLOTS, and never
+ *	wraps: there are spare slots at the end
+ */
+struct muxq_instructions {
+	/* Written by the engine. */
+	__u32 head;
+	__u32 awake;
+	/* private: */
+	__u8 pad0[120];
+
+	/* public: Written by workers. */
+	__u32 tail;
+	/* private: */
+	__u8 pad1[124];
+	/* public: */
+	__u8 slots[MUXQ_SLOTS + MUXQ_INSTRUCTION_SLOTS_MAX][MUXQ_SLOT_SIZE];
+};
+
+/*
+ * An engine's entry in the event ring has a report in place of a handle: this
+ * kind above the source's index, and generation 0. Its value has a length in the
+ * high half. An errno is positive. All but the last two kinds must be finished.
+ */
+#define MUXQ_REPORT_SHIFT 24
+
+enum muxq_report {
+	/* Low half of the value; token. */
+	MUXQ_REPORT_MESSAGE =
+		1, /* the data's place; errno << 32 | its number */
+	MUXQ_REPORT_SCAN, /* the data's place; how much was scanned before */
+	MUXQ_REPORT_END, /* errno; 0 */
+	MUXQ_REPORT_SENT, /* errno; the cookie */
+	MUXQ_REPORT_RECEIVED, /* errno; the cookie */
+	MUXQ_REPORT_CLOSED, /* errno; 0 */
+	MUXQ_REPORT_REFUSED, /* errno; the cookie. It has no source. */
+};
+
+/**
+ * struct muxq_sender - what lies just before a datagram in the pool
+ * @address: a struct sockaddr
+ * @length: how much of it is used
+ */
+struct muxq_sender {
+	__u8 address[124];
+	__u32 length;
+};
+
+enum muxq_frame_kind {
+	MUXQ_FRAME_STREAM,
+	MUXQ_FRAME_DATAGRAM,
+	MUXQ_FRAME_FIXED,
+	MUXQ_FRAME_PREFIX,
+	MUXQ_FRAME_SCANNED, /* the process is asked where to cut */
+};
+
+/**
+ * struct muxq_field - an unsigned number in a message
+ * @offset: where it starts
+ * @width: 1 to 8 bytes
+ * @little_endian: 1, or 0 for big-endian
+ */
+struct muxq_field {
+	__u16 offset;
+	__u8 width;
+	__u8 little_endian;
+};
+
+/**
+ * struct muxq_frame - how to cut a source's input into messages
+ * @kind: an enum muxq_frame_kind
+ * @length: of the longest message, or with FIXED of each one
+ * @prefix: with PREFIX, how many bytes follow this field; else 0
+ * @adjust: with PREFIX, added to that; else 0
+ */
+struct muxq_frame {
+	__u32 kind;
+	__u32 length;
+	struct muxq_field prefix;
+	__s32 adjust;
+};
+
+/* Start as after MUXQ_OP_PAUSE. */
+#define MUXQ_ATTACH_PAUSED (1U << 0)
+
+/**
+ * struct muxq_attach - the argument of MUXQ_IOC_ATTACH
+ * @source: a handle whose word exists
+ * @fd: a socket
+ * @flags: MUXQ_ATTACH_*
+ * @frame: how to cut its input
+ * @window: how many of its events may be unfinished
+ * @max_unsent: how much memory its waiting instructions may take
+ * @reserved: must be 0
+ */
+struct muxq_attach {
+	__aligned_u64 source;
+	__s32 fd;
+	__u32 flags;
+	struct muxq_frame frame;
+	__u32 window;
+	__u32 max_unsent;
+	__u32 reserved[4];
+};
+
+enum muxq_route_op {
+	MUXQ_ROUTE_NONE,
+	MUXQ_ROUTE_RELAY,
+	MUXQ_ROUTE_MIN,
+	MUXQ_ROUTE_MAX,
+	MUXQ_ROUTE_SUM,
+	MUXQ_NR_ROUTES,
+};
+
+/* A message that is passed on goes to a worker too. */
+#define MUXQ_ROUTE_DELIVER (1U << 0)
+
+/**
+ * struct muxq_route - what the engine does with a source's messages
+ * @op: an enum muxq_route_op
+ * @flags: MUXQ_ROUTE_*
+ * @value: for a reduction, the number in the message, which is signed; else 0
+ */
+struct muxq_route {
+	__u32 op;
+	__u32 flags;
+	struct muxq_field value;
+};
+
+/**
+ * struct muxq_engine_setup - the argument of MUXQ_IOC_ENGINE_SETUP
+ * @engines: how many instruction rings there are
+ * @buffers: how many buffers the pool has
+ * @buffer_size: a power of two
+ * @spin_ns: how long an engine thread polls before it sleeps
+ * @pool_offset: returns where the pool starts in the mapping
+ * @map_size: returns the length to map, shared, at MUXQ_ENGINE_MAP_OFFSET
+ * @reserved: must be 0
+ */
+struct muxq_engine_setup {
+	__u32 engines;
+	__u32 buffers;
+	__u32 buffer_size;
+	__u32 spin_ns;
+	__u32 pool_offset;
+	__u32 map_size;
+	__u32 reserved[6];
+};
+
+#define MUXQ_ENGINE_MAP_OFFSET (1U << 30)
+
+/**
+ * struct muxq_memory - the argument of MUXQ_IOC_REGISTER
+ * @address: of writable memory that no file on a disk backs
+ * @length: in bytes
+ */
+struct muxq_memory {
+	__aligned_u64 address;
+	__aligned_u64 length;
+};
+
+#define MUXQ_IOC_ENGINE_SETUP \
+	_IOWR(MUXQ_IOC_TYPE, 0x50, struct muxq_engine_setup)
+#define MUXQ_IOC_ATTACH _IOW(MUXQ_IOC_TYPE, 0x51, struct muxq_attach)
+/* Pins the memory, and returns the number of its region. */
+#define MUXQ_IOC_REGISTER _IOW(MUXQ_IOC_TYPE, 0x52, struct muxq_memory)
+/* The argument is a region's number. Its current users keep it pinned. */
+#define MUXQ_IOC_UNREGISTER _IO(MUXQ_IOC_TYPE, 0x53)
+/* The argument is an engine's number. The caller gives that engine one turn. */
+#define MUXQ_IOC_FLUSH _IO(MUXQ_IOC_TYPE, 0x54)
+/* The same, but the caller is its thread until ESHUTDOWN. Repeat after a 0. */
+#define MUXQ_IOC_DONATE _IO(MUXQ_IOC_TYPE, 0x55)
+
+#endif /* _UAPI_MUXQ_ENGINE_ABI_H */
