@@ -90,8 +90,10 @@ lib: $(LIB)
 
 # The programs
 
-PROGRAMS := $(addprefix build/bin/,muxq-bench muxq-echo muxq-kv muxq-kv-client)
+PROGRAMS := $(addprefix build/bin/,muxq-bench muxq-echo muxq-kv muxq-kv-client \
+	muxq-rpc)
 KV := tools/examples/kv
+ARGS := tools/examples/args.c
 
 build/bin/muxq-bench: $(call objects,tools/bench/*.c) $(LIB)
 	$(call link,-lmuxq -luring -ljson-c -lm)
@@ -99,11 +101,14 @@ build/bin/muxq-bench: $(call objects,tools/bench/*.c) $(LIB)
 build/bin/muxq-echo: $(call objects,tools/examples/echo.c) $(LIB)
 	$(call link,-lmuxq)
 
-build/bin/muxq-kv: $(call objects,$(KV)/*.c) $(VERBS_LIB)
+build/bin/muxq-kv: $(call objects,$(KV)/*.c $(ARGS)) $(VERBS_LIB)
 	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -lxxhash)
 
-build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(KV)/args.c)
+build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(ARGS))
 	$(call link,$(VERBS_LIBS))
+
+build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
+	$(call link,-lmuxq)
 
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 

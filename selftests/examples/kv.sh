@@ -61,7 +61,7 @@ ask_redis() {
 }
 
 answers_as_redis() {
-	kv_start --workers 3 --rdma "$GUEST_ADDR" &&
+	kv_start --workers 3 --rdma "$GUEST_ADDR" "${@:2}" &&
 		transcript "$1" "$kv_port" >"$work/kv" &&
 		kv_stop && grep -q PONG "$work/kv" && diff -a /tmp/redis-replies "$work/kv"
 }
@@ -124,6 +124,7 @@ refuses() {
 split_requests
 [ -e /tmp/redis-replies ] || ask_redis
 check "answers as Redis over TCP" answers_as_redis over_tcp
+check "answers as Redis through the engine" answers_as_redis over_tcp --io engine
 check "answers as Redis over RDMA" answers_as_redis over_rdma
 
 kv_start --workers 3 --rdma "$GUEST_ADDR"
@@ -135,4 +136,5 @@ check "refuses a port in use" refuses 1 'already in use' --port "$kv_port"
 check "stops cleanly" kv_stop
 check "refuses a bad port" refuses 2 '--port takes a number' --port 70000
 check "refuses no workers" refuses 2 '--workers takes a number' --workers 0
+check "refuses a bad --io" refuses 2 '--io takes' --io fast
 finish

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* muxq-kv and muxq-echo, over TCP. */
+/* The example servers, over TCP. */
 #include <kselftest_harness.h>
 #include <signal.h>
 
 #include "helpers.h"
 #include "server.h"
 
-#define KV "exec build/bin/muxq-kv --port $PORT --workers "
+#define KV                                                          \
+	"exec build/bin/muxq-kv --port $PORT ${MUXQ_TEST_THREADS:+" \
+	"--io engine --engines $MUXQ_TEST_THREADS} --workers "
 #define MAX_VALUE (64 << 20)
 
 static bool answers_ping(int fd)
@@ -196,6 +198,29 @@ TEST(the_echo_server_echoes)
 	pause_ns(500 * MS);
 	ASSERT_TRUE(receives(fd, random_bytes(ECHO_BYTES, 3), ECHO_BYTES));
 	ASSERT_TRUE(ends(fd));
+}
+
+/* The first call is slow, and the second is not. */
+static int first_reply(const char *command)
+{
+	struct server server = server_start(command);
+	int first, second;
+	char call[64];
+	FILE *output;
+
+	sprintf(call, "build/bin/muxq-rpc call %d 700 0",
+		ntohs(server.address.sin_port));
+	output = popen(call, "re");
+	must(fscanf(output, "call %d%*[^\n] call %d", &first, &second) == 2);
+	must(!pclose(output) && first + second == 3);
+	return first;
+}
+
+TEST(a_quick_call_overtakes_a_slow_one_unless_replies_are_in_order)
+{
+	ASSERT_EQ(2, first_reply("exec build/bin/muxq-rpc serve $PORT"));
+	ASSERT_EQ(1,
+		  first_reply("exec build/bin/muxq-rpc serve $PORT in-order"));
 }
 
 TEST_HARNESS_MAIN

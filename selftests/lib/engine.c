@@ -8,7 +8,7 @@
 
 int engine_threads(void)
 {
-	return atoi(getenv("MUXQ_TEST_THREADS") ?: "0");
+	return atoi(getenv("MUXQ_TEST_THREADS") ?: "");
 }
 
 struct muxq *engine_with(struct muxq_engine_opts opts)

@@ -51,6 +51,8 @@ struct job {
 	/* For a connection: its other end, and the requests so far. */
 	int client;
 	uint64_t sent, received;
+	bool any_order; /* of its replies, */
+	uint64_t missing; /* so the numbers that are due are summed here */
 };
 
 struct muxq;
@@ -63,6 +65,7 @@ struct mux {
 	int workers;
 	struct muxq *queue; /* if it is a muxq */
 	int epoll_fd; /* if it is a shared epoll */
+	void *state; /* the contender's own */
 	atomic_bool stopping;
 };
 
@@ -74,6 +77,7 @@ struct worker {
 	pthread_t thread;
 	int epoll_fd;
 	struct io_uring *ring;
+	void *state; /* the contender's own */
 };
 
 #define MAX_BATCH 64
@@ -82,7 +86,7 @@ struct contender {
 	const char *name;
 	/* Any worker may take any job. Otherwise each has a share of them. */
 	bool shared;
-	int backend, policy; /* for a muxq */
+	int backend, policy, engine_threads; /* for a muxq */
 	void (*open)(struct mux *mux);
 	void (*close)(struct mux *mux);
 	/* In the worker's own thread. */
@@ -90,6 +94,8 @@ struct contender {
 	void (*detach)(struct worker *worker);
 	/* Waits once, handles up to a batch of jobs, and returns how many. */
 	int (*turn)(struct worker *worker);
+	/* If set, sends the replies that would go with the next turn. */
+	void (*flush)(struct worker *worker);
 };
 
 enum contender_id {
@@ -100,10 +106,34 @@ enum contender_id {
 	EPOLL_SHARDED,
 	IO_URING,
 	NR_CONTENDERS,
+
+	/* These do the receiving and sending too, so they need connections. */
+	ENGINE = NR_CONTENDERS,
+	ENGINE_THREAD,
+	ENGINE_EPOLL,
+	IO_URING_RECV,
+	USER_QUEUE,
+	NR_WITH_MESSENGERS,
 };
 
 /* contenders.c */
-extern const struct contender contenders[NR_CONTENDERS];
+extern const struct contender contenders[NR_WITH_MESSENGERS];
+int count_or_interrupted(int ret);
+void queue_create(struct mux *mux);
+void uring_create(struct worker *worker);
+void uring_destroy(struct worker *worker);
+
+/* messengers.c */
+void engine_open(struct mux *mux);
+int engine_turn(struct worker *worker);
+void engine_flush(struct worker *worker);
+void receiver_attach(struct worker *worker);
+void receiver_detach(struct worker *worker);
+int receiver_turn(struct worker *worker);
+void receiver_flush(struct worker *worker);
+void feeder_open(struct mux *mux);
+void feeder_close(struct mux *mux);
+int feeder_turn(struct worker *worker);
 
 /* mux.c */
 struct mux *mux_open(enum contender_id id, struct job *jobs, int nr_jobs,
@@ -126,6 +156,9 @@ void connections_open(struct job *jobs, int count);
 void eventfds_open(struct job *jobs, int count,
 		   void (*handle)(struct job *job));
 void jobs_free(struct job *jobs, int count);
+#define REQUEST_SIZE 64
+/* Does the work of a request, which is then its own reply. */
+void request_serve(const void *request);
 void request_send(struct job *job, int64_t due_ns, int64_t service_ns);
 /* Waits for the next reply and checks it. Returns when its request was due. */
 int64_t reply_receive(struct job *job);
@@ -175,9 +208,24 @@ void timed_rounds(const char *title, int n,
 double ratio_to_best(struct sample samples[][TIMED_ROUNDS],
 		     enum contender_id peer, enum contender_id other_peer);
 
+/* tail.c */
+enum {
+	P50,
+	P99,
+	P999,
+	TAIL_CPU_US,
+	TAIL_SHARES,
+	NR_TAIL_FIGURES = TAIL_SHARES + NR_SERVERS
+};
+
+extern const char *const tail_columns[];
+void tail_measure(enum contender_id id, int connections, int load_percent,
+		  int requests, double figures[NR_TAIL_FIGURES]);
+
 void bench_cost(void);
 void bench_kv(void);
 void bench_locks(void);
+void bench_messages(void);
 void bench_ring(void);
 void bench_scale(void);
 void bench_storm(void);

@@ -12,7 +12,7 @@
 #define URING_ENTRIES 4096
 
 /* A signal is how a waiting worker is told to look at mux->stopping. */
-static int count_or_interrupted(int ret)
+int count_or_interrupted(int ret)
 {
 	if (ret >= 0)
 		return ret;
@@ -21,7 +21,7 @@ static int count_or_interrupted(int ret)
 	return 0;
 }
 
-static void queue_open(struct mux *mux)
+void queue_create(struct mux *mux)
 {
 	struct muxq_opts opts = {
 		.size = sizeof(opts),
@@ -30,6 +30,12 @@ static void queue_open(struct mux *mux)
 	};
 
 	errno = -muxq_open(&mux->queue, &opts);
+	must(!errno);
+}
+
+static void queue_open(struct mux *mux)
+{
+	queue_create(mux);
 	for (int i = 0; !errno && i < mux->nr_jobs; i++)
 		errno = -muxq_add(mux->queue, mux->jobs[i].fd, POLLIN,
 				  (uintptr_t)&mux->jobs[i], NULL);
@@ -128,21 +134,26 @@ static void uring_arm(struct io_uring *ring, struct job *job)
 	io_uring_sqe_set_data(sqe, job);
 }
 
-static void uring_attach(struct worker *worker)
+void uring_create(struct worker *worker)
 {
-	struct mux *mux = worker->mux;
-
 	worker->ring = zalloc(1, sizeof(*worker->ring));
 	errno = -io_uring_queue_init(URING_ENTRIES, worker->ring,
 				     IORING_SETUP_SINGLE_ISSUER |
 					     IORING_SETUP_DEFER_TASKRUN);
 	must(!errno && io_uring_register_ring_fd(worker->ring) == 1);
+}
+
+static void uring_attach(struct worker *worker)
+{
+	struct mux *mux = worker->mux;
+
+	uring_create(worker);
 	for (int i = worker->number; i < mux->nr_jobs; i += mux->workers)
 		uring_arm(worker->ring, &mux->jobs[i]);
 	must(io_uring_submit(worker->ring) >= 0);
 }
 
-static void uring_detach(struct worker *worker)
+void uring_destroy(struct worker *worker)
 {
 	io_uring_queue_exit(worker->ring);
 	free(worker->ring);
@@ -175,7 +186,12 @@ static int uring_turn(struct worker *worker)
 	.policy = MUXQ_POLICY_##how, .open = queue_open, .close = queue_close, \
 	.turn = queue_turn
 
-const struct contender contenders[NR_CONTENDERS] = {
+#define MESSAGES(which)                                                        \
+	.shared = true, .backend = MUXQ_BACKEND_##which,                       \
+	.policy = MUXQ_POLICY_AUTO, .open = engine_open, .close = queue_close, \
+	.turn = engine_turn, .flush = engine_flush
+
+const struct contender contenders[NR_WITH_MESSENGERS] = {
 	[MUXQ_AUTO] = { "muxq auto", QUEUE(KERNEL, AUTO) },
 	[MUXQ_ALWAYS] = { "muxq always", QUEUE(KERNEL, ALWAYS) },
 	[MUXQ_EPOLL] = { "epoll backend", QUEUE(EPOLL, AUTO) },
@@ -184,5 +200,15 @@ const struct contender contenders[NR_CONTENDERS] = {
 	[EPOLL_SHARDED] = { "epoll per thread", .attach = sharded_attach,
 			    .detach = sharded_detach, .turn = sharded_turn },
 	[IO_URING] = { "io_uring", .attach = uring_attach,
-		       .detach = uring_detach, .turn = uring_turn },
+		       .detach = uring_destroy, .turn = uring_turn },
+
+	[ENGINE] = { "engine", MESSAGES(KERNEL) },
+	[ENGINE_THREAD] = { "engine, a thread", MESSAGES(KERNEL),
+			    .engine_threads = 1 },
+	[ENGINE_EPOLL] = { "engine on epoll", MESSAGES(EPOLL) },
+	[IO_URING_RECV] = { "io_uring recv", .attach = receiver_attach,
+			    .detach = receiver_detach, .turn = receiver_turn,
+			    .flush = receiver_flush },
+	[USER_QUEUE] = { "epoll and queue", true, .open = feeder_open,
+			 .close = feeder_close, .turn = feeder_turn },
 };

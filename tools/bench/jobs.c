@@ -20,7 +20,15 @@ struct request {
 	uint64_t pattern[5];
 };
 
-_Static_assert(sizeof(struct request) == 64, "the size that the docs give");
+_Static_assert(sizeof(struct request) == REQUEST_SIZE, "no padding");
+
+void request_serve(const void *request)
+{
+	int64_t ns = ((const struct request *)request)->service_ns;
+
+	if (ns)
+		sleep_until(now_ns() + ns);
+}
 
 /* A short read has drained the socket, so this suits an edge trigger too. */
 static void echo(struct job *job)
@@ -35,8 +43,7 @@ static void echo(struct job *job)
 		must(size > 0 && size % sizeof(*requests) == 0);
 
 		for (size_t i = 0; i < size / sizeof(*requests); i++) {
-			if (requests[i].service_ns)
-				sleep_until(now_ns() + requests[i].service_ns);
+			request_serve(&requests[i]);
 			must(send(job->fd, &requests[i], sizeof(*requests),
 				  0) == sizeof(*requests));
 		}
@@ -86,6 +93,8 @@ void eventfds_open(struct job *jobs, int count, void (*handle)(struct job *job))
 void jobs_free(struct job *jobs, int count)
 {
 	for (int i = 0; i < count; i++) {
+		if (jobs[i].missing)
+			errx(1, "a reply was lost or doubled");
 		close(jobs[i].fd);
 		if (jobs[i].client >= 0)
 			close(jobs[i].client);
@@ -121,8 +130,11 @@ int64_t reply_receive(struct job *job)
 
 	must(recv(job->client, &reply, sizeof(reply), MSG_WAITALL) ==
 	     sizeof(reply));
-	expected = make_request(job, job->received++, reply.due_ns,
-				reply.service_ns);
+	job->missing += job->received - reply.sequence;
+	expected = make_request(job,
+				job->any_order ? reply.sequence : job->received,
+				reply.due_ns, reply.service_ns);
+	job->received++;
 	if (memcmp(&reply, &expected, sizeof(reply)))
 		errx(1, "wrong reply");
 	return reply.due_ns;

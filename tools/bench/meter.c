@@ -29,6 +29,8 @@ static void exchange(struct run *run, int requests)
 			jobs[i].handle(&jobs[i]);
 		for (int i = 0; mux && !run->c->sleeping && i < ready;)
 			i += mux->contender->turn(&run->worker);
+		if (mux && mux->contender->flush)
+			mux->contender->flush(&run->worker);
 		for (int i = 0; i < ready; i++)
 			reply_receive(&jobs[i]);
 	}

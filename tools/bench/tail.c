@@ -18,18 +18,14 @@
 #define HEADLINE_REQUESTS 60000
 #define CURVE_REQUESTS 20000
 
-enum {
-	P50,
-	P99,
-	P999,
-	TAIL_CPU_US,
-	TAIL_SHARES
+const char *const tail_columns[] = {
+	"p50 ms", "p99 ms", "p99.9 ms", "CPU us each", SHARE_COLUMNS, NULL,
 };
 
 struct run {
 	struct job *jobs;
 	int epoll_fd;
-	int requests;
+	int connections, requests;
 	double *latencies_ms;
 };
 
@@ -60,7 +56,7 @@ static void generate(struct run *run, int load_percent)
 	int64_t due = now_ns();
 
 	for (int i = 0; i < run->requests; i++) {
-		struct job *job = &run->jobs[nrand48(seed) % CONNECTIONS];
+		struct job *job = &run->jobs[nrand48(seed) % run->connections];
 		bool slow = erand48(seed) * SLOW_ONE_IN < 1;
 
 		due -= mean_gap * log(1 - erand48(seed));
@@ -69,12 +65,13 @@ static void generate(struct run *run, int load_percent)
 	}
 }
 
-static void measure(enum contender_id id, int load_percent, int requests,
-		    double *figures)
+void tail_measure(enum contender_id id, int connections, int load_percent,
+		  int requests, double figures[NR_TAIL_FIGURES])
 {
 	struct run run = {
-		.jobs = zalloc(CONNECTIONS, sizeof(*run.jobs)),
+		.jobs = zalloc(connections, sizeof(*run.jobs)),
 		.epoll_fd = epoll_create1(0),
+		.connections = connections,
 		.requests = requests,
 		.latencies_ms = zalloc(requests, sizeof(double)),
 	};
@@ -83,14 +80,14 @@ static void measure(enum contender_id id, int load_percent, int requests,
 	struct mux *mux;
 	int64_t busy;
 
-	connections_open(run.jobs, CONNECTIONS);
-	for (int i = 0; i < CONNECTIONS; i++) {
+	connections_open(run.jobs, connections);
+	for (int i = 0; i < connections; i++) {
 		struct epoll_event event = { EPOLLIN, { .ptr = &run.jobs[i] } };
 
 		must(!epoll_ctl(run.epoll_fd, EPOLL_CTL_ADD, run.jobs[i].client,
 				&event));
 	}
-	mux = mux_open(id, run.jobs, CONNECTIONS, WORKERS);
+	mux = mux_open(id, run.jobs, connections, WORKERS);
 	workers = workers_start(mux, contenders[id].shared ? 1 : MAX_BATCH,
 				false);
 	settle();
@@ -108,20 +105,16 @@ static void measure(enum contender_id id, int load_percent, int requests,
 	workers_stop(workers);
 	mux_close(mux);
 	close(run.epoll_fd);
-	jobs_free(run.jobs, CONNECTIONS);
+	jobs_free(run.jobs, connections);
 	free(run.latencies_ms);
 }
 
 /* Also writes the curve to $MUXQ_BENCH_CURVE, if that is set, for tail.gnuplot. */
 void bench_tail(void)
 {
-	static const char *const columns[] = {
-		"p50 ms",      "p99 ms",      "p99.9 ms",
-		"CPU us each", SHARE_COLUMNS, NULL,
-	};
 	static const char *const load_names[] = { "10%", "30%", "50%",
 						  "70%", "85%", NULL };
-	double headline[NR_CONTENDERS][TAIL_SHARES + NR_SERVERS];
+	double headline[NR_CONTENDERS][NR_TAIL_FIGURES];
 	double curve[NR_CONTENDERS][ARRAY_SIZE(load_names)];
 	FILE *file = fopen(getenv("MUXQ_BENCH_CURVE") ?: "/dev/null", "we");
 
@@ -135,10 +128,10 @@ void bench_tail(void)
 			double *figures = is_headline ? headline[id] : other;
 
 			progress("%s at %d%% load", contenders[id].name, load);
-			measure(id, load,
-				is_headline ? HEADLINE_REQUESTS :
-					      CURVE_REQUESTS,
-				figures);
+			tail_measure(id, CONNECTIONS, load,
+				     is_headline ? HEADLINE_REQUESTS :
+						   CURVE_REQUESTS,
+				     figures);
 			curve[id][i] = figures[P99];
 			fprintf(file, "%d %f\n", load, figures[P99]);
 		}
@@ -146,7 +139,7 @@ void bench_tail(void)
 	}
 	must(!fclose(file));
 
-	table("Latency at half load", columns);
+	table("Latency at half load", tail_columns);
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		row(contenders[id].name, headline[id]);
 	table("p99 in ms, by load", load_names);

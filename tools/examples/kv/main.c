@@ -3,12 +3,14 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <muxq_engine.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
-#include "args.h"
+#include "../args.h"
 #include "server.h"
 #include "store.h"
 
@@ -18,10 +20,13 @@ static const char usage[] =
 	"  --workers N    default: one for each CPU\n"
 	"  --bind HOST    where to listen on TCP; default 127.0.0.1\n"
 	"  --rdma HOST    also listen on RDMA, at this address and the same port\n"
+	"  --io HOW       on TCP, sockets (the default) or engine\n"
+	"  --engines N    with --io engine, threads to donate; default 0\n"
 	"MUXQ_BACKEND (kernel, epoll) and MUXQ_POLICY (auto, always) apply.\n";
 
 struct config {
-	int port, workers;
+	int port, workers, engines;
+	bool engine;
 	const char *bind, *rdma;
 };
 
@@ -34,6 +39,8 @@ static void parse_options(int argc, char **argv, struct config *config)
 		{ "workers", required_argument, NULL, 'w' },
 		{ "bind", required_argument, NULL, 'b' },
 		{ "rdma", required_argument, NULL, 'r' },
+		{ "io", required_argument, NULL, 'i' },
+		{ "engines", required_argument, NULL, 'e' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -42,17 +49,26 @@ static void parse_options(int argc, char **argv, struct config *config)
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 'p':
-			config->port = arg_number("port", optarg, 0, 65535);
+			config->port = arg_number("--port", optarg, 0, 65535);
 			break;
 		case 'w':
 			config->workers =
-				arg_number("workers", optarg, 1, 4096);
+				arg_number("--workers", optarg, 1, 4096);
 			break;
 		case 'b':
 			config->bind = optarg;
 			break;
 		case 'r':
 			config->rdma = optarg;
+			break;
+		case 'i':
+			config->engine = !strcmp(optarg, "engine");
+			if (!config->engine && strcmp(optarg, "sockets"))
+				errx(2, "--io takes sockets or engine");
+			break;
+		case 'e':
+			config->engines =
+				arg_number("--engines", optarg, 0, 64);
 			break;
 		default:
 			fputs(usage, option == 'h' ? stdout : stderr);
@@ -61,6 +77,8 @@ static void parse_options(int argc, char **argv, struct config *config)
 	}
 	if (optind < argc)
 		errx(2, "unexpected argument: see --help");
+	if (config->engines && !config->engine)
+		errx(2, "--engines needs --io engine");
 }
 
 static unsigned int handle(struct muxq *q, const struct muxq_event *event,
@@ -68,7 +86,8 @@ static unsigned int handle(struct muxq *q, const struct muxq_event *event,
 {
 	struct handler *handler = (void *)(uintptr_t)event->token;
 
-	return handler->handle(q, handler, event);
+	/* A refusal has no token. Its source has failed, and will say so. */
+	return handler ? handler->handle(q, handler, event) : 0;
 }
 
 static void gone(uint64_t token, void *arg)
@@ -93,12 +112,26 @@ static void raise_fd_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void start_engine(const struct config *config)
+{
+	struct muxq_engine_opts opts = { sizeof(opts),
+					 .threads = config->engines };
+
+	errno = -muxq_engine_start(queue, &opts);
+	if (errno)
+		err(1, "cannot start the engine%s",
+		    errno == EDQUOT ? " (see max_user_memory of the module)" :
+				      "");
+}
+
 static void start_listening(struct config *config)
 {
 	struct addrinfo *address = arg_address(config->bind, config->port);
 	bool kernel = muxq_backend(queue) == MUXQ_BACKEND_KERNEL;
 
-	config->port = tcp_listen(queue, address);
+	config->port =
+		tcp_listen(queue, address,
+			   config->engine ? engine_client_add : tcp_client_add);
 	freeaddrinfo(address);
 	if (config->rdma) {
 		address = arg_address(config->rdma, config->port);
@@ -123,6 +156,8 @@ int main(int argc, char **argv)
 	if (errno)
 		err(1,
 		    "cannot open a queue (check MUXQ_BACKEND, MUXQ_POLICY and /dev/muxq)");
+	if (config.engine)
+		start_engine(&config);
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	start_listening(&config);

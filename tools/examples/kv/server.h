@@ -12,8 +12,13 @@ struct handler {
 	void (*free)(struct handler *self);
 };
 
+/* Two ways to serve a new TCP connection. Each closes the fd if it cannot. */
+void tcp_client_add(struct muxq *q, int fd);
+void engine_client_add(struct muxq *q, int fd);
+
 /* Both end the program if they cannot listen. tcp_listen() returns the port. */
-int tcp_listen(struct muxq *q, const struct addrinfo *address);
+int tcp_listen(struct muxq *q, const struct addrinfo *address,
+	       void (*client_add)(struct muxq *q, int fd));
 void verbs_listen(struct muxq *q, const struct addrinfo *address);
 
 #endif

@@ -15,12 +15,17 @@
 #define MAX_PENDING (128 << 20)
 #define MAX_IOVECS 64
 
+bool session_is_full(const struct session *s)
+{
+	return s->replies.pending >= MAX_PENDING;
+}
+
 /* Returns whether it stopped for want of input. */
 static bool run_requests(struct session *s)
 {
 	struct request *r = &s->request;
 
-	while (!s->ending && s->replies.pending < MAX_PENDING) {
+	while (!s->ending && !session_is_full(s)) {
 		switch (request_parse(r, &s->input)) {
 		case REQUEST_PARTIAL:
 			return true;
@@ -103,7 +108,7 @@ enum session_state session_turn(struct session *s)
 		return out;
 	if (s->ending)
 		return out == SESSION_IDLE ? SESSION_DONE : out;
-	if (in == SESSION_BLOCKED && s->replies.pending < MAX_PENDING)
+	if (in == SESSION_BLOCKED && !session_is_full(s))
 		return SESSION_BUSY;
 	return in == SESSION_BUSY ? in : out;
 }

@@ -35,6 +35,8 @@ enum session_state {
 };
 
 enum session_state session_turn(struct session *session);
+/* It runs no more requests until some replies have gone. */
+bool session_is_full(const struct session *session);
 void session_free(struct session *session);
 
 #endif

@@ -25,6 +25,7 @@ struct client {
 
 static struct {
 	struct handler handler;
+	void (*client_add)(struct muxq *q, int fd);
 	muxq_source retry_timer;
 	int fd;
 } listener;
@@ -92,7 +93,7 @@ static void client_free(struct handler *self)
 	free(c);
 }
 
-static void client_add(struct muxq *q, int fd)
+void tcp_client_add(struct muxq *q, int fd)
 {
 	struct client *c = malloc(sizeof(*c));
 
@@ -120,7 +121,7 @@ static unsigned int listener_handle(struct muxq *q, struct handler *self,
 		fd = accept4(listener.fd, NULL, NULL,
 			     SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd >= 0) {
-			client_add(q, fd);
+			listener.client_add(q, fd);
 		} else if (errno == EAGAIN) {
 			return 0;
 		} else if (errno != ECONNABORTED) {
@@ -136,7 +137,8 @@ static unsigned int listener_handle(struct muxq *q, struct handler *self,
 	return 0;
 }
 
-int tcp_listen(struct muxq *q, const struct addrinfo *address)
+int tcp_listen(struct muxq *q, const struct addrinfo *address,
+	       void (*client_add)(struct muxq *q, int fd))
 {
 	uint64_t token = (uintptr_t)&listener;
 	struct sockaddr_in6 bound = {}; /* IPv4 has its port in the same place */
@@ -154,6 +156,7 @@ int tcp_listen(struct muxq *q, const struct addrinfo *address)
 		err(1, "cannot listen on TCP");
 
 	listener.handler.handle = listener_handle;
+	listener.client_add = client_add;
 	listener.fd = fd;
 	errno = -(muxq_timer_add(q, -1, 0, token, &listener.retry_timer) ?:
 			  muxq_add(q, fd, POLLIN, token, NULL));

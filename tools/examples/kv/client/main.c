@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../args.h"
+#include "../../args.h"
 #include "../stream.h"
 
 #define RESOLVE_MS 5000
@@ -235,18 +235,18 @@ static void parse_options(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 'p':
-			config.port = arg_number("port", optarg, 1, 65535);
+			config.port = arg_number("--port", optarg, 1, 65535);
 			break;
 		case 'c':
 			config.clients =
-				arg_number("clients", optarg, 1, MAX_CLIENTS);
+				arg_number("--clients", optarg, 1, MAX_CLIENTS);
 			break;
 		case 'n':
 			config.requests =
-				arg_number("requests", optarg, 1, 1L << 40);
+				arg_number("--requests", optarg, 1, 1L << 40);
 			break;
 		case 's':
-			config.size = arg_number("size", optarg, 0, 64 << 20);
+			config.size = arg_number("--size", optarg, 0, 64 << 20);
 			break;
 		case 'i':
 			config.pipe = true;

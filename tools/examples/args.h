@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Command-line values. A bad one ends the program with status 2. */
-#ifndef KV_ARGS_H
-#define KV_ARGS_H
+#ifndef EXAMPLES_ARGS_H
+#define EXAMPLES_ARGS_H
 
 #include <netdb.h>
 

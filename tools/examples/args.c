@@ -14,8 +14,7 @@ long arg_number(const char *option, const char *text, long min, long max)
 	errno = 0;
 	value = strtol(text, &end, 10);
 	if (errno || end == text || *end || value < min || value > max)
-		errx(2, "--%s takes a number from %ld to %ld", option, min,
-		     max);
+		errx(2, "%s takes a number from %ld to %ld", option, min, max);
 	return value;
 }
 

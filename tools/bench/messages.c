@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* messages: the engine against those who share connections, or nothing. */
+#include <stdio.h>
+
+#include "bench.h"
+
+#define REQUESTS 16384
+#define HOT_CONNECTIONS 16
+#define HOT_REQUESTS 40000
+#define HOT_LOAD 50
+#define STEADY_CONNECTIONS 64
+#define STEADY_DEPTH 16
+#define STEADY_ROUNDS 40
+#define STEADY_WORKERS 2
+
+static void measure_echoes(double totals[], double *floor)
+{
+	static const enum contender_id ids[] = {
+		ENGINE, ENGINE_EPOLL, MUXQ_AUTO, EPOLL_ONESHOT, IO_URING_RECV,
+	};
+	static const char *const columns[] = {
+		"1 ready",
+		"32 ready",
+		"32 ready, 1 a call",
+		NULL,
+	};
+	static const struct echo_case cases[] = {
+		{ now_ns, REQUESTS, .ready = 1, .batch = MAX_BATCH },
+		{ now_ns, REQUESTS, .ready = 32, .batch = MAX_BATCH },
+		{ now_ns, REQUESTS, .ready = 32, .batch = 1 },
+	};
+	double added[ARRAY_SIZE(ids)][ARRAY_SIZE(cases)];
+	double floors[ARRAY_SIZE(cases)];
+	char title[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+		progress("echoes through %s", contenders[ids[i]].name);
+		for (size_t c = 0; c < ARRAY_SIZE(cases); c++) {
+			struct echo_cost cost = echo_cost(ids[i], &cases[c]);
+
+			added[i][c] = cost.added;
+			if (!i)
+				floors[c] = cost.floor;
+		}
+		totals[ids[i]] = floors[1] + added[i][1];
+	}
+	*floor = floors[1];
+
+	sprintf(title, "Added to an echo, in %s", clock_unit());
+	table(title, columns);
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		row(contenders[ids[i]].name, added[i]);
+	row("(the echo)", floors);
+}
+
+/* Each connection always has requests outstanding: a new one for each reply. */
+static double steady_calls(enum contender_id id)
+{
+	struct job *jobs = zalloc(STEADY_CONNECTIONS, sizeof(*jobs));
+	struct worker *workers;
+	struct mux *mux;
+	double calls;
+
+	connections_open(jobs, STEADY_CONNECTIONS);
+	mux = mux_open(id, jobs, STEADY_CONNECTIONS, STEADY_WORKERS);
+	workers = workers_start(mux, 1, false);
+	for (int round = 0; round <= STEADY_ROUNDS; round++) {
+		for (int i = 0; i < STEADY_CONNECTIONS * STEADY_DEPTH; i++) {
+			struct job *job = &jobs[i % STEADY_CONNECTIONS];
+
+			if (round)
+				reply_receive(job);
+			if (round < STEADY_ROUNDS)
+				request_send(job, 0, 0);
+		}
+	}
+	calls = mux_calls_per_event(mux);
+	workers_stop(workers);
+	mux_close(mux);
+	jobs_free(jobs, STEADY_CONNECTIONS);
+	return calls;
+}
+
+void bench_messages(void)
+{
+	static const enum contender_id hot_ids[] = {
+		ENGINE, ENGINE_THREAD, ENGINE_EPOLL, EPOLL_ONESHOT, USER_QUEUE,
+	};
+	static const char *const call_columns[] = { "calls a message", NULL };
+	double hot[NR_WITH_MESSENGERS][NR_TAIL_FIGURES];
+	double totals[NR_WITH_MESSENGERS], calls[NR_WITH_MESSENGERS], floor;
+
+	measure_echoes(totals, &floor);
+
+	table("Workers' system calls under steady load", call_columns);
+	for (int id = ENGINE; id <= ENGINE_THREAD; id++) {
+		calls[id] = steady_calls(id);
+		row(contenders[id].name, &calls[id]);
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(hot_ids); i++) {
+		progress("16 connections on %s", contenders[hot_ids[i]].name);
+		tail_measure(hot_ids[i], HOT_CONNECTIONS, HOT_LOAD,
+			     HOT_REQUESTS, hot[hot_ids[i]]);
+	}
+	table("Latency on 16 connections at half load", tail_columns);
+	for (size_t i = 0; i < ARRAY_SIZE(hot_ids); i++)
+		row(contenders[hot_ids[i]].name, hot[hot_ids[i]]);
+
+	result("total_vs_floor", totals[ENGINE] / floor);
+	result("total_vs_io_uring", totals[ENGINE] / totals[IO_URING_RECV]);
+	result("syscalls_per_message", calls[ENGINE_THREAD]);
+	result("hot_p99_vs_oneshot",
+	       hot[ENGINE][P99] / hot[EPOLL_ONESHOT][P99]);
+	result("hot_cpu_vs_user_queue",
+	       hot[ENGINE][TAIL_CPU_US] / hot[USER_QUEUE][TAIL_CPU_US]);
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Clients over TCP, through the engine. RESP has no frame that the engine could
+ * cut, so each source is a raw stream with one owner at a time.
+ */
+#include <errno.h>
+#include <muxq_engine.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "server.h"
+#include "session.h"
+
+/* What one send may have of memory that is not registered. */
+#define SEND_BYTES 4096
+/* What the engine may be given before it has said that some has gone. */
+#define MAX_UNCONFIRMED (128 << 10)
+
+struct client {
+	struct handler handler;
+	struct session session;
+	struct muxq *q;
+	muxq_source source;
+	int fd;
+	size_t unconfirmed;
+	bool confirming; /* an empty send is out, which reports when it is reached */
+	bool paused;
+};
+
+/* Messages are put in the session's input as they come. */
+static ssize_t client_read(void *link, void *data, size_t length)
+{
+	return ((struct client *)link)->session.peer_done ? 0 : -EAGAIN;
+}
+
+static ssize_t client_write(void *link, const struct iovec *iov, int count)
+{
+	struct client *c = link;
+	struct iovec parts[count];
+	size_t total = 0;
+	int n, err;
+
+	if (c->unconfirmed >= MAX_UNCONFIRMED)
+		return -EAGAIN;
+	for (n = 0; n < count && total < SEND_BYTES; n++) {
+		parts[n] = iov[n];
+		parts[n].iov_len = MIN(iov[n].iov_len, SEND_BYTES - total);
+		total += parts[n].iov_len;
+	}
+	err = muxq_send(c->q, c->source, parts, n, MUXQ_MORE, 0);
+	/* A small send takes more of the engine's memory than its length. */
+	c->unconfirmed += MAX(total, 256);
+	return err ?: (ssize_t)total;
+}
+
+static const struct transport engine_transport = { client_read, client_write };
+
+static int confirm(struct client *c)
+{
+	if (c->confirming)
+		return 0;
+	c->confirming = true;
+	return muxq_send(c->q, c->source, NULL, 0, MUXQ_MORE | MUXQ_NOTIFY,
+			 c->unconfirmed);
+}
+
+static int take_event(struct client *c, const struct muxq_event *event)
+{
+	struct session *s = &c->session;
+
+	if (event->events == MUXQ_SENT) {
+		c->confirming = false;
+		c->unconfirmed -= event->value;
+	} else if (event->events == MUXQ_END) {
+		s->peer_done = true;
+	} else if (!s->ending &&
+		   !buffer_append(&s->input, event->data, event->length)) {
+		return -ENOMEM;
+	}
+	return event->error;
+}
+
+static int take_turn(struct client *c)
+{
+	enum session_state state = session_turn(&c->session);
+	int err = 0;
+
+	if (state == SESSION_BROKEN)
+		return -EIO;
+	if (c->paused != session_is_full(&c->session)) {
+		c->paused = !c->paused;
+		err = (c->paused ? muxq_pause : muxq_resume)(c->q, c->source);
+	}
+	if (err || state == SESSION_IDLE)
+		return err;
+	if (state != SESSION_DONE || c->unconfirmed)
+		return confirm(c);
+	if (c->session.peer_done)
+		return muxq_shutdown(c->q, c->source);
+	/* Closing over unread input would reset the connection, and lose the reply. */
+	shutdown(c->fd, SHUT_WR);
+	return 0;
+}
+
+static unsigned int client_handle(struct muxq *q, struct handler *self,
+				  const struct muxq_event *event)
+{
+	struct client *c = (struct client *)self;
+
+	if (event->events == MUXQ_CLOSED)
+		return 0;
+	if (take_event(c, event) || take_turn(c))
+		muxq_remove(q, c->source);
+	muxq_finish(q, event, MUXQ_MORE);
+	return 0;
+}
+
+static void client_free(struct handler *self)
+{
+	struct client *c = (struct client *)self;
+
+	close(c->fd);
+	session_free(&c->session);
+	free(c);
+}
+
+void engine_client_add(struct muxq *q, int fd)
+{
+	struct client *c = malloc(sizeof(*c));
+
+	if (!c) {
+		close(fd);
+		return;
+	}
+	*c = (struct client){
+		.handler = { client_handle, client_free },
+		.session = { .transport = &engine_transport, .link = c },
+		.q = q,
+		.fd = fd,
+	};
+	if (muxq_attach(q, fd, NULL, (uintptr_t)c, &c->source))
+		client_free(&c->handler);
+}
