@@ -34,11 +34,16 @@ static int __init muxq_init(void)
 	err = muxq_sysfs_init();
 	if (err)
 		goto exit_muxers;
-	err = misc_register(&muxq_device);
+	err = muxq_engine_module_init();
 	if (err)
 		goto exit_sysfs;
+	err = misc_register(&muxq_device);
+	if (err)
+		goto exit_engine;
 	return 0;
 
+exit_engine:
+	muxq_engine_module_exit();
 exit_sysfs:
 	muxq_sysfs_exit();
 exit_muxers:
@@ -51,10 +56,10 @@ exit_sources:
 static void __exit muxq_exit(void)
 {
 	misc_deregister(&muxq_device);
+	muxq_engine_module_exit();
 	muxq_sysfs_exit();
 	muxq_muxers_exit();
 	muxq_sources_exit();
-	muxq_zerocopy_exit();
 }
 
 module_init(muxq_init);

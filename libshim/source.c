@@ -32,7 +32,8 @@ static int slot_alloc(struct muxq *q, muxq_source *source)
 				return count;
 			store_release(&q->nr_words, count);
 		}
-		index = q->nr_slots++;
+		index = q->nr_slots;
+		store_relaxed(&q->nr_slots, index + 1);
 	}
 
 	slot = &q->slots[index];

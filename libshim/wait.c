@@ -45,18 +45,30 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 	return kept - events;
 }
 
+/* Events that the application never sees may keep coming for ever. */
+static MUXQ_OUT_OF_LINE bool
+has_expired(struct muxq *q, struct muxq_timeout *timeout, uint64_t rounds)
+{
+	/* Enough for each source that was ready to have had its turns. */
+	if (!timeout->ns)
+		return rounds > 4ULL * load_relaxed(&q->nr_slots);
+	return timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now();
+}
+
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 				 unsigned int max, struct muxq_timeout *timeout)
 {
-	int count;
+	for (uint64_t rounds = 0;; rounds++) {
+		int count = q->backend->wait(q, events, max, timeout);
 
-	do {
-		count = q->backend->wait(q, events, max, timeout);
 		if (likely(count <= 0 || !load_relaxed(&q->has_hooks)))
 			return count;
 		count = run_hooks(q, events, count);
-	} while (!count && !timeout->interrupted);
-	return count ?: -EINTR;
+		if (count || timeout->interrupted)
+			return count ?: -EINTR;
+		if (has_expired(q, timeout, rounds))
+			return 0;
+	}
 }
 
 /* Waits with @permits in hand, and gives back those that no claim took. */

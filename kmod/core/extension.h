@@ -9,13 +9,14 @@
 
 #include "queue.h"
 
+#define MUXQ_MAX_NOTICES 4096
+
 struct muxq_extension_ops {
 	/*
 	 * Called by a waiting worker with no lock held. @keep is as for
-	 * muxq_serve(). With @wait it must see all work that was there before,
-	 * and returns whether some of that is left.
+	 * muxq_serve(). With @all it must do all the work that was there before.
 	 */
-	bool (*run)(struct muxq_extension *extension, u32 keep, bool wait);
+	void (*run)(struct muxq_extension *extension, u32 keep, bool all);
 	/* The queue has been stopped. */
 	void (*stop)(struct muxq_extension *extension);
 	/* Its mapping has gone. This may come more than once, under mmap_lock. */
@@ -26,6 +27,11 @@ struct muxq_extension_ops {
 
 struct muxq_extension {
 	const struct muxq_extension_ops *ops;
+	/*
+	 * The one kind of report that a process can cause any number of. Only
+	 * MUXQ_MAX_NOTICES of them wait, so that they crowd out no other.
+	 */
+	u32 notice;
 };
 
 /* Returns 0, and then the queue owns @extension, or -EBUSY. */

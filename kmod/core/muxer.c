@@ -6,6 +6,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
 #include <linux/hash.h>
+#include <linux/poll.h>
 #include <linux/sched.h>
 #include <linux/smpboot.h>
 
@@ -117,6 +118,9 @@ static void muxq_muxer_run(unsigned int cpu)
 		muxq_serve(q, MUXQ_MUXER, 0);
 		muxq_unlock(q);
 	}
+	/* For muxq_call_worker(), which may not wake them itself. */
+	if (READ_ONCE(q->flags) & MUXQ_SHARED_CALLED)
+		wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
 	muxq_queue_put(q);
 	cond_resched();
 }

@@ -113,7 +113,7 @@ struct muxq_queue {
 	struct mutex serve_mutex ____cacheline_aligned_in_smp;
 	struct list_head backlog;
 	u32 nr_posts;
-	long nr_reports;
+	long nr_reports[2]; /* the extension's notices are counted second */
 	u32 return_head;
 
 	/* Protects the fields below. Erasing a source takes both mutexes. */

@@ -144,7 +144,7 @@ static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 static void muxq_post_free(struct muxq_queue *q, struct muxq_item *item)
 {
 	if (item->handle) {
-		q->nr_reports--;
+		q->nr_reports[item->handle == q->extension->notice]--;
 	} else {
 		q->nr_posts--;
 		muxq_uncharge(q->quota, MUXQ_RESOURCE_POSTS, 1);
@@ -255,9 +255,6 @@ bool muxq_serve(struct muxq_queue *q, enum muxq_server server, u32 keep)
 {
 	muxq_collect(q, server);
 	muxq_publish_backlog(q, server, keep);
-	/* For muxq_call_worker(), which may not wake them itself. */
-	if (server == MUXQ_MUXER && READ_ONCE(q->flags) & MUXQ_SHARED_CALLED)
-		wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
 	return !list_empty(&q->backlog);
 }
 
@@ -394,16 +391,20 @@ void muxq_publish_reports(struct muxq_queue *q,
 	now = ktime_get_ns();
 	muxq_lock(q);
 	muxq_collect(q, MUXQ_WORKER);
-	for (; done < count && q->nr_reports < limit && !muxq_stopped(q);
-	     done++) {
-		/* The data has left its socket, so there is no way back. */
-		struct muxq_post *post = kmalloc(
-			sizeof(*post), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
+	for (; done < count && !muxq_stopped(q); done++) {
+		bool notice = reports[done].source == q->extension->notice;
+		struct muxq_post *post;
 
+		if (q->nr_reports[notice] >=
+		    (notice ? MUXQ_MAX_NOTICES : limit))
+			continue;
+		/* The data has left its socket, so there is no way back. */
+		post = kmalloc(sizeof(*post),
+			       GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 		post->item.token = reports[done].token;
 		post->item.handle = reports[done].source;
 		post->value = reports[done].value;
-		q->nr_reports++;
+		q->nr_reports[notice]++;
 		muxq_backlog_add(q, &post->item, now);
 	}
 	muxq_serve_and_unlock(q);

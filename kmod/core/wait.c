@@ -76,7 +76,7 @@ void muxq_call_worker(struct muxq_queue *q)
 	spin_unlock_irqrestore(&q->lock, flags);
 }
 
-static bool muxq_run_extension(struct muxq_queue *q, u32 keep, bool wait)
+static void muxq_run_extension(struct muxq_queue *q, u32 keep, bool all)
 {
 	struct muxq_extension *extension = muxq_extension_of(q);
 
@@ -84,11 +84,8 @@ static bool muxq_run_extension(struct muxq_queue *q, u32 keep, bool wait)
 		spin_lock_irq(&q->lock);
 		muxq_change_flags(q, 0, MUXQ_SHARED_CALLED);
 		spin_unlock_irq(&q->lock);
-	} else if (!wait && !muxq_ring_empty(q)) {
-		/* It was not asked for, and there is work at hand. */
-		return false;
 	}
-	return extension->ops->run(extension, keep, wait);
+	extension->ops->run(extension, keep, all);
 }
 
 /* From here on, releases kick. Returns whether work came before that. */
@@ -172,12 +169,16 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 	}
 
 	for (;;) {
-		bool served = READ_ONCE(q->extension);
+		bool served = READ_ONCE(q->extension), at_hand = false;
 		u32 flags;
 
 		/* Before any way out: we may have been woken to do these. */
-		if (unlikely(served))
-			muxq_run_extension(q, args->max, false);
+		if (unlikely(served)) {
+			at_hand = !(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) &&
+				  !muxq_ring_empty(q);
+			if (!at_hand)
+				muxq_run_extension(q, args->max, false);
+		}
 		flags = READ_ONCE(q->flags);
 		if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
 		    muxq_trylock(q)) {
@@ -190,7 +191,8 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 			return -ESHUTDOWN;
 		if (signal_pending(current))
 			return -ERESTARTNOHAND;
-		if (!muxq_ring_empty(q))
+		/* Even if another has claimed it: we must not sleep on that. */
+		if (at_hand || !muxq_ring_empty(q))
 			return 0;
 		if (expired)
 			return -ETIME;
@@ -213,11 +215,13 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
  */
 int muxq_serve_now(struct muxq_queue *q, u32 max)
 {
-	bool more = READ_ONCE(q->extension) && muxq_run_extension(q, max, true);
+	bool more;
 
 	muxq_count(q, MUXQ_STAT_WAITS, 1);
+	if (READ_ONCE(q->extension))
+		muxq_run_extension(q, max, true);
 	muxq_lock(q);
-	more |= muxq_serve(q, MUXQ_WORKER, max);
+	more = muxq_serve(q, MUXQ_WORKER, max);
 	muxq_unlock(q);
 	return more;
 }

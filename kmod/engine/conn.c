@@ -20,6 +20,15 @@ static int muxq_check_attach(const struct muxq_machine *machine,
 	return args->frame.length > limit ? -EMSGSIZE : 0;
 }
 
+/* What it can make the kernel hold, apart from its stash and its transfers. */
+static u32 muxq_conn_size(u32 window, const struct muxq_frame *frame)
+{
+	u32 cuts = frame->kind == MUXQ_FRAME_SCANNED ? MUXQ_CUTS_MAX : 0;
+
+	return sizeof(struct muxq_conn) + (window + 1) * MUXQ_REPORT_SIZE +
+	       cuts * sizeof(u32);
+}
+
 /* Returns NULL if there is no memory for the leaf. */
 static struct muxq_conn **muxq_conn_slot(struct muxq_engine *engine, u64 handle)
 {
@@ -57,6 +66,7 @@ int muxq_conn_attach(struct muxq_machine *machine,
 		     const struct muxq_attach *args)
 {
 	struct muxq_engine *engine = muxq_engine_of(machine, args->source);
+	u32 size = muxq_conn_size(args->window, &args->frame);
 	struct muxq_conn **slot, *conn;
 	int err;
 
@@ -68,13 +78,15 @@ int muxq_conn_attach(struct muxq_machine *machine,
 	if (!slot || *slot)
 		return slot ? -EBUSY : -ENOMEM;
 
+	if (!muxq_machine_charge(machine, size))
+		return -EDQUOT;
 	conn = kvcalloc(1, sizeof(*conn), MUXQ_GFP);
-	if (!conn)
-		return -ENOMEM;
-	muxq_conn_init(conn, engine, args);
-	err = muxq_socket_attach(conn, args->fd);
+	if (conn)
+		muxq_conn_init(conn, engine, args);
+	err = conn ? muxq_socket_attach(conn, args->fd) : -ENOMEM;
 	if (err) {
 		kvfree(conn);
+		muxq_machine_uncharge(machine, size);
 		return err;
 	}
 	*slot = conn;
@@ -96,6 +108,8 @@ void muxq_conn_free(struct muxq_conn *conn)
 	muxq_offload_free(conn);
 	*muxq_conn_slot(engine, conn->handle) = NULL;
 	atomic_long_sub(conn->window, &engine->machine->windows);
+	muxq_machine_uncharge(engine->machine,
+			      muxq_conn_size(conn->window, &conn->frame));
 
 	if (atomic_read(&conn->scheduled))
 		conn->state = MUXQ_CONN_DEAD;
@@ -111,7 +125,7 @@ void muxq_conn_clear(struct muxq_conn *conn)
 {
 	struct muxq_transfer *transfer, *next;
 
-	list_splice_init(&conn->sends, &conn->completed);
+	muxq_send_abort(conn, -ECANCELED);
 	list_splice_init(&conn->lent, &conn->completed);
 	list_splice_init(&conn->scatters, &conn->completed);
 	list_for_each_entry_safe(transfer, next, &conn->completed, link) {
@@ -220,7 +234,6 @@ int muxq_op_shutdown(struct muxq_conn *conn, struct muxq_order *order)
  */
 int muxq_op_cancel(struct muxq_conn *conn, struct muxq_order *order)
 {
-	muxq_send_fail(conn, -ECANCELED);
-	muxq_transfers_fail(conn, &conn->lent, -ECANCELED);
+	muxq_send_abort(conn, -ECANCELED);
 	return muxq_op_shutdown(conn, order);
 }

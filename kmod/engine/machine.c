@@ -21,7 +21,8 @@ int muxq_machine_layout(struct muxq_engine_setup *setup)
 	if (!is_power_of_2(setup->buffer_size) ||
 	    setup->buffer_size < MUXQ_BUFFER_SIZE_MIN ||
 	    setup->buffer_size > MUXQ_BUFFER_SIZE_MAX ||
-	    setup->buffers < MUXQ_BUFFERS_MIN || pool_size > MUXQ_POOL_SIZE_MAX)
+	    setup->buffers < MUXQ_BUFFERS_MIN ||
+	    setup->buffers > MUXQ_BUFFERS_MAX || pool_size > MUXQ_POOL_SIZE_MAX)
 		return -EINVAL;
 
 	setup->pool_offset =

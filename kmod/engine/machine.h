@@ -45,6 +45,8 @@
 #include "pool.h"
 
 #define MUXQ_REPORT_BATCH 256
+/* What one takes while it waits behind a full event ring. */
+#define MUXQ_REPORT_SIZE 64
 #define MUXQ_CONNS_PER_LEAF 512
 
 struct muxq_region {
@@ -252,7 +254,7 @@ void muxq_transfer_free(struct muxq_machine *machine,
 /* send.c */
 void muxq_send_queue(struct muxq_conn *conn, struct muxq_transfer *transfer);
 void muxq_send_continue(struct muxq_conn *conn);
-void muxq_send_fail(struct muxq_conn *conn, int error);
+void muxq_send_abort(struct muxq_conn *conn, int error);
 int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order);
 int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order);
 
@@ -279,6 +281,8 @@ void muxq_region_free(struct muxq_region *region);
 /* From here until the detach, wake-ups schedule the conn. */
 int muxq_socket_attach(struct muxq_conn *conn, int fd);
 void muxq_socket_detach(struct muxq_conn *conn);
+/* Drops what TCP has yet to send, if the socket is still open. */
+void muxq_socket_reset(struct muxq_conn *conn);
 /* Sets *@dry if it knows that another call would find nothing. */
 int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
 			u32 nr_parts, u32 length, bool *dry);

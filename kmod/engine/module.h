@@ -25,13 +25,20 @@ static inline struct muxq_host *muxq_host_of(struct muxq_machine *machine)
 	return container_of(machine, struct muxq_host, machine);
 }
 
+static inline struct muxq_host *muxq_host(struct muxq_extension *extension)
+{
+	return container_of(extension, struct muxq_host, extension);
+}
+
 /* setup.c */
+int muxq_engine_module_init(void);
+void muxq_engine_module_exit(void);
 long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
 		       unsigned long arg);
 int muxq_engine_mmap(struct muxq_queue *q, struct vm_area_struct *vma);
 
 /* thread.c */
-bool muxq_engines_run(struct muxq_extension *extension, u32 keep, bool wait);
+void muxq_engines_run(struct muxq_extension *extension, u32 keep, bool all);
 void muxq_engines_stop(struct muxq_extension *extension);
 int muxq_engine_flush(struct muxq_engine *engine);
 int muxq_engine_donate(struct muxq_engine *engine);
@@ -42,8 +49,5 @@ int muxq_region_register(struct muxq_machine *machine,
 
 /* socket.c */
 int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg);
-
-/* zerocopy.c */
-void muxq_zerocopy_exit(void);
 
 #endif /* _MUXQ_ENGINE_MODULE_H */

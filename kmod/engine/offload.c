@@ -128,9 +128,15 @@ bool muxq_offload_full(const struct muxq_conn *conn)
  */
 void muxq_offload_free(struct muxq_conn *conn)
 {
-	if (conn->offload)
-		muxq_region_put(conn->offload->region);
-	kvfree(conn->offload);
+	struct muxq_offload *offload = conn->offload;
+
+	if (!offload)
+		return;
+	muxq_machine_uncharge(conn->engine->machine,
+			      struct_size(offload, targets,
+					  offload->nr_targets));
+	muxq_region_put(offload->region);
+	kvfree(offload);
 	conn->offload = NULL;
 }
 
@@ -149,7 +155,8 @@ static int muxq_check_route(const struct muxq_route *route,
 	return 0;
 }
 
-static struct muxq_offload *muxq_offload_create(const struct muxq_route *route,
+static struct muxq_offload *muxq_offload_create(struct muxq_machine *machine,
+						const struct muxq_route *route,
 						const struct muxq_order *order)
 {
 	const struct kvec *targets = &order->parts[1], *word = &order->parts[2];
@@ -170,6 +177,11 @@ static struct muxq_offload *muxq_offload_create(const struct muxq_route *route,
 			kvfree(offload);
 			return ERR_PTR(-EINVAL);
 		}
+	}
+	if (!muxq_machine_charge(machine,
+				 struct_size(offload, targets, count))) {
+		kvfree(offload);
+		return ERR_PTR(-EDQUOT);
 	}
 	if (word->iov_len) {
 		offload->word = word->iov_base;
@@ -202,7 +214,8 @@ int muxq_op_offload(struct muxq_conn *conn, struct muxq_order *order)
 		return err;
 
 	if (route.op != MUXQ_ROUTE_NONE)
-		offload = muxq_offload_create(&route, order);
+		offload = muxq_offload_create(conn->engine->machine, &route,
+					      order);
 	if (IS_ERR(offload))
 		return PTR_ERR(offload);
 	muxq_offload_free(conn);

@@ -87,39 +87,55 @@ muxq_find_buffer(struct muxq_pool *pool, u32 end)
 	return NULL;
 }
 
-/* The highest free run, far from where single buffers come from. */
-static struct muxq_block *muxq_find_run(struct muxq_pool *pool, u32 count)
+/* The highest free run below *@top, far from where single buffers come from. */
+static struct muxq_block *muxq_find_run(struct muxq_pool *pool, u32 count,
+					u32 *top)
 {
-	u32 index = pool->nr_buffers, got = 0;
+	u32 end = *top, index = end, taken;
 
-	while (got < count && index > pool->nr_buffers / 2) {
-		if (!test_bit(--index, pool->used) &&
-		    !test_and_set_bit(index, pool->used)) {
-			got++;
-		} else {
-			muxq_buffers_free(pool, index + 1, got);
-			got = 0;
+	while (index > pool->nr_buffers / 2) {
+		if (test_bit(--index, pool->used))
+			end = index;
+		if (end - index < count)
+			continue;
+
+		/* Single buffers go with no lock, so one may have gone by now. */
+		for (taken = 0; taken < count; taken++)
+			if (test_and_set_bit(index + taken, pool->used))
+				break;
+		if (taken == count) {
+			*top = index;
+			return muxq_block_init(pool, index, count);
 		}
+		muxq_buffers_free(pool, index, taken);
+		end = index + taken;
 	}
-	if (got == count)
-		return muxq_block_init(pool, index, count);
-	muxq_buffers_free(pool, index, got);
 	return NULL;
 }
 
-static struct muxq_block *muxq_find_block(struct muxq_pool *pool, u32 count)
+static struct muxq_block *muxq_find_block(struct muxq_pool *pool, u32 count,
+					  u32 *top)
 {
-	if (count > 1)
-		return muxq_find_run(pool, count);
-	if (list_empty(&pool->lines[1]))
-		return muxq_find_buffer(pool, pool->nr_buffers);
-	return muxq_find_buffer(pool, pool->nr_buffers / 2);
+	struct muxq_block *block;
+
+	if (count == 1)
+		return muxq_find_buffer(pool, list_empty(&pool->lines[1]) ?
+						      pool->nr_buffers :
+						      pool->nr_buffers / 2);
+	/* Going on from the last find keeps a long line from taking long. */
+	block = *top < pool->nr_buffers ? muxq_find_run(pool, count, top) :
+					  NULL;
+	if (block)
+		return block;
+	*top = pool->nr_buffers;
+	return muxq_find_run(pool, count, top);
 }
 
 /* Serves each line in order. @self needs no waking. */
 static void muxq_pool_grant(struct muxq_pool *pool, struct muxq_conn *self)
 {
 	struct muxq_conn *conn, *next;
+	u32 top = pool->nr_buffers;
 	int line;
 
 	lockdep_assert_held(&pool->lock);
@@ -129,7 +145,7 @@ static void muxq_pool_grant(struct muxq_pool *pool, struct muxq_conn *self)
 			struct muxq_request *request = &conn->request;
 
 			request->granted =
-				muxq_find_block(pool, request->count);
+				muxq_find_block(pool, request->count, &top);
 			if (!request->granted)
 				break;
 			list_del(&request->link);

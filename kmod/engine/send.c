@@ -9,17 +9,53 @@
 #define MUXQ_SEND_CALLS 64
 #define MUXQ_SEND_BYTES (256 << 10)
 
-/**
- * muxq_send_fail() - fail the sends that wait, and all later ones
- * @conn: the conn; the first error stays
- * @error: a negative errno
- */
-void muxq_send_fail(struct muxq_conn *conn, int error)
+/* The network gives pages back in order, so the first is enough to look at. */
+static void muxq_collect_lent(struct muxq_conn *conn)
 {
+	struct muxq_transfer *transfer, *next;
+
+	list_for_each_entry_safe(transfer, next, &conn->lent, link) {
+		if (!muxq_zerocopy_done(transfer->zerocopy))
+			break;
+		muxq_transfer_complete(conn, transfer);
+	}
+}
+
+/* Fails the sends that wait, and all later ones. The first error stays. */
+static void muxq_send_fail(struct muxq_conn *conn, int error)
+{
+	struct muxq_transfer *first =
+		list_first_entry(&conn->sends, struct muxq_transfer, link);
+
 	conn->send_error = conn->send_error ?: error;
+	/* Its memory is not free before the network has let go of it. */
+	if (!list_empty(&conn->sends) && first->zerocopy) {
+		first->error = conn->send_error;
+		list_move_tail(&first->link, &conn->lent);
+	}
 	muxq_transfers_fail(conn, &conn->sends, conn->send_error);
 	WRITE_ONCE(conn->sending, false);
 	muxq_conn_schedule(conn);
+}
+
+/**
+ * muxq_send_abort() - fail all sends, and take lent pages back from the peer
+ * @conn: the conn
+ * @error: a negative errno
+ *
+ * TCP would go on sending from those pages, whatever they held by then. Only a
+ * reset stops it.
+ */
+void muxq_send_abort(struct muxq_conn *conn, int error)
+{
+	struct muxq_transfer *transfer, *next;
+
+	muxq_send_fail(conn, error);
+	muxq_collect_lent(conn);
+	list_for_each_entry_safe(transfer, next, &conn->lent, link)
+		transfer->error = transfer->error ?: error;
+	if (!list_empty(&conn->lent))
+		muxq_socket_reset(conn);
 }
 
 /* A datagram fails alone. A stream with a hole in it is of no further use. */
@@ -81,18 +117,6 @@ static bool muxq_send_first(struct muxq_conn *conn, u32 *bytes)
 	return true;
 }
 
-/* The network gives pages back in order, so the first is enough to look at. */
-static void muxq_collect_lent(struct muxq_conn *conn)
-{
-	struct muxq_transfer *transfer, *next;
-
-	list_for_each_entry_safe(transfer, next, &conn->lent, link) {
-		if (!muxq_zerocopy_done(transfer->zerocopy))
-			break;
-		muxq_transfer_complete(conn, transfer);
-	}
-}
-
 /**
  * muxq_send_continue() - a conn's turn at sending
  * @conn: the conn
@@ -151,7 +175,7 @@ static noinline int muxq_send_later(struct muxq_conn *conn,
 	if (err) {
 		if (!muxq_conn_is_datagram(conn) &&
 		    (err != -EMSGSIZE || result > 0)) {
-			muxq_send_fail(conn, err);
+			muxq_send_abort(conn, err);
 			muxq_input_end(conn, err);
 		}
 		return err;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The engine's ioctls and mapping, and the start and the end of a machine. */
 #include <linux/mm.h>
+#include <linux/rcupdate.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
@@ -9,10 +10,8 @@
 #include "core/quota.h"
 #include "module.h"
 
-static struct muxq_host *muxq_host(struct muxq_extension *extension)
-{
-	return container_of(extension, struct muxq_host, extension);
-}
+/* A teardown can wait for a socket's lock for as long as its user likes. */
+static struct workqueue_struct *muxq_teardowns;
 
 bool muxq_machine_charge(struct muxq_machine *machine, u32 bytes)
 {
@@ -38,7 +37,7 @@ static void muxq_host_clear(struct muxq_extension *extension)
 	struct muxq_host *host = muxq_host(extension);
 
 	WRITE_ONCE(host->dead, true);
-	queue_work(system_unbound_wq, &host->teardown);
+	queue_work(muxq_teardowns, &host->teardown);
 }
 
 static void muxq_host_destroy(struct muxq_extension *extension)
@@ -71,6 +70,7 @@ static struct muxq_host *muxq_host_create(struct muxq_queue *q,
 	if (!host)
 		return ERR_PTR(-ENOMEM);
 	host->extension.ops = &muxq_host_ops;
+	host->extension.notice = MUXQ_REPORT_REFUSED << MUXQ_REPORT_SHIFT;
 	host->queue = q;
 	host->spin_ns = setup->spin_ns;
 	INIT_WORK(&host->teardown, muxq_host_teardown);
@@ -239,4 +239,25 @@ int muxq_engine_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
 	vma->vm_ops = &muxq_engine_vm_ops;
 	vma->vm_private_data = mapping;
 	return 0;
+}
+
+/**
+ * muxq_engine_module_init() - make what all machines share
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int __init muxq_engine_module_init(void)
+{
+	muxq_teardowns = alloc_workqueue("muxq", WQ_UNBOUND, 0);
+	return muxq_teardowns ? 0 : -ENOMEM;
+}
+
+/**
+ * muxq_engine_module_exit() - undo muxq_engine_module_init()
+ */
+void muxq_engine_module_exit(void)
+{
+	destroy_workqueue(muxq_teardowns);
+	/* A zero-copy completion may still be on its way out of this code. */
+	synchronize_rcu_tasks();
 }

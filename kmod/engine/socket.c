@@ -7,6 +7,7 @@
 #include <linux/file.h>
 #include <linux/net.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <net/inet_connection_sock.h>
 #include <net/sock.h>
 
@@ -85,6 +86,18 @@ void muxq_socket_detach(struct muxq_conn *conn)
 	iput(SOCK_INODE(sock));
 }
 
+void muxq_socket_reset(struct muxq_conn *conn)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	struct socket *sock = conn->socket.sock;
+	struct file *file = get_file_active(&sock->file);
+
+	if (!file)
+		return;
+	kernel_connect(sock, &nowhere, sizeof(nowhere), O_NONBLOCK);
+	fput(file);
+}
+
 /*
  * After a short read. Only plain TCP can say so without another call: other
  * streams, and protocols on top of TCP, also stop short at their own boundaries.
@@ -98,10 +111,11 @@ static bool muxq_socket_dry(const struct sock *sk)
 	       !(READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN);
 }
 
-/* A pending signal can make even a call that must not block give up. */
+/* A pending signal can make even a call that must not block give up early. */
 static int muxq_socket_result(struct muxq_conn *conn, int ret)
 {
-	if (likely(ret != -EINTR && ret != -ERESTARTSYS))
+	if (likely(ret >= 0) || !signal_pending(current) ||
+	    (ret != -EINTR && ret != -ERESTARTSYS && ret != -EAGAIN))
 		return ret;
 	muxq_conn_schedule(conn);
 	return -EAGAIN;
@@ -148,6 +162,22 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 	return muxq_socket_result(conn, ret);
 }
 
+/* Here it is the receiver's queue that fills up, and not only the sender's. */
+static noinline int muxq_send_unix_datagram(struct file *file,
+					    struct socket *sock,
+					    struct msghdr *msg)
+{
+	int ret;
+
+	/* A send that finds it full wakes its own socket, and so would spin. */
+	if (!msg->msg_namelen &&
+	    !(vfs_poll(file, NULL) & (EPOLLOUT | EPOLLERR | EPOLLHUP)))
+		return -EAGAIN;
+	ret = sock_sendmsg(sock, msg);
+	/* Nothing would wake us when that one receiver has room. */
+	return ret == -EAGAIN && msg->msg_namelen ? -ENOBUFS : ret;
+}
+
 /**
  * muxq_socket_sendmsg() - send on a conn's socket, if that is still open
  * @conn: the conn
@@ -163,12 +193,11 @@ int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
 
 	if (unlikely(!file))
 		return -EBADF;
-	if (!msg->msg_ubuf || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
-		ret = sock_sendmsg(sock, msg);
-	/* Nothing would wake us when that one receiver has room. */
-	if (unlikely(ret == -EAGAIN) && msg->msg_namelen &&
+	if (unlikely(sock->type == SOCK_DGRAM) &&
 	    sock->sk->sk_family == AF_UNIX)
-		ret = -ENOBUFS;
+		ret = muxq_send_unix_datagram(file, sock, msg);
+	else if (!msg->msg_ubuf || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
+		ret = sock_sendmsg(sock, msg);
 	fput(file);
 	return muxq_socket_result(conn, ret);
 }

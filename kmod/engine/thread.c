@@ -25,9 +25,8 @@ void muxq_engine_publish(struct muxq_engine *engine)
 {
 	struct muxq_machine *machine = engine->machine;
 	struct muxq_queue *q = muxq_host_of(machine)->queue;
-	/* Each source's window and last report, and some refusals. */
-	long limit = atomic_long_read(&machine->windows) + muxq_nr_words(q) +
-		     MUXQ_SLOTS;
+	/* Each source's window, and its last report. */
+	long limit = atomic_long_read(&machine->windows) + muxq_nr_words(q);
 
 	if (engine->nr_reports)
 		muxq_publish_reports(q, engine->reports, engine->nr_reports,
@@ -47,48 +46,43 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 	}
 }
 
-/* Returns whether conns that were ready at the start are still waiting. */
-static bool muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep)
+/* With @all, each conn that is ready now has had a turn at the end. */
+static void muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep, bool all)
 {
 	struct muxq_host *host = muxq_host_of(engine->machine);
-	bool more = false;
+	/* A turn that starts with conns left over does not look at the others. */
+	int lists = engine->due ? 2 : 1;
 
-	if (likely(!READ_ONCE(host->dead))) {
-		engine->thread.keep = keep;
+	engine->thread.keep = keep;
+	while (lists && !READ_ONCE(host->dead)) {
 		muxq_engine_turn(engine);
-		muxq_count_turn(host->queue, engine->counts);
-		more = engine->due;
+		lists = all ? lists - !engine->due : 0;
 	}
+	muxq_count_turn(host->queue, engine->counts);
 	muxq_engine_unlock(engine);
-	return more;
 }
 
 /**
  * muxq_engines_run() - give each engine that has work a turn, in a worker
  * @extension: of the host
  * @keep: how many entries the worker will claim itself
- * @wait: for a turn that is under way, rather than leave the work to it
- *
- * Return: whether work that was there at the start is left.
+ * @all: do all that is there now, and wait for a turn that is under way
  */
-bool muxq_engines_run(struct muxq_extension *extension, u32 keep, bool wait)
+void muxq_engines_run(struct muxq_extension *extension, u32 keep, bool all)
 {
-	struct muxq_machine *machine =
-		&container_of(extension, struct muxq_host, extension)->machine;
-	bool more = false;
+	struct muxq_machine *machine = &muxq_host(extension)->machine;
 	u32 i;
 
 	for (i = 0; i < machine->nr_engines; i++) {
 		struct muxq_engine *engine = machine->engines[i];
 
-		if (wait)
+		if (all)
 			muxq_engine_lock(engine);
 		else if (!muxq_engine_pending(engine) ||
 			 !muxq_engine_trylock(engine))
 			continue;
-		more |= muxq_turn_and_unlock(engine, keep);
+		muxq_turn_and_unlock(engine, keep, all);
 	}
-	return more;
 }
 
 /**
@@ -97,8 +91,7 @@ bool muxq_engines_run(struct muxq_extension *extension, u32 keep, bool wait)
  */
 void muxq_engines_stop(struct muxq_extension *extension)
 {
-	struct muxq_machine *machine =
-		&container_of(extension, struct muxq_host, extension)->machine;
+	struct muxq_machine *machine = &muxq_host(extension)->machine;
 	u32 i;
 
 	for (i = 0; i < machine->nr_engines; i++)
@@ -117,7 +110,7 @@ int muxq_engine_flush(struct muxq_engine *engine)
 
 	muxq_count(host->queue, MUXQ_STAT_KICKS, 1);
 	muxq_engine_lock(engine);
-	muxq_turn_and_unlock(engine, 0);
+	muxq_turn_and_unlock(engine, 0, false);
 	/* While its thread polls, the next instruction needs no call. */
 	if (host->spin_ns && atomic_read(&engine->thread.donated))
 		muxq_engine_wake(engine);
@@ -169,7 +162,7 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 			WRITE_ONCE(engine->ring->awake, 1);
 		if (muxq_thread_poll(engine, host->spin_ns)) {
 			muxq_engine_lock(engine);
-			muxq_turn_and_unlock(engine, 0);
+			muxq_turn_and_unlock(engine, 0, false);
 		} else {
 			muxq_thread_doze(engine, host->queue);
 		}
@@ -199,7 +192,7 @@ int muxq_engine_donate(struct muxq_engine *engine)
 	/* Writers who saw the thread awake count on this. */
 	if (muxq_engine_pending(engine)) {
 		muxq_engine_lock(engine);
-		muxq_turn_and_unlock(engine, 0);
+		muxq_turn_and_unlock(engine, 0, false);
 	}
 	return err;
 }

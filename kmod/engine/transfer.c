@@ -1,15 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Transfers. A small send is copied whole, so that a peer who does not read
- * holds no buffer of the pool. A large one holds the memory that it names.
+ * Transfers. A send copies all that it can at little cost, so that a peer who
+ * does not read holds no buffer of the pool. It holds the rest where it is.
  */
 #include "machine.h"
 
-static bool muxq_is_copied(struct muxq_machine *machine,
-			   const struct muxq_order *order, u32 i)
+/* Returns a mask of the parts to copy, and adds their length to *@size. */
+static u64 muxq_choose_copies(struct muxq_machine *machine,
+			      const struct muxq_order *order, u32 *size)
 {
-	return order->length <= MUXQ_INLINE_MAX ||
-	       muxq_is_inline(machine, order->regions[i], &order->parts[i]);
+	u32 i, spare = MUXQ_INLINE_MAX;
+	u64 copies = 0;
+
+	for (i = 0; i < order->nr_parts; i++) {
+		const struct kvec *part = &order->parts[i];
+
+		if (!muxq_is_inline(machine, order->regions[i], part)) {
+			if (part->iov_len > spare)
+				continue;
+			spare -= part->iov_len;
+		}
+		copies |= 1ULL << i;
+		*size += part->iov_len;
+	}
+	return copies;
 }
 
 static u8 *muxq_copy_part(struct kvec *part, u8 *to)
@@ -22,7 +36,7 @@ static u8 *muxq_copy_part(struct kvec *part, u8 *to)
 
 static void muxq_transfer_fill(struct muxq_machine *machine,
 			       struct muxq_transfer *transfer,
-			       const struct muxq_order *order, bool is_send)
+			       const struct muxq_order *order, u64 copied)
 {
 	u8 *copies;
 	u32 i;
@@ -35,17 +49,17 @@ static void muxq_transfer_fill(struct muxq_machine *machine,
 	for (i = 0; i < order->nr_parts; i++) {
 		transfer->parts[i] = order->parts[i];
 		transfer->regions[i] = NULL;
-		if (is_send && muxq_is_copied(machine, order, i)) {
+		if (copied >> i & 1) {
 			copies = muxq_copy_part(&transfer->parts[i], copies);
 		} else {
 			transfer->regions[i] = order->regions[i];
 			refcount_inc(&order->regions[i]->refs);
+			if (order->regions[i] == &machine->mapping)
+				transfer->block = order->block;
 		}
 	}
-	if (order->block && order->length > MUXQ_INLINE_MAX) {
-		transfer->block = order->block;
-		atomic_inc(&order->block->refs);
-	}
+	if (transfer->block)
+		atomic_inc(&transfer->block->refs);
 }
 
 /**
@@ -61,12 +75,10 @@ struct muxq_transfer *muxq_transfer_create(struct muxq_machine *machine,
 					   bool is_send)
 {
 	struct muxq_transfer *transfer;
-	u32 i, size = 0;
+	u32 size = 0;
+	u64 copies = is_send ? muxq_choose_copies(machine, order, &size) : 0;
 
-	for (i = 0; is_send && i < order->nr_parts; i++)
-		if (muxq_is_copied(machine, order, i))
-			size += order->parts[i].iov_len;
-	if (size > MUXQ_INLINE_MAX)
+	if (size > 2 * MUXQ_INLINE_MAX)
 		return ERR_PTR(-EMSGSIZE);
 	size += struct_size(transfer, parts, order->nr_parts) +
 		order->nr_parts * sizeof(*transfer->regions) +
@@ -87,7 +99,7 @@ struct muxq_transfer *muxq_transfer_create(struct muxq_machine *machine,
 		.flags = order->flags,
 		.nr_parts = order->nr_parts,
 	};
-	muxq_transfer_fill(machine, transfer, order, is_send);
+	muxq_transfer_fill(machine, transfer, order, copies);
 	muxq_transfer_advance(transfer, 0);
 	return transfer;
 }
@@ -213,7 +225,7 @@ void muxq_transfer_complete(struct muxq_conn *conn,
 /**
  * muxq_transfers_fail() - complete each transfer in a list with an error
  * @conn: their conn
- * @list: its sends, lent or scatters
+ * @list: its sends or scatters
  * @error: a negative errno
  */
 void muxq_transfers_fail(struct muxq_conn *conn, struct list_head *list,

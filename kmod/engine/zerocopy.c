@@ -6,7 +6,6 @@
  */
 #include <linux/bvec.h>
 #include <linux/module.h>
-#include <linux/rcupdate.h>
 #include <linux/skbuff.h>
 #include <linux/vmalloc.h>
 
@@ -148,12 +147,4 @@ void muxq_zerocopy_release(struct muxq_zerocopy *zerocopy)
 	spin_unlock_irq(&zerocopy->lock);
 	if (!lent)
 		kfree(zerocopy);
-}
-
-/**
- * muxq_zerocopy_exit() - wait until the last completion has left this code
- */
-void muxq_zerocopy_exit(void)
-{
-	synchronize_rcu_tasks();
 }

@@ -77,6 +77,11 @@ void muxq_socket_detach(struct muxq_conn *conn)
 {
 }
 
+/* Only zero-copy needs this. */
+void muxq_socket_reset(struct muxq_conn *conn)
+{
+}
+
 /* The raw calls are no cancellation points. */
 static int socket_call(long number, struct muxq_conn *conn, struct msghdr *msg,
 		       int flags)
@@ -137,7 +142,8 @@ int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 	int ret = socket_call(SYS_sendmsg, conn, &msg, MSG_NOSIGNAL);
 
 	/* Nothing would wake us when that one receiver has room. */
-	if (ret == -EAGAIN && msg.msg_name && conn->socket.family == AF_UNIX)
+	if (ret == -EAGAIN && msg.msg_name && conn->socket.family == AF_UNIX &&
+	    conn->socket.type == SOCK_DGRAM)
 		return -ENOBUFS;
 	return ret;
 }

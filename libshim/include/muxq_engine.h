@@ -43,7 +43,7 @@ extern "C" {
  * struct muxq_engine_opts - how to start; 0 in a field picks its default
  * @size: sizeof(struct muxq_engine_opts)
  * @threads: engine threads, up to 64; by default none, and workers do the work
- * @buffers: in the pool, at least 2; by default 1,024
+ * @buffers: in the pool, from 2 to 65,536; by default 1,024
  * @buffer_size: a power of two from 256 to 1 MiB; by default 4,096
  * @spin_ns: how long an engine thread polls before it sleeps, up to 1,000,000,
  *	or MUXQ_NO_SPIN; by default 50,000

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Receiving: what comes, in what order, and to how many workers at once. */
 #include <kselftest_harness.h>
-#include <sys/un.h>
 
 #include "engine.h"
 

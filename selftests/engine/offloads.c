@@ -169,6 +169,22 @@ TEST(sums_and_maxima_from_several_engines_meet_in_one_word)
 	ASSERT_EQ(COUNT - 1, words[1]);
 }
 
+TEST(a_wait_times_out_beside_an_endless_offload)
+{
+	enum {
+		FLOOD = 64 << 20
+	};
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q, FIXED(1), .flags = MUXQ_PAUSED);
+	struct writer writer = { pair.peer, calloc(1, FLOOD), FLOOD };
+
+	ASSERT_EQ(0, offload(q, pair.source, RELAY(NULL, 0)));
+	writer_start(&writer);
+	ASSERT_TRUE(readable(pair.fd, PATIENCE));
+	ASSERT_TRUE(quiet(q));
+	ASSERT_FALSE(writer.done);
+}
+
 TEST(a_message_with_no_value_goes_to_a_worker)
 {
 	struct muxq *q = open_engine();

@@ -80,9 +80,7 @@ TEST(peers_that_stop_inside_a_message_keep_nobody_out)
 static unsigned int answer_at_length(struct muxq *q,
 				     const struct muxq_event *event, void *arg)
 {
-	static const char padding[4000];
-	struct iovec parts[] = { { event->data, 1 },
-				 { (void *)padding, 4000 } };
+	struct iovec parts[] = { { event->data, 1 }, { arg, 8000 } };
 
 	must(!muxq_reply(q, event, parts, 2, MUXQ_MORE, 0));
 	return 0;
@@ -91,11 +89,11 @@ static unsigned int answer_at_length(struct muxq *q,
 TEST(peers_that_do_not_read_keep_nobody_out)
 {
 	struct muxq *q = open_engine(.buffers = 2);
-	char *requests = random_bytes(2000, 1), reply[4001];
+	char *requests = random_bytes(2000, 1), reply[8001];
 	struct pair pair;
 	struct crew crew;
 
-	crew_start(&crew, q, 2, answer_at_length, NULL);
+	crew_start(&crew, q, 2, answer_at_length, registered(q, 8000, 1));
 	for (int i = 0; i < 3; i++) {
 		pair = attach_tcp(q, FIXED(1), .sharing = MUXQ_ANY_ORDER);
 		shrink_buffers(&pair);

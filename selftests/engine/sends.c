@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Sending: whole, in order, and with one report each. */
 #include <kselftest_harness.h>
+#include <sys/un.h>
 
 #include "engine.h"
 
@@ -125,6 +126,76 @@ TEST(zero_copy_is_a_copy_where_the_socket_has_none)
 			       MUXQ_ZEROCOPY, 0));
 	ASSERT_EQ(50000, expect_done(q, MUXQ_SENT).length);
 	ASSERT_TRUE(receives(fds[1], memory, 50000));
+}
+
+TEST(memory_of_a_cancelled_send_is_not_sent_once_it_is_reported)
+{
+	enum {
+		SIZE = 400000
+	};
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q);
+	char *memory = memset(registered(q, SIZE, 0), 'a', SIZE);
+	char *got = calloc(1, SIZE);
+	int room = 2 * SIZE;
+
+	shrink_buffers(&pair);
+	ASSERT_EQ(0, setsockopt(pair.fd, SOL_SOCKET, SO_SNDBUF, &room,
+				sizeof(room)));
+	ASSERT_EQ(0, muxq_send(q, pair.source, PART(memory, SIZE), 1,
+			       MUXQ_ZEROCOPY, 0));
+	ASSERT_TRUE(readable(pair.peer, PATIENCE));
+	ASSERT_EQ(MUXQ_BUSY, muxq_remove(q, pair.source));
+	expect_done(q, MUXQ_SENT);
+	memset(memory, 'b', SIZE);
+	expect(q, MUXQ_CLOSED);
+	close(pair.fd);
+	while (recv(pair.peer, got, SIZE, 0) > 0)
+		ASSERT_EQ(NULL, memchr(got, 'b', SIZE));
+}
+
+TEST(a_send_to_a_full_unix_socket_waits_without_spinning)
+{
+	struct sockaddr_un address = { AF_UNIX, "\0muxq-full" };
+	int server = socket(AF_UNIX, SOCK_DGRAM, 0);
+	int client = socket(AF_UNIX, SOCK_DGRAM, 0);
+	struct muxq *q = open_engine();
+	muxq_source source;
+	clock_t before;
+
+	ASSERT_EQ(0, bind(server, (void *)&address, sizeof(address)));
+	ASSERT_EQ(0, connect(client, (void *)&address, sizeof(address)));
+	source = attach(q, client);
+	for (int i = 0; i < 600; i++)
+		ASSERT_EQ(0, muxq_send(q, source, PART(&i, sizeof(i)), 1,
+				       MUXQ_MORE, 0));
+	ASSERT_TRUE(quiet(q));
+	before = clock();
+	ASSERT_EQ(0, muxq_wait(q, &(struct muxq_event){}, 1, 400 * MS));
+	ASSERT_GT(CLOCKS_PER_SEC / 10, clock() - before);
+
+	for (int i = 0; i < 600; i++) {
+		while (!readable(server, 0))
+			ASSERT_EQ(0, drain(q));
+		ASSERT_TRUE(receives(server, &i, sizeof(i)));
+	}
+}
+
+TEST(refusals_crowd_out_no_message)
+{
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q, .flags = MUXQ_PAUSED);
+	struct sockaddr_in address = loopback(1);
+	struct muxq_event event;
+
+	for (int i = 0; i < 7000; i++)
+		ASSERT_EQ(0, muxq_send_to(q, pair.source, NULL, 0, MUXQ_MORE, 0,
+					  (void *)&address, sizeof(address)));
+	say(pair.peer, "last");
+	ASSERT_EQ(0, muxq_resume(q, pair.source));
+	while ((event = next(q)).events == MUXQ_REFUSED)
+		ASSERT_EQ(-EISCONN, event.error);
+	ASSERT_TRUE(holds(&event, "last"));
 }
 
 #define SENDERS 8

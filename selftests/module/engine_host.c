@@ -144,7 +144,9 @@ TEST_F(quota, a_process_that_dies_in_mid_flight_leaves_nothing)
 
 	/* To the byte: the pool, and its ring in 320 KB. */
 	write_file(MEMORY_LIMIT, "%ld", 4 * MB + 320 * KB);
-	ASSERT_EQ(0, muxq_engine_start(open_queue(), NULL));
+	q = open_engine(.threads = 1);
+	ASSERT_EQ(-EDQUOT, muxq_attach(q, socket(AF_INET, SOCK_DGRAM, 0), NULL,
+				       0, NULL));
 }
 
 TEST(closing_unpins_even_while_a_child_has_the_fd)
