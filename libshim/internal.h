@@ -39,10 +39,11 @@
 #define WORD_LEVEL (1ULL << 24)
 #define WORD_HOOKED (1ULL << 25)
 #define WORD_ATTACHED (1ULL << 26)
+#define WORD_PLAIN (1ULL << 27)
 #define WORD_GENERATION (~0ULL << MUXQ_GENERATION_SHIFT)
 
 /* From a backend: the event is still an engine's entry. */
-#define EVENT_REPORT (1U << 27)
+#define EVENT_REPORT (1U << 28)
 
 /* Reading the clock is left until a wait finds nothing to claim. */
 struct muxq_timeout {
@@ -242,6 +243,8 @@ void muxq_port_close(struct muxq_port *port);
 bool muxq_port_unattended(const struct muxq_port *port);
 void muxq_port_tick(struct muxq_port *port);
 bool muxq_read_report(struct muxq *q, struct muxq_event *event);
+struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
+				      const struct muxq_event *end);
 int muxq_cancel(struct muxq *q, muxq_source source);
 
 /* kinds.c */

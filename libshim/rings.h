@@ -114,9 +114,12 @@ static inline bool muxq_claim_plainly(uint64_t *words, struct muxq_event *event)
 static MUXQ_OUT_OF_LINE struct muxq_event *
 muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 {
-	struct muxq_event *kept = next;
+	struct muxq_event *kept;
 
-	for (; next < end; next++)
+	/* An engine's reports come in runs, and need no claim. */
+	for (; next < end && next->source - 1 < UINT32_MAX; next++)
+		next->events = EVENT_REPORT;
+	for (kept = next; next < end; next++)
 		if (muxq_claim_event(q, next))
 			muxq_keep_event(kept++, next);
 	return kept;

@@ -7,7 +7,8 @@
 #include "internal.h"
 
 _Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
-_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED) & ~MUXQ_WORD_USER),
+_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED | WORD_PLAIN) &
+		 ~MUXQ_WORD_USER),
 	       "the kernel leaves only those bits alone");
 _Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
 		POLLRDBAND | POLLWRNORM | POLLWRBAND | POLLRDHUP) ==

@@ -31,17 +31,19 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 				      int count)
 {
 	struct muxq_port *port = load_acquire(&q->port);
-	struct muxq_event *event, *kept = events;
+	struct muxq_event *event, *kept = events, *end = events + count;
 
-	for (event = events; event < events + count; event++) {
+	if (port) {
+		muxq_port_tick(port);
+		kept = muxq_read_messages(q, events, end);
+	}
+	for (event = kept; event < end; event++) {
 		if (event->events & EVENT_REPORT ?
 			    muxq_read_report(q, event) :
 			    !(event->events & WORD_HOOKED) ||
 				    run_hook(q, event))
 			muxq_keep_event(kept++, event);
 	}
-	if (port)
-		muxq_port_tick(port);
 	return kept - events;
 }
 

@@ -34,18 +34,17 @@ static inline bool muxq_ring_has_room(struct muxq_queue *q, u64 pos)
 }
 
 /* An @arrived_ns of 0 means now. */
-static inline void muxq_ring_write(struct muxq_queue *q, u64 pos,
-				   const struct muxq_item *item, u64 value,
-				   u64 arrived_ns)
+static inline void muxq_ring_write(struct muxq_queue *q, u64 pos, u64 token,
+				   u64 source, u64 value, u64 arrived_ns)
 {
 	struct muxq_entry *entry = &q->events[pos & (q->ring_entries - 1)];
 
-	WRITE_ONCE(entry->token, item->token);
-	WRITE_ONCE(entry->source, item->handle);
+	WRITE_ONCE(entry->token, token);
+	WRITE_ONCE(entry->source, source);
 	WRITE_ONCE(entry->value, value);
 	if (unlikely(pos % MUXQ_SAMPLE_PERIOD == 0))
 		muxq_ring_sample(q, pos, arrived_ns);
-	trace_muxq_publish(q, item->handle, pos);
+	trace_muxq_publish(q, source, pos);
 }
 
 /* Shows workers the entries before @tail. */
@@ -91,7 +90,8 @@ static __always_inline bool muxq_publish(struct muxq_queue *q, u64 pos,
 	if (unlikely(!try_cmpxchg(src->word, &old, new))) /* Rule C */
 		return false;
 	WRITE_ONCE(src->published, jiffies);
-	muxq_ring_write(q, pos, &src->item, 0, arrived_ns);
+	muxq_ring_write(q, pos, src->item.token, src->item.handle, 0,
+			arrived_ns);
 	return true;
 }
 

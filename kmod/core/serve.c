@@ -167,7 +167,8 @@ static bool muxq_serve_one(struct muxq_queue *q, u64 pos)
 	if (!(item->handle >> MUXQ_GENERATION_SHIFT)) {
 		u64 value = container_of(item, struct muxq_post, item)->value;
 
-		muxq_ring_write(q, pos, item, value, arrived_ns);
+		muxq_ring_write(q, pos, item->token, item->handle, value,
+				arrived_ns);
 		muxq_post_free(q, item);
 		return true;
 	}
@@ -336,31 +337,25 @@ int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting)
 	return 0;
 }
 
-/* Returns how many went straight into the event ring. */
-static u32 muxq_reports_direct(struct muxq_queue *q,
-			       const struct muxq_entry *reports, u32 count,
-			       u32 keep)
+/* Returns whether they went straight into the event ring. */
+static bool muxq_reports_direct(struct muxq_queue *q,
+				const struct muxq_entry *reports, u32 count,
+				u32 keep)
 {
 	u32 done = 0, woken;
 	u64 pos;
 
 	spin_lock_irq(&q->lock);
 	pos = q->tail;
-	if (!muxq_may_publish(q))
-		count = 0;
 	if (!muxq_ring_empty(q))
 		keep = 0;
-
-	for (; done < count && muxq_ring_has_room(q, pos); done++, pos++) {
-		struct muxq_item item = {
-			.token = reports[done].token,
-			.handle = reports[done].source,
-		};
-
-		muxq_ring_write(q, pos, &item, reports[done].value, 0);
+	/* If only some would fit, a backlog is on its way in any case. */
+	if (muxq_may_publish(q) && muxq_ring_has_room(q, pos + count - 1)) {
+		for (; done < count; done++, reports++)
+			muxq_ring_write(q, pos + done, reports->token,
+					reports->source, reports->value, 0);
+		muxq_ring_commit(q, pos + count);
 	}
-	if (done)
-		muxq_ring_commit(q, pos);
 	for (woken = keep; woken < done && !list_empty(&q->idle); woken++)
 		muxq_wake_worker(q, 0);
 	spin_unlock_irq(&q->lock);
@@ -373,7 +368,7 @@ static u32 muxq_reports_direct(struct muxq_queue *q,
  * muxq_publish_reports() - put an extension's reports in the queue, in order
  * @q: the queue, with no lock held
  * @reports: their tokens, sources and values
- * @count: how many; few enough to write with interrupts off
+ * @count: at least 1, and few enough to write with interrupts off
  * @keep: how many entries the caller will claim itself
  * @limit: more reports than this cannot be waiting for a process that keeps to
  *	the rules, and are dropped
@@ -382,16 +377,16 @@ void muxq_publish_reports(struct muxq_queue *q,
 			  const struct muxq_entry *reports, u32 count, u32 keep,
 			  long limit)
 {
-	u32 done = muxq_reports_direct(q, reports, count, keep);
+	u32 done;
 	u64 now;
 
-	if (likely(done == count))
+	if (likely(muxq_reports_direct(q, reports, count, keep)))
 		return;
 
 	now = ktime_get_ns();
 	muxq_lock(q);
 	muxq_collect(q, MUXQ_WORKER);
-	for (; done < count && !muxq_stopped(q); done++) {
+	for (done = 0; done < count && !muxq_stopped(q); done++) {
 		bool notice = reports[done].source == q->extension->notice;
 		struct muxq_post *post;
 

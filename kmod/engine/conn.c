@@ -159,6 +159,14 @@ static void muxq_conn_wind_up(struct muxq_conn *conn)
 	}
 }
 
+static bool muxq_conn_is_plain(const struct muxq_conn *conn)
+{
+	return !conn->state && !conn->stalled && !conn->nr_transfers &&
+	       !conn->send_error && !conn->offload && !conn->request.count &&
+	       !conn->input.block && !conn->input.stash &&
+	       muxq_frame_is_measured(&conn->frame);
+}
+
 /**
  * muxq_conn_turn() - do whatever a conn can do now
  * @conn: a conn that has just left the ready list, and may be freed
@@ -175,9 +183,10 @@ void muxq_conn_turn(struct muxq_conn *conn)
 		muxq_send_continue(conn);
 		muxq_transfers_report(conn);
 	}
-	muxq_conn_receive(conn);
+	muxq_receive_steps(conn);
 	if (unlikely(conn->nr_transfers))
 		muxq_transfers_report(conn);
+	conn->plain = muxq_conn_is_plain(conn);
 	if (unlikely(conn->state & (MUXQ_CONN_ENDED | MUXQ_CONN_CLOSING)))
 		muxq_conn_wind_up(conn);
 }

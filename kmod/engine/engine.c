@@ -118,8 +118,10 @@ static void muxq_run_conns(struct muxq_engine *engine)
 		node = node->next;
 		/* Pairs with muxq_conn_schedule(): the turn sees what it saw. */
 		atomic_xchg(&conn->scheduled, 0);
-		muxq_conn_turn(conn);
-		cond_resched();
+		if (unlikely(!muxq_receive_plainly(conn)))
+			muxq_conn_turn(conn);
+		if (budget % MUXQ_RESCHED_PERIOD == 0)
+			cond_resched();
 	}
 	WRITE_ONCE(engine->due, node);
 }

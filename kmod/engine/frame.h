@@ -38,6 +38,13 @@ static inline u64 muxq_field_read(struct muxq_field field, const u8 *message)
 	return value;
 }
 
+/* Whether muxq_frame_length() applies. */
+static inline bool muxq_frame_is_measured(const struct muxq_frame *frame)
+{
+	return frame->kind != MUXQ_FRAME_DATAGRAM &&
+	       frame->kind != MUXQ_FRAME_SCANNED;
+}
+
 static inline bool muxq_frame_valid(const struct muxq_frame *frame)
 {
 	u32 header = muxq_field_end(frame->prefix);
@@ -70,7 +77,7 @@ static inline int muxq_prefix_length(const struct muxq_frame *frame,
 
 /**
  * muxq_frame_length() - measure the next message of a stream
- * @frame: valid, and of the kind STREAM, FIXED or PREFIX
+ * @frame: valid, and of a kind that is measured
  * @data: where the message starts
  * @have: how many bytes have arrived
  *

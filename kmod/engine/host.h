@@ -6,7 +6,6 @@
 #include <linux/atomic.h>
 #include <linux/bitops.h>
 #include <linux/err.h>
-#include <linux/indirect_call_wrapper.h>
 #include <linux/list.h>
 #include <linux/llist.h>
 #include <linux/log2.h>
@@ -15,6 +14,7 @@
 #include <linux/refcount.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <linux/socket.h>
 #include <linux/spinlock.h>
 #include <linux/uio.h>
 #include <linux/wait.h>
@@ -33,6 +33,8 @@ struct muxq_thread {
 	wait_queue_head_t wait; /* for the donated thread */
 	atomic_t donated;
 	u32 keep; /* entries that the holder of the mutex will claim itself */
+	/* For the usual calls, since clearing one costs as much as all the rest. */
+	struct msghdr in, out;
 };
 
 static inline void muxq_thread_init(struct muxq_thread *thread)

@@ -31,6 +31,34 @@ static const struct muxq_operation {
 	[MUXQ_OP_CANCEL] = { muxq_op_cancel, 0, 0, 0 },
 };
 
+/* Returns the region that holds the part, or NULL. */
+static __always_inline struct muxq_region *
+muxq_read_part(struct muxq_machine *machine, const struct muxq_part *shared,
+	       struct kvec *part)
+{
+	u32 number = READ_ONCE(shared->region);
+	u32 length = READ_ONCE(shared->length);
+	u64 offset = READ_ONCE(shared->offset);
+	struct muxq_region *region = &machine->mapping;
+
+	if (number != MUXQ_REGION_MAPPING) {
+		if (number > MUXQ_REGIONS_MAX)
+			return NULL;
+		number = array_index_nospec(number, MUXQ_REGIONS_MAX + 1);
+		/* Pairs with the cmpxchg() in muxq_region_insert(). */
+		region = smp_load_acquire(&machine->regions[number]);
+		if (!region)
+			return NULL;
+	}
+	if (offset > region->length || length > region->length - offset)
+		return NULL;
+
+	part->iov_base =
+		region->base + array_index_nospec(offset, region->length + 1);
+	part->iov_len = length;
+	return region;
+}
+
 static int muxq_read_parts(struct muxq_machine *machine,
 			   struct muxq_order *order,
 			   const struct muxq_part *parts)
@@ -39,53 +67,54 @@ static int muxq_read_parts(struct muxq_machine *machine,
 	u32 i;
 
 	for (i = 0; i < order->nr_parts; i++) {
-		u32 number = READ_ONCE(parts[i].region);
-		u32 length = READ_ONCE(parts[i].length);
-		u64 offset = READ_ONCE(parts[i].offset);
-		struct muxq_region *region = &machine->mapping;
-
-		if (number != MUXQ_REGION_MAPPING) {
-			if (number > MUXQ_REGIONS_MAX)
-				return -EFAULT;
-			number = array_index_nospec(number,
-						    MUXQ_REGIONS_MAX + 1);
-			/* Pairs with the cmpxchg() in muxq_region_insert(). */
-			region = smp_load_acquire(&machine->regions[number]);
-		}
-		if (!region || offset > region->length ||
-		    length > region->length - offset)
+		order->regions[i] =
+			muxq_read_part(machine, &parts[i], &order->parts[i]);
+		if (!order->regions[i])
 			return -EFAULT;
-
-		offset = array_index_nospec(offset, region->length + 1);
-		order->parts[i].iov_base = region->base + offset;
-		order->parts[i].iov_len = length;
-		order->regions[i] = region;
-		total += length;
+		total += order->parts[i].iov_len;
 	}
 	order->length = total;
 	return total > MUXQ_TRANSFER_MAX ? -EMSGSIZE : 0;
 }
 
 /* These checks catch a program's mistakes. The kernel's safety needs none. */
+static __always_inline struct muxq_block *
+muxq_block_in_hand(struct muxq_machine *machine, struct muxq_conn *conn,
+		   u32 data)
+{
+	struct muxq_block *block =
+		muxq_block_at(&machine->pool, data - machine->pool_offset);
+
+	if (!block || !conn->in_hand || atomic_read(&block->refs) <= 0 ||
+	    READ_ONCE(block->owner) != lower_32_bits(conn->handle))
+		return NULL;
+	return block;
+}
+
 static int muxq_read_finish(struct muxq_conn *conn, struct muxq_order *order,
 			    u32 data)
 {
-	struct muxq_machine *machine = conn->engine->machine;
-	struct muxq_block *block;
-
 	if (!(order->flags & FINISH))
 		return data ? -EINVAL : 0;
-	if (!conn->in_hand)
-		return -EALREADY;
 	if (!data)
-		return 0;
+		return conn->in_hand ? 0 : -EALREADY;
+	order->block = muxq_block_in_hand(conn->engine->machine, conn, data);
+	return order->block ? 0 : -EALREADY;
+}
 
-	block = muxq_block_at(&machine->pool, data - machine->pool_offset);
-	if (!block || atomic_read(&block->refs) <= 0 ||
-	    READ_ONCE(block->owner) != lower_32_bits(conn->handle))
-		return -EALREADY;
-	order->block = block;
-	return 0;
+static void muxq_order_finish(struct muxq_conn *conn,
+			      const struct muxq_order *order)
+{
+	if (order->block)
+		muxq_block_put(&conn->engine->machine->pool, order->block);
+	if (order->flags & FINISH)
+		muxq_conn_credit(conn);
+}
+
+static void muxq_refuse(struct muxq_engine *engine, u64 cookie, int error)
+{
+	engine->counts[MUXQ_COUNT_REFUSED]++;
+	muxq_report(engine, MUXQ_REPORT_REFUSED, 0, cookie, 0, -error);
 }
 
 static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
@@ -108,7 +137,7 @@ static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
 	err = muxq_read_parts(conn->engine->machine, order, shared->parts);
 	if (err || !op->run)
 		return err;
-	return INDIRECT_CALL_1(op->run, muxq_op_send, conn, order);
+	return op->run(conn, order);
 }
 
 static int muxq_execute(struct muxq_engine *engine, u64 cookie,
@@ -131,6 +160,7 @@ static int muxq_execute(struct muxq_engine *engine, u64 cookie,
 	if (err)
 		return err;
 
+	conn->plain = conn->plain && head->op <= MUXQ_OP_SEND;
 	err = muxq_operate(conn, &order, head, shared);
 	/* Even a refused reply finishes its event, or the source would stall. */
 	muxq_order_finish(conn, &order);
@@ -138,8 +168,8 @@ static int muxq_execute(struct muxq_engine *engine, u64 cookie,
 }
 
 /* Returns how many slots the instruction took. */
-static u32 muxq_run_one(struct muxq_engine *engine,
-			struct muxq_instruction *shared, u32 code)
+static noinline u32 muxq_run_one(struct muxq_engine *engine,
+				 struct muxq_instruction *shared, u32 code)
 {
 	struct muxq_instruction head = { .code = code };
 	u64 cookie = READ_ONCE(shared->cookie);
@@ -150,14 +180,74 @@ static u32 muxq_run_one(struct muxq_engine *engine,
 		err = muxq_execute(engine, cookie, &head, shared);
 	else
 		nr_slots = 1;
-	if (unlikely(err)) {
-		engine->counts[MUXQ_COUNT_REFUSED]++;
-		muxq_report(engine, MUXQ_REPORT_REFUSED, 0, cookie, 0, -err);
-	}
+	if (err)
+		muxq_refuse(engine, cookie, err);
 
 	for (i = 0; i < nr_slots; i++)
 		WRITE_ONCE(*(u32 *)((u8 *)shared + i * MUXQ_SLOT_SIZE), 0);
 	return nr_slots;
+}
+
+/* The socket has taken only @result of a short reply. */
+static noinline void muxq_reply_later(struct muxq_conn *conn, u64 cookie,
+				      struct muxq_block *block,
+				      struct muxq_region *region, int result)
+{
+	struct muxq_order order = {
+		.cookie = cookie,
+		.block = block,
+		.parts = conn->engine->parts,
+		.regions = &region,
+		.nr_parts = 1,
+		.length = conn->engine->parts->iov_len,
+		.flags = FINISH,
+	};
+	int err = muxq_send_later(conn, &order, result);
+
+	muxq_order_finish(conn, &order);
+	if (err)
+		muxq_refuse(conn->engine, cookie, err);
+}
+
+/* The usual instruction: one part answers a message. */
+static const struct muxq_instruction muxq_short_reply = {
+	.op = MUXQ_OP_SEND,
+	.flags = FINISH,
+	.nr_slots = 1,
+	.nr_parts = 1,
+};
+
+/* Returns false, having done nothing, if there is anything to refuse or queue. */
+static __always_inline bool
+muxq_run_short_reply(struct muxq_engine *engine,
+		     struct muxq_instruction *shared)
+{
+	struct muxq_conn *conn =
+		muxq_conn_find(engine, READ_ONCE(shared->source));
+	struct muxq_machine *machine = engine->machine;
+	struct kvec *part = engine->parts;
+	struct muxq_region *region;
+	struct muxq_block *block;
+	int ret;
+
+	if (unlikely(!conn))
+		return false;
+	block = muxq_block_in_hand(machine, conn, READ_ONCE(shared->data));
+	region = muxq_read_part(machine, shared->parts, part);
+	if (unlikely(!block || !region || READ_ONCE(shared->reserved) ||
+		     !muxq_can_send_now(conn, part->iov_len)))
+		return false;
+
+	ret = muxq_socket_send(conn, part, 1, part->iov_len, NULL);
+	if (likely(ret == (int)part->iov_len)) {
+		muxq_block_put(&machine->pool, block);
+		muxq_conn_credit(conn);
+	} else {
+		muxq_reply_later(conn, READ_ONCE(shared->cookie), block, region,
+				 ret);
+	}
+	WRITE_ONCE(shared->code, 0);
+	return true;
 }
 
 /**
@@ -173,11 +263,17 @@ void muxq_run_instructions(struct muxq_engine *engine)
 		/* Rule G: pairs with the writer's exchange. */
 		u32 code = smp_load_acquire(&shared->code);
 
-		if (!code)
+		if (likely(code == muxq_short_reply.code &&
+			   muxq_run_short_reply(engine, shared)))
+			pos++;
+		else if (code)
+			pos += muxq_run_one(engine, shared, code);
+		else
 			break;
-		pos += muxq_run_one(engine, shared, code);
-		engine->counts[MUXQ_COUNT_INSTRUCTIONS]++;
-		cond_resched();
+		if (++engine->counts[MUXQ_COUNT_INSTRUCTIONS] %
+			    MUXQ_RESCHED_PERIOD ==
+		    0)
+			cond_resched();
 	}
 	if (pos == start)
 		return;

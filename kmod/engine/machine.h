@@ -47,6 +47,10 @@
 #define MUXQ_REPORT_BATCH 256
 /* What one takes while it waits behind a full event ring. */
 #define MUXQ_REPORT_SIZE 64
+/* A conn's turn at sending ends after this much. */
+#define MUXQ_SEND_BYTES (256 << 10)
+/* Instructions, or conns' turns, between two chances for the scheduler. */
+#define MUXQ_RESCHED_PERIOD 8
 #define MUXQ_CONNS_PER_LEAF 512
 
 struct muxq_region {
@@ -85,6 +89,7 @@ struct muxq_input {
 	struct muxq_block *block;
 	u8 *stash;
 	u32 stash_size;
+	bool dry; /* this turn has already emptied the socket */
 
 	/* With MUXQ_FRAME_SCANNED. */
 	u32 scanned; /* bytes in which the process has found all the cuts */
@@ -113,6 +118,7 @@ struct muxq_conn {
 	u32 window;
 	u32 in_hand; /* events that are not finished */
 	u32 sequence; /* of the next message */
+	bool plain; /* it has nothing to think of but a new message */
 	bool stalled; /* it needs a turn when an event is finished */
 	bool sending; /* it needs a turn when the socket has room */
 	struct muxq_input input;
@@ -135,7 +141,7 @@ struct muxq_conn {
 struct muxq_order {
 	u64 cookie;
 	struct muxq_block *block; /* with FINISH, that of the event, if any */
-	struct kvec address;
+	const struct kvec *address; /* or NULL */
 	struct kvec *parts;
 	struct muxq_region **regions; /* of the parts */
 	u32 nr_parts;
@@ -231,7 +237,8 @@ int muxq_input_next_cut(struct muxq_conn *conn);
 int muxq_op_cut(struct muxq_conn *conn, struct muxq_order *order);
 
 /* receive.c */
-void muxq_conn_receive(struct muxq_conn *conn);
+void muxq_receive_steps(struct muxq_conn *conn);
+bool muxq_receive_plainly(struct muxq_conn *conn);
 int muxq_op_receive(struct muxq_conn *conn, struct muxq_order *order);
 
 /* transfer.c */
@@ -255,6 +262,8 @@ void muxq_transfer_free(struct muxq_machine *machine,
 void muxq_send_queue(struct muxq_conn *conn, struct muxq_transfer *transfer);
 void muxq_send_continue(struct muxq_conn *conn);
 void muxq_send_abort(struct muxq_conn *conn, int error);
+int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
+		    int result);
 int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order);
 int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order);
 
@@ -289,7 +298,7 @@ int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
 /* Returns the whole length, even if it was more; or -ESHUTDOWN at the end. */
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 			     struct muxq_sender *sender);
-/* On a stream, @length may be less than the parts hold, and is only a hint. */
+/* @address may be NULL. On a stream, @length may be less than the parts hold, and is only a hint. */
 int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		     u32 length, const struct kvec *address);
 
@@ -306,8 +315,8 @@ static inline struct muxq_engine *muxq_engine_of(struct muxq_machine *machine,
 }
 
 /* Returns the conn of this engine that has this handle, or NULL. */
-static inline struct muxq_conn *muxq_conn_find(struct muxq_engine *engine,
-					       u64 handle)
+static __always_inline struct muxq_conn *
+muxq_conn_find(struct muxq_engine *engine, u64 handle)
 {
 	const struct muxq_machine *machine = engine->machine;
 	u32 index = lower_32_bits(handle) / machine->nr_engines;
@@ -340,8 +349,22 @@ static inline void muxq_conn_schedule(struct muxq_conn *conn)
 				 &conn->engine->ready);
 }
 
-static inline void muxq_report(struct muxq_engine *engine, u32 report,
-			       u32 index, u64 token, u32 length, u32 low)
+/* Returns one buffer for a conn that asks for nothing, if nobody is waiting. */
+static __always_inline struct muxq_block *
+muxq_pool_take_now(struct muxq_pool *pool, struct muxq_conn *conn)
+{
+	struct muxq_block *block = NULL;
+
+	if (likely(!READ_ONCE(pool->wanted)))
+		block = muxq_find_buffer(pool, pool->nr_buffers);
+	if (likely(block))
+		WRITE_ONCE(block->owner, lower_32_bits(conn->handle));
+	return block;
+}
+
+static __always_inline void muxq_report(struct muxq_engine *engine, u32 report,
+					u32 index, u64 token, u32 length,
+					u32 low)
 {
 	struct muxq_entry *entry = &engine->reports[engine->nr_reports];
 
@@ -353,8 +376,8 @@ static inline void muxq_report(struct muxq_engine *engine, u32 report,
 }
 
 /* Reports an event that the process has to finish. */
-static inline void muxq_conn_report(struct muxq_conn *conn, u32 report,
-				    u64 token, u32 length, u32 low)
+static __always_inline void muxq_conn_report(struct muxq_conn *conn, u32 report,
+					     u64 token, u32 length, u32 low)
 {
 	conn->in_hand++;
 	muxq_report(conn->engine, report, lower_32_bits(conn->handle), token,
@@ -369,14 +392,10 @@ static inline void muxq_conn_credit(struct muxq_conn *conn)
 		muxq_conn_schedule(conn);
 }
 
-/* Carries out MUXQ_INSTRUCTION_FINISH, unless a transfer has taken that over. */
-static inline void muxq_order_finish(struct muxq_conn *conn,
-				     const struct muxq_order *order)
+static inline bool muxq_can_send_now(const struct muxq_conn *conn,
+				     size_t length)
 {
-	if (order->block)
-		muxq_block_put(&conn->engine->machine->pool, order->block);
-	if (order->flags & MUXQ_INSTRUCTION_FINISH)
-		muxq_conn_credit(conn);
+	return !conn->sending && !conn->send_error && length <= MUXQ_SEND_BYTES;
 }
 
 static inline bool muxq_conn_is_datagram(const struct muxq_conn *conn)

@@ -8,7 +8,6 @@
 #include "core/extension.h"
 #include "machine.h"
 
-struct msghdr;
 struct vm_area_struct;
 
 struct muxq_host {

@@ -44,49 +44,6 @@ void muxq_pool_destroy(struct muxq_pool *pool)
 	kvfree(pool->used);
 }
 
-static void muxq_buffers_free(struct muxq_pool *pool, u32 index, u32 count)
-{
-	while (count--)
-		clear_bit_unlock(index + count, pool->used);
-}
-
-static struct muxq_block *muxq_block_init(struct muxq_pool *pool, u32 index,
-					  u32 count)
-{
-	struct muxq_block *block = &pool->blocks[index];
-	u32 i;
-
-	for (i = 0; i < count; i++)
-		WRITE_ONCE(block[i].first, block);
-	WRITE_ONCE(block->count, count);
-	atomic_set(&block->refs, 1);
-	return block;
-}
-
-/* The lowest free buffer before @end, which is also the warmest. */
-static __always_inline struct muxq_block *
-muxq_find_buffer(struct muxq_pool *pool, u32 end)
-{
-	u32 base = 0;
-
-	while (base < end) {
-		unsigned long free =
-			~READ_ONCE(pool->used[base / BITS_PER_LONG]);
-		u32 index;
-
-		if (!free) {
-			base += BITS_PER_LONG;
-			continue;
-		}
-		index = base + __ffs(free);
-		if (index >= end)
-			break;
-		if (!test_and_set_bit(index, pool->used))
-			return muxq_block_init(pool, index, 1);
-	}
-	return NULL;
-}
-
 /* The highest free run below *@top, far from where single buffers come from. */
 static struct muxq_block *muxq_find_run(struct muxq_pool *pool, u32 count,
 					u32 *top)
@@ -157,37 +114,15 @@ static void muxq_pool_grant(struct muxq_pool *pool, struct muxq_conn *self)
 					 !list_empty(&pool->lines[1]));
 }
 
-static noinline void muxq_pool_share(struct muxq_pool *pool)
+/**
+ * muxq_pool_share() - give free buffers to those who wait
+ * @pool: the pool
+ */
+void muxq_pool_share(struct muxq_pool *pool)
 {
 	spin_lock(&pool->lock);
 	muxq_pool_grant(pool, NULL);
 	spin_unlock(&pool->lock);
-}
-
-static noinline struct muxq_block *
-muxq_pool_ask(struct muxq_pool *pool, struct muxq_conn *conn, u32 count)
-{
-	struct muxq_request *request = &conn->request;
-	struct muxq_block *block;
-
-	if (request->count != count)
-		muxq_pool_withdraw(pool, conn);
-
-	spin_lock(&pool->lock);
-	if (!request->count) {
-		request->count = count;
-		list_add_tail(&request->link, &pool->lines[count > 1]);
-		WRITE_ONCE(pool->wanted, true);
-		/* Pairs with the barrier in muxq_block_put(). */
-		smp_mb();
-		muxq_pool_grant(pool, conn);
-		conn->engine->counts[MUXQ_COUNT_STARVED] += !request->granted;
-	}
-	block = request->granted;
-	if (block)
-		*request = (struct muxq_request){};
-	spin_unlock(&pool->lock);
-	return block;
 }
 
 /**
@@ -203,15 +138,32 @@ struct muxq_block *muxq_pool_take(struct muxq_pool *pool,
 				  struct muxq_conn *conn, u32 size)
 {
 	u32 count = ((size - 1) >> pool->shift) + 1;
+	struct muxq_request *request = &conn->request;
 	struct muxq_block *block = NULL;
 
-	if (likely(count == 1 && !conn->request.count &&
-		   !READ_ONCE(pool->wanted)))
-		block = muxq_find_buffer(pool, pool->nr_buffers);
-	if (unlikely(!block))
-		block = muxq_pool_ask(pool, conn, count);
-	if (likely(block))
+	if (count == 1 && !request->count)
+		block = muxq_pool_take_now(pool, conn);
+	if (block)
+		return block;
+	if (request->count != count)
+		muxq_pool_withdraw(pool, conn);
+
+	spin_lock(&pool->lock);
+	if (!request->count) {
+		request->count = count;
+		list_add_tail(&request->link, &pool->lines[count > 1]);
+		WRITE_ONCE(pool->wanted, true);
+		/* Pairs with the barrier in muxq_block_put(). */
+		smp_mb();
+		muxq_pool_grant(pool, conn);
+		conn->engine->counts[MUXQ_COUNT_STARVED] += !request->granted;
+	}
+	block = request->granted;
+	if (block) {
 		WRITE_ONCE(block->owner, lower_32_bits(conn->handle));
+		*request = (struct muxq_request){};
+	}
+	spin_unlock(&pool->lock);
 	return block;
 }
 
@@ -237,20 +189,4 @@ void muxq_pool_withdraw(struct muxq_pool *pool, struct muxq_conn *conn)
 	*request = (struct muxq_request){};
 	muxq_pool_grant(pool, NULL);
 	spin_unlock(&pool->lock);
-}
-
-/**
- * muxq_block_put() - drop a reference, if there is one
- * @pool: the pool
- * @block: the block
- */
-void muxq_block_put(struct muxq_pool *pool, struct muxq_block *block)
-{
-	if (atomic_dec_if_positive(&block->refs))
-		return;
-	muxq_buffers_free(pool, block->index, READ_ONCE(block->count));
-	/* Pairs with muxq_pool_ask(): it finds the buffers, or this finds it. */
-	smp_mb__after_atomic();
-	if (unlikely(READ_ONCE(pool->wanted)))
-		muxq_pool_share(pool);
 }

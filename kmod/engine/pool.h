@@ -80,6 +80,63 @@ void muxq_pool_destroy(struct muxq_pool *pool);
 struct muxq_block *muxq_pool_take(struct muxq_pool *pool,
 				  struct muxq_conn *conn, u32 size);
 void muxq_pool_withdraw(struct muxq_pool *pool, struct muxq_conn *conn);
-void muxq_block_put(struct muxq_pool *pool, struct muxq_block *block);
+void muxq_pool_share(struct muxq_pool *pool);
+
+static inline void muxq_buffers_free(struct muxq_pool *pool, u32 index,
+				     u32 count)
+{
+	while (count--)
+		clear_bit_unlock(index + count, pool->used);
+}
+
+static inline struct muxq_block *muxq_block_init(struct muxq_pool *pool,
+						 u32 index, u32 count)
+{
+	struct muxq_block *block = &pool->blocks[index];
+	u32 i;
+
+	for (i = 0; i < count; i++)
+		WRITE_ONCE(block[i].first, block);
+	WRITE_ONCE(block->count, count);
+	atomic_set(&block->refs, 1);
+	return block;
+}
+
+/* The lowest free buffer before @end, which is also the warmest. */
+static __always_inline struct muxq_block *
+muxq_find_buffer(struct muxq_pool *pool, u32 end)
+{
+	u32 base = 0;
+
+	while (base < end) {
+		unsigned long free =
+			~READ_ONCE(pool->used[base / BITS_PER_LONG]);
+		u32 index;
+
+		if (!free) {
+			base += BITS_PER_LONG;
+			continue;
+		}
+		index = base + __ffs(free);
+		if (index >= end)
+			break;
+		if (!test_and_set_bit(index, pool->used))
+			return muxq_block_init(pool, index, 1);
+	}
+	return NULL;
+}
+
+/* Drops a reference, if there is one. */
+static __always_inline void muxq_block_put(struct muxq_pool *pool,
+					   struct muxq_block *block)
+{
+	if (atomic_dec_if_positive(&block->refs))
+		return;
+	muxq_buffers_free(pool, block->index, READ_ONCE(block->count));
+	/* Pairs with muxq_pool_take(): it finds the buffers, or this finds it. */
+	smp_mb__after_atomic();
+	if (unlikely(READ_ONCE(pool->wanted)))
+		muxq_pool_share(pool);
+}
 
 #endif /* _MUXQ_POOL_H */

@@ -24,7 +24,7 @@ static u32 muxq_place_of(struct muxq_conn *conn, const u8 *data)
 	return data - conn->engine->machine->mapping.base;
 }
 
-static __always_inline bool muxq_window_shut(struct muxq_conn *conn)
+static bool muxq_window_shut(struct muxq_conn *conn)
 {
 	if (likely(conn->in_hand < conn->window &&
 		   !(unlikely(conn->offload) && muxq_offload_full(conn))))
@@ -33,29 +33,29 @@ static __always_inline bool muxq_window_shut(struct muxq_conn *conn)
 	return true;
 }
 
-/* Takes over a reference to @block. */
-static __always_inline void muxq_deliver_message(struct muxq_conn *conn,
-						 struct muxq_block *block,
-						 u8 *data, u32 length,
-						 int error)
+static __always_inline void muxq_report_message(struct muxq_conn *conn,
+						u8 *data, u32 length, int error)
 {
-	struct muxq_engine *engine = conn->engine;
-
-	if (unlikely(conn->offload) && !error) {
-		struct kvec message = { data, length };
-		int why = 0;
-
-		if (!muxq_offload_message(conn, block, message, &why)) {
-			engine->counts[MUXQ_COUNT_OFFLOADED]++;
-			muxq_block_put(&engine->machine->pool, block);
-			return;
-		}
-		error = why;
-	}
-	engine->counts[MUXQ_COUNT_MESSAGES]++;
+	conn->engine->counts[MUXQ_COUNT_MESSAGES]++;
 	muxq_conn_report(conn, MUXQ_REPORT_MESSAGE,
 			 (u64)-error << 32 | conn->sequence++, length,
 			 muxq_place_of(conn, data));
+}
+
+/* Takes over a reference to @block. */
+static void muxq_deliver_message(struct muxq_conn *conn,
+				 struct muxq_block *block, u8 *data, u32 length,
+				 int error)
+{
+	struct kvec message = { data, length };
+
+	if (!conn->offload || error ||
+	    muxq_offload_message(conn, block, message, &error)) {
+		muxq_report_message(conn, data, length, error);
+		return;
+	}
+	conn->engine->counts[MUXQ_COUNT_OFFLOADED]++;
+	muxq_block_put(&conn->engine->machine->pool, block);
 }
 
 static void muxq_input_consume(struct muxq_input *input, u32 length)
@@ -65,7 +65,7 @@ static void muxq_input_consume(struct muxq_input *input, u32 length)
 	input->room -= min(input->room, length);
 }
 
-static __always_inline void muxq_cut_message(struct muxq_conn *conn, u32 length)
+static void muxq_cut_message(struct muxq_conn *conn, u32 length)
 {
 	struct muxq_input *input = &conn->input;
 	struct muxq_block *block = input->block;
@@ -83,7 +83,7 @@ static __always_inline void muxq_cut_message(struct muxq_conn *conn, u32 length)
 }
 
 /* Delivers the next message that the process has found, or asks it to look. */
-static noinline void muxq_cut_scanned(struct muxq_conn *conn, u32 length)
+static void muxq_cut_scanned(struct muxq_conn *conn, u32 length)
 {
 	struct muxq_input *input = &conn->input;
 
@@ -102,26 +102,30 @@ static noinline void muxq_cut_scanned(struct muxq_conn *conn, u32 length)
 	muxq_cut_message(conn, length);
 }
 
-/* Returns how many bytes it read, or 0 with the turn dry or the input ended. */
-static __always_inline u32 muxq_read(struct muxq_conn *conn,
-				     struct muxq_turn *turn, struct kvec *parts,
-				     u32 nr_parts, u32 length)
+/* Returns how many bytes were read. If none, the socket is dry or has ended. */
+static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 {
-	int ret =
-		muxq_socket_receive(conn, parts, nr_parts, length, &turn->dry);
-
-	if (likely(ret > 0)) {
-		turn->bytes += ret;
+	if (ret > 0)
 		return ret;
-	}
-	turn->dry = true;
+	*dry = true;
 	if (ret != -EAGAIN)
 		muxq_input_end(conn, ret ?: conn->send_error);
 	return 0;
 }
 
-static __always_inline enum muxq_step muxq_step_stream(struct muxq_conn *conn,
-						       struct muxq_turn *turn)
+static u32 muxq_read(struct muxq_conn *conn, struct muxq_turn *turn,
+		     struct kvec *parts, u32 nr_parts, u32 length)
+{
+	int ret =
+		muxq_socket_receive(conn, parts, nr_parts, length, &turn->dry);
+
+	length = muxq_read_result(conn, ret, &turn->dry);
+	turn->bytes += length;
+	return length;
+}
+
+static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
+				       struct muxq_turn *turn)
 {
 	bool scanned = conn->frame.kind == MUXQ_FRAME_SCANNED;
 	struct muxq_input *input = &conn->input;
@@ -167,8 +171,8 @@ static __always_inline enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 }
 
 /* An error belongs to one datagram, so it comes as a message of its own. */
-static noinline enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
-						  struct muxq_turn *turn)
+static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
+					 struct muxq_turn *turn)
 {
 	struct muxq_pool *pool = &conn->engine->machine->pool;
 	u32 most = conn->frame.length;
@@ -205,8 +209,8 @@ static noinline enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 }
 
 /* What was read ahead comes first. */
-static noinline enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
-						 struct muxq_turn *turn)
+static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
+					struct muxq_turn *turn)
 {
 	struct muxq_transfer *transfer =
 		list_first_entry(&conn->scatters, struct muxq_transfer, link);
@@ -237,8 +241,7 @@ static noinline enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
 	return MUXQ_STEP_AGAIN;
 }
 
-static __always_inline enum muxq_step muxq_step(struct muxq_conn *conn,
-						struct muxq_turn *turn)
+static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 {
 	if (unlikely(conn->input.scanning))
 		return MUXQ_STEP_HELD;
@@ -252,8 +255,7 @@ static __always_inline enum muxq_step muxq_step(struct muxq_conn *conn,
 }
 
 /* Lets go of what the conn would otherwise keep for as long as a peer likes. */
-static noinline void muxq_receive_rest(struct muxq_conn *conn,
-				       enum muxq_step step)
+static void muxq_receive_rest(struct muxq_conn *conn, enum muxq_step step)
 {
 	struct muxq_pool *pool = &conn->engine->machine->pool;
 	struct muxq_input *input = &conn->input;
@@ -277,23 +279,59 @@ static noinline void muxq_receive_rest(struct muxq_conn *conn,
 }
 
 /**
- * muxq_conn_receive() - receive and deliver, until the conn must wait or has had its turn
+ * muxq_receive_steps() - receive and deliver, until it must wait or has had its turn
  * @conn: the conn
  */
-void muxq_conn_receive(struct muxq_conn *conn)
+void muxq_receive_steps(struct muxq_conn *conn)
 {
-	struct muxq_turn turn = {};
+	struct muxq_turn turn = { .dry = conn->input.dry };
 	u32 steps = MUXQ_RECEIVE_STEPS;
 	enum muxq_step step;
 
+	conn->input.dry = false;
 	do {
 		step = muxq_step(conn, &turn);
 	} while (step == MUXQ_STEP_AGAIN && --steps &&
 		 turn.bytes <= MUXQ_RECEIVE_BYTES);
+	muxq_receive_rest(conn, step);
+}
 
-	if (unlikely(step != MUXQ_STEP_DRY || conn->input.block ||
-		     conn->request.count || conn->send_error))
-		muxq_receive_rest(conn, step);
+/**
+ * muxq_receive_plainly() - the usual turn: one read finds one whole message
+ * @conn: a conn that has just left the ready list
+ *
+ * Return: false if muxq_conn_turn() has to go on from where this stopped.
+ */
+bool muxq_receive_plainly(struct muxq_conn *conn)
+{
+	struct muxq_pool *pool = &conn->engine->machine->pool;
+	struct muxq_input *input = &conn->input;
+	struct kvec *part = conn->engine->parts;
+	struct muxq_block *block;
+	int ret;
+
+	if (unlikely(!conn->plain || conn->in_hand >= conn->window))
+		return false;
+	block = muxq_pool_take_now(pool, conn);
+	if (unlikely(!block))
+		return false;
+
+	part->iov_base = muxq_block_data(pool, block);
+	part->iov_len = muxq_buffer_size(pool);
+	ret = muxq_socket_receive(conn, part, 1, part->iov_len, &input->dry);
+	if (likely(ret > 0 && input->dry &&
+		   muxq_frame_length(&conn->frame, part->iov_base, ret) ==
+			   ret)) {
+		input->dry = false;
+		muxq_report_message(conn, part->iov_base, ret, 0);
+		return true;
+	}
+
+	input->block = block;
+	input->data = part->iov_base;
+	input->room = part->iov_len;
+	input->have = muxq_read_result(conn, ret, &input->dry);
+	return false;
 }
 
 /**

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Sending. Only the first of a conn's sends is ever under way, so none is mixed
- * with another. Most go at once from their instruction, and need no transfer.
+ * with another.
  */
 #include "machine.h"
 
-/* A turn ends after this many calls, or once it has sent this many bytes. */
+/* A turn also ends after this many calls. */
 #define MUXQ_SEND_CALLS 64
-#define MUXQ_SEND_BYTES (256 << 10)
 
 /* The network gives pages back in order, so the first is enough to look at. */
 static void muxq_collect_lent(struct muxq_conn *conn)
@@ -28,6 +27,7 @@ static void muxq_send_fail(struct muxq_conn *conn, int error)
 		list_first_entry(&conn->sends, struct muxq_transfer, link);
 
 	conn->send_error = conn->send_error ?: error;
+	conn->plain = false;
 	/* Its memory is not free before the network has let go of it. */
 	if (!list_empty(&conn->sends) && first->zerocopy) {
 		first->error = conn->send_error;
@@ -90,7 +90,8 @@ static int muxq_send_some(struct muxq_conn *conn,
 	}
 	return muxq_socket_send(conn, &transfer->parts[transfer->next],
 				transfer->nr_parts - transfer->next, length,
-				&transfer->address);
+				transfer->address.iov_len ? &transfer->address :
+							    NULL);
 }
 
 /* Returns whether the socket may still have room. */
@@ -159,9 +160,16 @@ void muxq_send_queue(struct muxq_conn *conn, struct muxq_transfer *transfer)
 	muxq_send_start(conn);
 }
 
-/* @result is what an attempt to send it at once came to. */
-static noinline int muxq_send_later(struct muxq_conn *conn,
-				    struct muxq_order *order, int result)
+/**
+ * muxq_send_later() - queue a send that could not go at once
+ * @conn: the source
+ * @order: what to send
+ * @result: of the attempt, or -EAGAIN if there was none
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
+		    int result)
 {
 	struct muxq_transfer *transfer;
 	int err;
@@ -195,7 +203,7 @@ static noinline int muxq_send_later(struct muxq_conn *conn,
 /**
  * muxq_op_send() - MUXQ_OP_SEND
  * @conn: the source
- * @order: what to send
+ * @order: what to send; most go at once, and need no transfer
  *
  * Return: 0 or a negative errno.
  */
@@ -203,15 +211,12 @@ int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
 {
 	int ret = -EAGAIN;
 
-	if (likely(!(order->flags & ~MUXQ_INSTRUCTION_FINISH) &&
-		   !conn->sending && !conn->send_error &&
-		   order->length <= MUXQ_SEND_BYTES)) {
+	if (!(order->flags & ~MUXQ_INSTRUCTION_FINISH) &&
+	    muxq_can_send_now(conn, order->length))
 		ret = muxq_socket_send(conn, order->parts, order->nr_parts,
-				       order->length, &order->address);
-		if (likely(ret == (int)order->length))
-			return 0;
-	}
-	return muxq_send_later(conn, order, ret);
+				       order->length, order->address);
+	return ret == (int)order->length ? 0 :
+					   muxq_send_later(conn, order, ret);
 }
 
 /**
@@ -223,13 +228,14 @@ int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
  */
 int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order)
 {
-	order->address = order->parts[0];
 	if (!muxq_conn_is_datagram(conn))
 		return -EISCONN;
-	if (order->address.iov_len > sizeof(struct muxq_sender))
+	if (!order->parts->iov_len ||
+	    order->parts->iov_len > sizeof(struct muxq_sender))
 		return -EINVAL;
 
-	order->length -= order->address.iov_len;
+	order->address = order->parts;
+	order->length -= order->address->iov_len;
 	order->parts++;
 	order->regions++;
 	order->nr_parts--;

@@ -112,7 +112,7 @@ static bool muxq_socket_dry(const struct sock *sk)
 }
 
 /* A pending signal can make even a call that must not block give up early. */
-static int muxq_socket_result(struct muxq_conn *conn, int ret)
+static __always_inline int muxq_socket_result(struct muxq_conn *conn, int ret)
 {
 	if (likely(ret >= 0) || !signal_pending(current) ||
 	    (ret != -EINTR && ret != -ERESTARTSYS && ret != -EAGAIN))
@@ -126,13 +126,13 @@ int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
 {
 	struct socket *sock = conn->socket.sock;
 	struct file *file = get_file_active(&sock->file);
-	struct msghdr msg = {};
+	struct msghdr *msg = &conn->engine->thread.in;
 	int ret;
 
 	if (unlikely(!file))
 		return -EBADF;
-	iov_iter_kvec(&msg.msg_iter, ITER_DEST, parts, nr_parts, length);
-	ret = sock_recvmsg(sock, &msg, MSG_DONTWAIT);
+	iov_iter_kvec(&msg->msg_iter, ITER_DEST, parts, nr_parts, length);
+	ret = sock_recvmsg(sock, msg, MSG_DONTWAIT);
 	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
 	fput(file);
 	return muxq_socket_result(conn, ret);
@@ -178,14 +178,8 @@ static noinline int muxq_send_unix_datagram(struct file *file,
 	return ret == -EAGAIN && msg->msg_namelen ? -ENOBUFS : ret;
 }
 
-/**
- * muxq_socket_sendmsg() - send on a conn's socket, if that is still open
- * @conn: the conn
- * @msg: with MSG_DONTWAIT and MSG_NOSIGNAL
- *
- * Return: a count or a negative errno.
- */
-int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
+static __always_inline int muxq_send_on(struct muxq_conn *conn,
+					struct msghdr *msg, bool zerocopy)
 {
 	struct socket *sock = conn->socket.sock;
 	struct file *file = get_file_active(&sock->file);
@@ -196,32 +190,47 @@ int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
 	if (unlikely(sock->type == SOCK_DGRAM) &&
 	    sock->sk->sk_family == AF_UNIX)
 		ret = muxq_send_unix_datagram(file, sock, msg);
-	else if (!msg->msg_ubuf || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
+	else if (!zerocopy || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
 		ret = sock_sendmsg(sock, msg);
 	fput(file);
 	return muxq_socket_result(conn, ret);
 }
 
+/**
+ * muxq_socket_sendmsg() - send on a conn's socket, if that is still open
+ * @conn: the conn
+ * @msg: with MSG_DONTWAIT and MSG_NOSIGNAL
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
+{
+	return muxq_send_on(conn, msg, msg->msg_ubuf);
+}
+
 static noinline int muxq_socket_send_to(struct muxq_conn *conn,
-					struct msghdr *msg,
+					const struct msghdr *plain,
 					const struct kvec *address)
 {
 	struct sockaddr_storage copy = {};
+	struct msghdr msg = *plain;
 
 	BUILD_BUG_ON(sizeof(copy) < sizeof(struct muxq_sender));
 	memcpy(&copy, address->iov_base, address->iov_len);
-	msg->msg_name = &copy;
-	msg->msg_namelen = address->iov_len;
-	return muxq_socket_sendmsg(conn, msg);
+	msg.msg_name = &copy;
+	msg.msg_namelen = address->iov_len;
+	return muxq_socket_sendmsg(conn, &msg);
 }
 
 int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		     u32 length, const struct kvec *address)
 {
-	struct msghdr msg = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct msghdr *msg = &conn->engine->thread.out;
 
-	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, parts, nr_parts, length);
-	if (unlikely(address->iov_len))
-		return muxq_socket_send_to(conn, &msg, address);
-	return muxq_socket_sendmsg(conn, &msg);
+	/* A protocol may have changed them. */
+	msg->msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+	iov_iter_kvec(&msg->msg_iter, ITER_SOURCE, parts, nr_parts, length);
+	if (unlikely(address))
+		return muxq_socket_send_to(conn, msg, address);
+	return muxq_send_on(conn, msg, false);
 }

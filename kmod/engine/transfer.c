@@ -42,7 +42,8 @@ static void muxq_transfer_fill(struct muxq_machine *machine,
 	u32 i;
 
 	transfer->regions = (void *)&transfer->parts[order->nr_parts];
-	transfer->address = order->address;
+	if (order->address)
+		transfer->address = *order->address;
 	copies = (u8 *)&transfer->regions[order->nr_parts];
 	copies = muxq_copy_part(&transfer->address, copies);
 
@@ -82,7 +83,7 @@ struct muxq_transfer *muxq_transfer_create(struct muxq_machine *machine,
 		return ERR_PTR(-EMSGSIZE);
 	size += struct_size(transfer, parts, order->nr_parts) +
 		order->nr_parts * sizeof(*transfer->regions) +
-		order->address.iov_len;
+		(order->address ? order->address->iov_len : 0);
 
 	if (!muxq_machine_charge(machine, size))
 		return ERR_PTR(-ENOBUFS);
@@ -124,6 +125,7 @@ bool muxq_transfer_add(struct muxq_conn *conn, struct muxq_transfer *transfer,
 		}
 		conn->unsent += transfer->size;
 	}
+	conn->plain = false;
 	conn->nr_transfers++;
 	list_add_tail(&transfer->link, list);
 	return true;

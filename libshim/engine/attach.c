@@ -223,6 +223,9 @@ int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *given,
 		return err;
 	}
 
+	if (!link->datagram && !link->sequencer)
+		__atomic_or_fetch(muxq_word(q, source), WORD_PLAIN,
+				  __ATOMIC_SEQ_CST);
 	if (out)
 		*out = source;
 	err = attach(port, fd, &opts, source);

@@ -134,8 +134,8 @@ int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		     u32 length, const struct kvec *address)
 {
 	struct msghdr msg = {
-		.msg_name = address->iov_len ? address->iov_base : NULL,
-		.msg_namelen = address->iov_len,
+		.msg_name = address ? address->iov_base : NULL,
+		.msg_namelen = address ? address->iov_len : 0,
 		.msg_iov = parts,
 		.msg_iovlen = nr_parts,
 	};

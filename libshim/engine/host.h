@@ -46,7 +46,6 @@ typedef int64_t s64;
 
 /* These guard the kernel against its users, or against stalls. */
 #define array_index_nospec(index, size) (index)
-#define INDIRECT_CALL_1(f, usual, ...) f(__VA_ARGS__)
 #define lockdep_assert_held(lock) ((void)0)
 #define cond_resched() ((void)0)
 

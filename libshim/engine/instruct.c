@@ -2,7 +2,7 @@
 /* The calls that become instructions. What can be refused at once, is. */
 #include <stdlib.h>
 
-#include "port.h"
+#include "rings.h"
 
 #define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY)
 #define TO_FINISH (MUXQ_MESSAGE | MUXQ_END | MUXQ_SENT | MUXQ_RECEIVED)
@@ -22,6 +22,15 @@ static __always_inline void add_uncopied(struct muxq_draft *draft,
 		.offset = length ? (uintptr_t)memory : 0,
 	};
 	draft->uncopied += length;
+}
+
+static __always_inline bool in_pool(const struct muxq_port *port,
+				    const struct iovec *iov)
+{
+	size_t offset = (uintptr_t)iov->iov_base - (uintptr_t)port->base;
+
+	return offset >= port->pool_offset && offset <= port->map_size &&
+	       iov->iov_len <= port->map_size - offset;
 }
 
 /* Up to @may_copy bytes may be in memory that the engine cannot reach. */
@@ -45,8 +54,7 @@ static __always_inline int add_parts(struct muxq_port *port,
 		left -= length;
 		*part = (struct muxq_part){ MUXQ_REGION_MAPPING, length,
 					    offset };
-		if ((offset >= port->pool_offset && offset <= port->map_size &&
-		     length <= port->map_size - offset) ||
+		if (in_pool(port, iov) ||
 		    muxq_find_region(port, iov->iov_base, length, part)) {
 			draft->nr_parts++;
 		} else if (length <= may_copy && (iov->iov_base || !length)) {
@@ -199,9 +207,11 @@ muxq_sender(struct muxq *q, const struct muxq_event *event, socklen_t *length)
 	return (const struct sockaddr *)sender;
 }
 
-int muxq_reply(struct muxq *q, const struct muxq_event *event,
-	       const struct iovec *iov, unsigned int count, unsigned int flags,
-	       uint64_t cookie)
+static MUXQ_OUT_OF_LINE int reply_slowly(struct muxq *q,
+					 const struct muxq_event *event,
+					 const struct iovec *iov,
+					 unsigned int count, unsigned int flags,
+					 uint64_t cookie)
 {
 	struct muxq_part parts[MUXQ_PARTS_MAX + 1];
 	struct muxq_draft draft = {
@@ -223,6 +233,35 @@ int muxq_reply(struct muxq *q, const struct muxq_event *event,
 	}
 	return add_parts(port, &draft, iov, count, MUXQ_INLINE_MAX) ?:
 		       end_claim(q, finish_with(port, event, &draft, flags));
+}
+
+int muxq_reply(struct muxq *q, const struct muxq_event *event,
+	       const struct iovec *iov, unsigned int count, unsigned int flags,
+	       uint64_t cookie)
+{
+	struct muxq_port *port;
+	struct muxq_part part;
+	struct muxq_draft draft;
+
+	/* Most often one part, from the pool, answers a message in any order. */
+	if (unlikely(muxq_port_of(q, &port) || count != 1 || !iov || !event ||
+		     flags & ~MUXQ_MORE || q->concurrency ||
+		     event->events != MUXQ_MESSAGE || !in_pool(port, iov) ||
+		     !muxq_is_plain(q, event->source)))
+		return reply_slowly(q, event, iov, count, flags, cookie);
+
+	part = (struct muxq_part){ MUXQ_REGION_MAPPING, iov->iov_len,
+				   (char *)iov->iov_base - port->base };
+	draft = (struct muxq_draft){
+		.source = event->source,
+		.cookie = cookie,
+		.data = (char *)event->data - port->base,
+		.op = MUXQ_OP_SEND,
+		.flags = MUXQ_INSTRUCTION_FINISH,
+		.nr_parts = 1,
+		.parts = &part,
+	};
+	return muxq_submit_inline(port, &draft, flags);
 }
 
 int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op)

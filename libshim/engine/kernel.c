@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "port.h"
+#include "rings.h"
 
 struct donor {
 	pthread_t thread;

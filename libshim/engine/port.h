@@ -105,14 +105,14 @@ static inline int muxq_check_attached(struct muxq *q, muxq_source source)
 	return likely(now & WORD_ATTACHED) ? 0 : -EINVAL;
 }
 
-/* rings.c */
-int muxq_write_instruction(struct muxq_port *port,
-			   const struct muxq_draft *draft);
-int muxq_kick_engine(struct muxq_port *port, muxq_source source,
-		     unsigned int flags);
-int muxq_submit(struct muxq_port *port, const struct muxq_draft *draft,
-		unsigned int flags);
-int muxq_drain_rings(struct muxq_port *port);
+/* Whether a source is attached, and its replies need no address and no order. */
+static inline bool muxq_is_plain(struct muxq *q, muxq_source source)
+{
+	const uint64_t bits = MUXQ_WORD_LIVE | WORD_PLAIN;
+	uint64_t *word = muxq_word(q, source);
+
+	return word && muxq_word_is(load_relaxed(word), source, bits, bits);
+}
 
 /* regions.c */
 bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,

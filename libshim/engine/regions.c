@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Registered memory. Applications name it by address, and engines by number. */
-#include "port.h"
+#include "rings.h"
 
 static bool span_holds(const struct muxq_span *span, const void *memory,
 		       size_t length)

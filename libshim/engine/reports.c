@@ -2,7 +2,7 @@
 /* Turning the engines' reports into events, and finding delimiters. */
 #include <string.h>
 
-#include "port.h"
+#include "rings.h"
 
 /* Tells the engine where the messages in @data end. */
 static MUXQ_OUT_OF_LINE void scan(struct muxq_port *port,
@@ -75,28 +75,56 @@ static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 	return true;
 }
 
-/* Completes an event from its entry. Returns whether to deliver it. */
-bool muxq_read_report(struct muxq *q, struct muxq_event *event)
+static __always_inline void
+read_message(struct muxq_event *event, const struct muxq_link *link, char *base)
 {
-	uint32_t kind = event->source >> MUXQ_REPORT_SHIFT;
-	uint32_t index = event->source % (1U << MUXQ_REPORT_SHIFT);
 	uint64_t token = event->token, value = event->value;
-	struct muxq_port *port = q->port;
-	struct muxq_link *link;
 
-	if (unlikely(kind != MUXQ_REPORT_MESSAGE))
-		return read_rare(port, event, kind, index);
-
-	link = muxq_link_at(q, index);
 	event->token = link->token;
 	event->source = link->hook.source;
 	event->events = MUXQ_MESSAGE;
 	event->error = -(token >> 32);
 	event->value = (uint32_t)token;
-	event->data = port->base + (uint32_t)value;
+	event->data = base + (uint32_t)value;
 	event->length = value >> 32;
-	if (likely(!load_relaxed(&link->removed)))
+}
+
+/* Completes an event from its entry. Returns whether to deliver it. */
+bool muxq_read_report(struct muxq *q, struct muxq_event *event)
+{
+	uint32_t kind = event->source >> MUXQ_REPORT_SHIFT;
+	uint32_t index = event->source % (1U << MUXQ_REPORT_SHIFT);
+	struct muxq_link *link;
+
+	if (kind != MUXQ_REPORT_MESSAGE)
+		return read_rare(q->port, event, kind, index);
+
+	link = muxq_link_at(q, index);
+	read_message(event, link, q->port->base);
+	if (!load_relaxed(&link->removed))
 		return true;
-	muxq_finish_event(port, event, 0);
+	muxq_finish_event(q->port, event, 0);
 	return false;
+}
+
+/* The same for the messages that @events starts with. Returns their end. */
+struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
+				      const struct muxq_event *end)
+{
+	const struct muxq_slot *slots = q->slots;
+	char *base = q->port->base;
+
+	for (; event < end; event++) {
+		uint64_t index = event->source -
+				 (MUXQ_REPORT_MESSAGE << MUXQ_REPORT_SHIFT);
+		const struct muxq_link *link;
+
+		if (index >= 1U << MUXQ_REPORT_SHIFT)
+			break;
+		link = (const struct muxq_link *)slots[index].hook;
+		if (load_relaxed(&link->removed))
+			break;
+		read_message(event, link, base);
+	}
+	return event;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "port.h"
+#include "rings.h"
 
 struct muxq_sequencer {
 	pthread_mutex_t lock;

@@ -2,6 +2,7 @@
 /* muxq-bench NAME FILE: runs a benchmark here, and writes its figures as JSON. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -27,6 +28,8 @@ int main(int argc, char **argv)
 	limit.rlim_cur = limit.rlim_max;
 	must(!setrlimit(RLIMIT_NOFILE, &limit));
 	must(!prctl(PR_SET_TIMERSLACK, 1));
+	/* In a guest, reading a page of code from the host makes the clock jump. */
+	mlockall(MCL_CURRENT);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
 	for (i = 0; argc == 3 && i < ARRAY_SIZE(benchmarks); i++) {

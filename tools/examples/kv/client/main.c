@@ -51,7 +51,9 @@ static void connect_stream(struct stream *s)
 
 static void disconnect_stream(struct stream *s)
 {
-	rdma_disconnect(s->id);
+	/* After the server has, this would wait seconds for another event. */
+	if (!s->broken)
+		rdma_disconnect(s->id);
 	stream_destroy(s);
 	rdma_destroy_id(s->id);
 }
