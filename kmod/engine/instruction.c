@@ -3,6 +3,8 @@
  * Reading instructions. Each field is read once, and only what has been checked
  * reaches an operation. A new operation is a function and a line in the table.
  */
+#include <engine/socket.h>
+
 #include "machine.h"
 
 #define FINISH MUXQ_INSTRUCTION_FINISH

@@ -292,15 +292,14 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd);
 void muxq_socket_detach(struct muxq_conn *conn);
 /* Drops what TCP has yet to send, if the socket is still open. */
 void muxq_socket_reset(struct muxq_conn *conn);
-/* Sets *@dry if it knows that another call would find nothing. */
-int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry);
+/*
+ * <engine/socket.h> has two more. muxq_socket_receive() sets *@dry if it knows
+ * that another call would find nothing. muxq_socket_send() takes an address or
+ * NULL, and on a stream may send more than @length, if the parts hold more.
+ */
 /* Returns the whole length, even if it was more; or -ESHUTDOWN at the end. */
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 			     struct muxq_sender *sender);
-/* @address may be NULL. On a stream, @length may be less than the parts hold, and is only a hint. */
-int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
-		     u32 length, const struct kvec *address);
 
 /* Sends some more of a transfer, and may set its zerocopy. */
 int muxq_zerocopy_send(struct muxq_conn *conn, struct muxq_transfer *transfer);

@@ -46,7 +46,4 @@ int muxq_engine_donate(struct muxq_engine *engine);
 int muxq_region_register(struct muxq_machine *machine,
 			 const struct muxq_memory *memory);
 
-/* socket.c */
-int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg);
-
 #endif /* _MUXQ_ENGINE_MODULE_H */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A conn's turn at receiving: messages into the pool, or bytes into a scatter. */
+#include <engine/socket.h>
+
 #include "frame.h"
 #include "machine.h"
 

@@ -3,6 +3,8 @@
  * Sending. Only the first of a conn's sends is ever under way, so none is mixed
  * with another.
  */
+#include <engine/socket.h>
+
 #include "machine.h"
 
 /* A turn also ends after this many calls. */

@@ -7,14 +7,13 @@
 #include <linux/file.h>
 #include <linux/net.h>
 #include <linux/poll.h>
-#include <linux/sched/signal.h>
-#include <net/inet_connection_sock.h>
 #include <net/sock.h>
 
 #include "compat/compat.h"
 #include "core/selector.h"
 #include "core/source.h"
 #include "module.h"
+#include "socket.h"
 
 #define MUXQ_ROOM_EVENTS (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND)
 
@@ -98,46 +97,6 @@ void muxq_socket_reset(struct muxq_conn *conn)
 	fput(file);
 }
 
-/*
- * After a short read. Only plain TCP can say so without another call: other
- * streams, and protocols on top of TCP, also stop short at their own boundaries.
- */
-static bool muxq_socket_dry(const struct sock *sk)
-{
-	return sk->sk_protocol == IPPROTO_TCP &&
-	       !READ_ONCE(inet_csk(sk)->icsk_ulp_ops) &&
-	       skb_queue_empty_lockless(&sk->sk_receive_queue) &&
-	       !READ_ONCE(sk->sk_err) &&
-	       !(READ_ONCE(sk->sk_shutdown) & RCV_SHUTDOWN);
-}
-
-/* A pending signal can make even a call that must not block give up early. */
-static __always_inline int muxq_socket_result(struct muxq_conn *conn, int ret)
-{
-	if (likely(ret >= 0) || !signal_pending(current) ||
-	    (ret != -EINTR && ret != -ERESTARTSYS && ret != -EAGAIN))
-		return ret;
-	muxq_conn_schedule(conn);
-	return -EAGAIN;
-}
-
-int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry)
-{
-	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
-	struct msghdr *msg = &conn->engine->thread.in;
-	int ret;
-
-	if (unlikely(!file))
-		return -EBADF;
-	iov_iter_kvec(&msg->msg_iter, ITER_DEST, parts, nr_parts, length);
-	ret = sock_recvmsg(sock, msg, MSG_DONTWAIT);
-	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
-	fput(file);
-	return muxq_socket_result(conn, ret);
-}
-
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 			     struct muxq_sender *sender)
 {
@@ -162,10 +121,16 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 	return muxq_socket_result(conn, ret);
 }
 
-/* Here it is the receiver's queue that fills up, and not only the sender's. */
-static noinline int muxq_send_unix_datagram(struct file *file,
-					    struct socket *sock,
-					    struct msghdr *msg)
+/**
+ * muxq_send_unix_datagram() - send where the receiver's queue can fill up too
+ * @file: of the socket
+ * @sock: the socket
+ * @msg: what to send
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_send_unix_datagram(struct file *file, struct socket *sock,
+			    struct msghdr *msg)
 {
 	int ret;
 
@@ -176,24 +141,6 @@ static noinline int muxq_send_unix_datagram(struct file *file,
 	ret = sock_sendmsg(sock, msg);
 	/* Nothing would wake us when that one receiver has room. */
 	return ret == -EAGAIN && msg->msg_namelen ? -ENOBUFS : ret;
-}
-
-static __always_inline int muxq_send_on(struct muxq_conn *conn,
-					struct msghdr *msg, bool zerocopy)
-{
-	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
-	int ret = -EOPNOTSUPP;
-
-	if (unlikely(!file))
-		return -EBADF;
-	if (unlikely(sock->type == SOCK_DGRAM) &&
-	    sock->sk->sk_family == AF_UNIX)
-		ret = muxq_send_unix_datagram(file, sock, msg);
-	else if (!zerocopy || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
-		ret = sock_sendmsg(sock, msg);
-	fput(file);
-	return muxq_socket_result(conn, ret);
 }
 
 /**
@@ -208,9 +155,16 @@ int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
 	return muxq_send_on(conn, msg, msg->msg_ubuf);
 }
 
-static noinline int muxq_socket_send_to(struct muxq_conn *conn,
-					const struct msghdr *plain,
-					const struct kvec *address)
+/**
+ * muxq_socket_send_to() - send a datagram to an address
+ * @conn: the conn
+ * @plain: what to send
+ * @address: no longer than a struct muxq_sender
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_socket_send_to(struct muxq_conn *conn, const struct msghdr *plain,
+			const struct kvec *address)
 {
 	struct sockaddr_storage copy = {};
 	struct msghdr msg = *plain;
@@ -220,17 +174,4 @@ static noinline int muxq_socket_send_to(struct muxq_conn *conn,
 	msg.msg_name = &copy;
 	msg.msg_namelen = address->iov_len;
 	return muxq_socket_sendmsg(conn, &msg);
-}
-
-int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
-		     u32 length, const struct kvec *address)
-{
-	struct msghdr *msg = &conn->engine->thread.out;
-
-	/* A protocol may have changed them. */
-	msg->msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-	iov_iter_kvec(&msg->msg_iter, ITER_SOURCE, parts, nr_parts, length);
-	if (unlikely(address))
-		return muxq_socket_send_to(conn, msg, address);
-	return muxq_send_on(conn, msg, false);
 }

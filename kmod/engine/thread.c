@@ -41,7 +41,8 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_COUNT_STARVED !=
 		     MUXQ_STAT_STARVED);
 	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
-		muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
+		if (counts[i])
+			muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
 		counts[i] = 0;
 	}
 }

@@ -11,6 +11,7 @@
 
 #include "compat/compat.h"
 #include "module.h"
+#include "socket.h"
 
 /* Below this, taking and giving back the pages costs more than a copy. */
 #define MUXQ_ZEROCOPY_MIN (16 << 10)

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/machine.h"
 #include "port.h"
+#include "socket.h"
 
 struct host {
 	struct muxq_machine machine;

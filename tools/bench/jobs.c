@@ -16,7 +16,7 @@
 struct request {
 	uint64_t sequence;
 	int64_t due_ns;
-	int64_t service_ns; /* the handler sleeps this long */
+	int64_t service_ns; /* the handler sleeps this long, or if negative works */
 	uint64_t pattern[5];
 };
 
@@ -26,8 +26,12 @@ void request_serve(const void *request)
 {
 	int64_t ns = ((const struct request *)request)->service_ns;
 
-	if (ns)
+	if (!ns)
+		return;
+	if (ns > 0)
 		sleep_until(now_ns() + ns);
+	for (int64_t end = now_ns() - ns; ns < 0 && now_ns() < end;)
+		;
 }
 
 /* A short read has drained the socket, so this suits an edge trigger too. */

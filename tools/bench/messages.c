@@ -12,6 +12,7 @@
 #define STEADY_DEPTH 16
 #define STEADY_ROUNDS 40
 #define STEADY_WORKERS 2
+#define STEADY_WORK_NS 50000
 
 static void measure_echoes(double totals[], double *floor)
 {
@@ -54,7 +55,7 @@ static void measure_echoes(double totals[], double *floor)
 }
 
 /* Each connection always has requests outstanding: a new one for each reply. */
-static double steady_calls(enum contender_id id)
+static double steady_calls(enum contender_id id, int64_t work_ns)
 {
 	struct job *jobs = zalloc(STEADY_CONNECTIONS, sizeof(*jobs));
 	struct worker *workers;
@@ -71,7 +72,7 @@ static double steady_calls(enum contender_id id)
 			if (round)
 				reply_receive(job);
 			if (round < STEADY_ROUNDS)
-				request_send(job, 0, 0);
+				request_send(job, 0, -work_ns);
 		}
 	}
 	calls = mux_calls_per_event(mux);
@@ -86,16 +87,19 @@ void bench_messages(void)
 	static const enum contender_id hot_ids[] = {
 		ENGINE, ENGINE_THREAD, ENGINE_EPOLL, EPOLL_ONESHOT, USER_QUEUE,
 	};
-	static const char *const call_columns[] = { "calls a message", NULL };
+	static const char *const call_columns[] = { "no work", "50 us of work",
+						    NULL };
 	double hot[NR_WITH_MESSENGERS][NR_TAIL_FIGURES];
-	double totals[NR_WITH_MESSENGERS], calls[NR_WITH_MESSENGERS], floor;
+	double totals[NR_WITH_MESSENGERS], calls[NR_WITH_MESSENGERS][2], floor;
 
 	measure_echoes(totals, &floor);
 
-	table("Workers' system calls under steady load", call_columns);
+	table("Workers' system calls for a message, under steady load",
+	      call_columns);
 	for (int id = ENGINE; id <= ENGINE_THREAD; id++) {
-		calls[id] = steady_calls(id);
-		row(contenders[id].name, &calls[id]);
+		calls[id][0] = steady_calls(id, 0);
+		calls[id][1] = steady_calls(id, STEADY_WORK_NS);
+		row(contenders[id].name, calls[id]);
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(hot_ids); i++) {
@@ -109,7 +113,7 @@ void bench_messages(void)
 
 	result("total_vs_floor", totals[ENGINE] / floor);
 	result("total_vs_io_uring", totals[ENGINE] / totals[IO_URING_RECV]);
-	result("syscalls_per_message", calls[ENGINE_THREAD]);
+	result("syscalls_per_message", calls[ENGINE_THREAD][1]);
 	result("hot_p99_vs_oneshot",
 	       hot[ENGINE][P99] / hot[EPOLL_ONESHOT][P99]);
 	result("hot_cpu_vs_user_queue",
