@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Where events arrive: the wait-queue callback, and the per-CPU rings. */
+#include <linux/jiffies.h>
 #include <linux/poll.h>
 #include <linux/timekeeping.h>
 
@@ -14,6 +15,8 @@
  * EPOLLPRI for any data, and an error seldom comes alone, so those need a poll.
  */
 #define MUXQ_EXACT_EVENTS (EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM)
+
+#define MUXQ_EVENTS_PER_CLOCK 16
 
 /**
  * muxq_selectors_create() - give a queue a selector on each CPU
@@ -51,24 +54,36 @@ static void muxq_selector_push(struct muxq_queue *q, struct muxq_selector *sel,
 	smp_store_release(&sel->tail, sel->tail + 1);
 }
 
+/* Reading the clock is much of the cost here, so events in a burst share a time. */
+static u64 muxq_selector_clock(struct muxq_selector *sel)
+{
+	if (!READ_ONCE(sel->active) || sel->clock_jiffies != (u32)jiffies ||
+	    ++sel->clock_uses == MUXQ_EVENTS_PER_CLOCK) {
+		sel->clock_ns = ktime_get_ns();
+		sel->clock_jiffies = jiffies;
+		sel->clock_uses = 0;
+	}
+	return sel->clock_ns;
+}
+
 /* Only the first event of a batch writes anything that the queue shares. */
 static noinline void muxq_select(struct muxq_source *src, int sync)
 {
 	struct muxq_queue *q = src->queue;
 	struct muxq_selector *sel;
-	unsigned long flags;
 
 	if (!muxq_source_reserve(src)) {
 		muxq_count(q, MUXQ_STAT_MERGED, 1);
 		return;
 	}
-	src->item.arrived_ns = ktime_get_ns();
 	muxq_count(q, MUXQ_STAT_SELECTED, 1);
 	muxq_count(q, MUXQ_STAT_DEPTH, 1);
 	trace_muxq_select(q, src->item.handle);
 
-	local_lock_irqsave(&q->selectors->lock, flags);
+	/* The wait queue's lock has turned interrupts off. */
+	local_lock(&q->selectors->lock);
 	sel = this_cpu_ptr(q->selectors);
+	src->item.arrived_ns = muxq_selector_clock(sel);
 	muxq_selector_push(q, sel, &src->item);
 
 	/*
@@ -85,7 +100,7 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 			muxq_find_server(q, sync);
 		spin_unlock(&q->lock);
 	}
-	local_unlock_irqrestore(&q->selectors->lock, flags);
+	local_unlock(&q->selectors->lock);
 }
 
 /*
@@ -185,8 +200,8 @@ void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
 	last = q->backlog.prev;
 	llist_for_each_entry_safe(item, next, overflow, overflow) {
 		list_add(&item->link, last);
-		count++;
-		cond_resched();
+		if (++count % MUXQ_SELECTOR_ENTRIES == 0)
+			cond_resched();
 	}
 	trace_muxq_drain(q, count);
 }

@@ -13,6 +13,9 @@
 struct muxq_selector {
 	struct muxq_stats stats;
 	local_lock_t lock;
+	u64 clock_ns; /* the last reading, when it was made, and its users since */
+	u32 clock_jiffies;
+	u32 clock_uses;
 
 	u32 tail ____cacheline_aligned_in_smp;
 	u32 head;

@@ -2,6 +2,11 @@
 #ifndef _MUXQ_SOURCE_H
 #define _MUXQ_SOURCE_H
 
+#include <linux/file.h>
+#include <linux/net.h>
+#include <linux/poll.h>
+
+#include "compat/compat.h"
 #include "queue.h"
 
 /* A source's place on one wait queue. */
@@ -56,6 +61,26 @@ void muxq_watch_start(struct muxq_source *src);
 void muxq_watch_sync(struct muxq_source *src);
 void muxq_watch_stop(struct muxq_source *src);
 void muxq_watch_release(struct muxq_source *src);
-__poll_t muxq_watch_poll(struct muxq_source *src);
+
+/* Returns what a source is ready for, within its mask. A closed socket is not. */
+static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)
+{
+	__poll_t events, mask = READ_ONCE(src->mask);
+	struct file *file = src->file;
+	poll_table table;
+
+	if (src->socket)
+		file = get_file_active(&src->socket->file);
+	if (!file)
+		return 0;
+
+	init_poll_funcptr(&table, NULL);
+	table._key = mask;
+	events = vfs_poll(file, &table) & mask;
+
+	if (src->socket)
+		fput(file);
+	return events;
+}
 
 #endif /* _MUXQ_SOURCE_H */

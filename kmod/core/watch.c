@@ -20,7 +20,6 @@
 #include <linux/slab.h>
 #include <net/sock.h>
 
-#include "compat/compat.h"
 #include "selector.h"
 #include "source.h"
 
@@ -242,30 +241,4 @@ void muxq_watch_release(struct muxq_source *src)
 		iput(SOCK_INODE(src->socket));
 	if (src->file)
 		fput(src->file);
-}
-
-/**
- * muxq_watch_poll() - ask a source what it is ready for
- * @src: the source
- *
- * Return: events within its mask. A socket that has been closed has none.
- */
-__poll_t muxq_watch_poll(struct muxq_source *src)
-{
-	__poll_t events, mask = READ_ONCE(src->mask);
-	struct file *file = src->file;
-	poll_table table;
-
-	if (src->socket)
-		file = get_file_active(&src->socket->file);
-	if (!file)
-		return 0;
-
-	init_poll_funcptr(&table, NULL);
-	table._key = mask;
-	events = vfs_poll(file, &table) & mask;
-
-	if (src->socket)
-		fput(file);
-	return events;
 }

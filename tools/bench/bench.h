@@ -198,7 +198,7 @@ struct sample {
 /* Samples @count, which must grow by itself, over one timed interval. */
 struct sample sample_rate(const struct mux *mux, long (*count)(void));
 
-#define TIMED_ROUNDS 7
+#define TIMED_ROUNDS 25
 
 /* Runs the first @n contenders in turn, round after round, and prints medians. */
 void timed_rounds(const char *title, int n,

@@ -8,7 +8,7 @@
 
 #include "bench.h"
 
-#define REQUESTS 30000
+#define REQUESTS 10000
 
 /* The script's last line is the counter, which must show every request. */
 static const char script[] =

@@ -4,8 +4,8 @@
 
 #include "bench.h"
 
-#define WARM_UP (SECOND / 2)
-#define INTERVAL (2 * SECOND)
+#define WARM_UP (SECOND / 5)
+#define INTERVAL (SECOND / 2)
 
 struct sample sample_rate(const struct mux *mux, long (*count)(void))
 {
