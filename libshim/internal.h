@@ -83,11 +83,19 @@ struct muxq_slot {
 	uint32_t next_free; /* an index plus one, or 0 */
 };
 
+struct muxq_rings {
+	struct muxq_shared *shared;
+	struct muxq_entry *events;
+	__u64 *returns;
+	uint32_t mask;
+};
+
 struct muxq {
 	/* Read on every call, and seldom written. */
 	const struct muxq_backend_ops *backend;
 	uint64_t *words;
 	struct muxq_slot *slots;
+	struct muxq_rings rings; /* on the module */
 	struct muxq_port *port; /* once the engines are started */
 	uint32_t nr_words;
 	uint32_t max_sources;
@@ -233,6 +241,9 @@ int muxq_permit_wait(struct muxq *q, struct muxq_timeout *timeout);
 unsigned int muxq_permits_take(struct muxq *q, unsigned int max);
 void muxq_permits_give(struct muxq *q, unsigned int count);
 void muxq_permits_stop(struct muxq *q);
+
+/* kernel.c */
+void muxq_kick_if_empty(struct muxq *q);
 
 /* epoll.c */
 void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,

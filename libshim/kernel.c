@@ -16,7 +16,6 @@
 
 struct kernel_queue {
 	struct muxq q;
-	struct muxq_rings rings;
 	size_t map_size;
 	/* The flags that mean a wait has to enter the kernel for its work. */
 	uint32_t serve_flags;
@@ -59,10 +58,10 @@ static int kernel_setup(struct kernel_queue *k, const struct muxq_opts *opts)
 		return -errno;
 
 	k->map_size = setup.map_size;
-	k->rings.shared = (void *)base;
-	k->rings.events = (void *)(base + setup.events_offset);
-	k->rings.returns = (void *)(base + setup.returns_offset);
-	k->rings.mask = opts->ring_entries - 1;
+	k->q.rings.shared = (void *)base;
+	k->q.rings.events = (void *)(base + setup.events_offset);
+	k->q.rings.returns = (void *)(base + setup.returns_offset);
+	k->q.rings.mask = opts->ring_entries - 1;
 	k->q.words = (void *)(base + setup.words_offset);
 	k->serve_flags = MUXQ_SHARED_CALLED |
 			 (always ? MUXQ_SHARED_FULL : MUXQ_SHARED_UNSERVED);
@@ -78,7 +77,7 @@ static void kernel_close(struct muxq *q)
 
 	/* A forked child never had the mapping, and may have reused its place. */
 	if (k->map_size && !muxq_check(q))
-		munmap(k->rings.shared, k->map_size);
+		munmap(k->q.rings.shared, k->map_size);
 	if (q->fd >= 0)
 		close(q->fd);
 	free(k);
@@ -137,71 +136,54 @@ static void kernel_remove(struct muxq *q, muxq_source source)
 	call(q, MUXQ_IOC_REMOVE, &ctl);
 }
 
-/* Rule E: the compare-and-swap before this load makes up the barrier. */
-static bool flags_set(struct kernel_queue *k, uint32_t flags)
-{
-	return (load_seq_cst(&k->rings.shared->flags) & flags) == flags;
-}
-
 static void kernel_requeue(struct muxq *q, muxq_source source, uint64_t why)
 {
 	struct kernel_queue *k = kernel_queue(q);
 
-	while (!muxq_return(&k->rings, source))
+	while (!muxq_return(&k->q.rings, source))
 		if (call(q, MUXQ_IOC_KICK, NULL))
 			return;
-	if (flags_set(k, MUXQ_SHARED_NEED_WAKE))
+	if (muxq_flags_set(&k->q, MUXQ_SHARED_NEED_WAKE))
 		call(q, MUXQ_IOC_KICK, NULL);
 }
 
 /* The kernel has more, and sleepers, and counts on whoever empties the ring. */
-static MUXQ_OUT_OF_LINE void kick_if_empty(struct kernel_queue *k)
+void muxq_kick_if_empty(struct muxq *q)
 {
-	if (muxq_ring_empty(&k->rings))
-		call(&k->q, MUXQ_IOC_KICK, NULL);
-}
-
-static __always_inline unsigned int claim_inline(struct kernel_queue *k,
-						 struct muxq_event *events,
-						 unsigned int max)
-{
-	unsigned int count = muxq_claim(&k->q, &k->rings, events, max);
-
-	if (unlikely(flags_set(k, MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)))
-		kick_if_empty(k);
-	return count;
+	if (muxq_ring_empty(&q->rings))
+		call(q, MUXQ_IOC_KICK, NULL);
 }
 
 static MUXQ_OUT_OF_LINE unsigned int
 claim_many(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
-	return claim_inline(k, events, max);
+	return muxq_claim_and_kick(&k->q, events, max);
 }
 
 /* A claim of one has no loops, and is what a lightly loaded queue gets. */
 static __always_inline unsigned int
 claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
-	const struct muxq_shared *shared = k->rings.shared;
+	const struct muxq_shared *shared = k->q.rings.shared;
 
 	if (max > 1 &&
 	    load_relaxed(&shared->tail) - load_relaxed(&shared->head) > 1)
 		return claim_many(k, events, max);
-	return claim_inline(k, events, 1);
+	return muxq_claim_and_kick(&k->q, events, 1);
 }
 
 /* Rule F. */
 static bool unserved(struct kernel_queue *k, uint32_t flags)
 {
-	return muxq_returns_pending(&k->rings) ||
-	       load_acquire(&k->rings.shared->flags) & flags;
+	return muxq_returns_pending(&k->q.rings) ||
+	       load_acquire(&k->q.rings.shared->flags) & flags;
 }
 
 /* Serves first, so that one event shows all that has happened to a source. */
 static MUXQ_OUT_OF_LINE int
 wait_now(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
-	const struct muxq_shared *shared = k->rings.shared;
+	const struct muxq_shared *shared = k->q.rings.shared;
 	int more = unserved(k, MUXQ_SHARED_UNSERVED) ||
 		   load_relaxed(&k->q.port);
 	unsigned int count = 0, got;
@@ -216,7 +198,8 @@ wait_now(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 			return count ? (int)count : more;
 		got = claim_many(k, events + count, want);
 		count += got;
-	} while (count < max && (more || (got && !muxq_ring_empty(&k->rings))));
+	} while (count < max &&
+		 (more || (got && !muxq_ring_empty(&k->q.rings))));
 	return count;
 }
 
@@ -263,7 +246,7 @@ static MUXQ_OUT_OF_LINE bool spin(struct kernel_queue *k, int64_t deadline)
 		return false;
 
 	for (i = 1; i % SPINS_PER_CLOCK_READ || muxq_now() < until; i++) {
-		if (!muxq_ring_empty(&k->rings)) {
+		if (!muxq_ring_empty(&k->q.rings)) {
 			if (load_relaxed(&k->spin_ns) != k->max_spin_ns)
 				store_relaxed(&k->spin_ns, k->max_spin_ns);
 			return true;

@@ -5,13 +5,6 @@
 
 #include "internal.h"
 
-struct muxq_rings {
-	struct muxq_shared *shared;
-	struct muxq_entry *events;
-	__u64 *returns;
-	uint32_t mask;
-};
-
 /* Takes the word that a copied entry names, and completes the event. */
 static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
 {
@@ -150,6 +143,23 @@ static __always_inline unsigned int muxq_claim(struct muxq *q,
 			muxq_stamp(rings, end - taken, end);
 	} while (unlikely(next == events));
 	return next - events;
+}
+
+/* Rule E: the compare-and-swap before this load makes up the barrier. */
+static inline bool muxq_flags_set(const struct muxq *q, uint32_t flags)
+{
+	return (load_seq_cst(&q->rings.shared->flags) & flags) == flags;
+}
+
+static __always_inline unsigned int
+muxq_claim_and_kick(struct muxq *q, struct muxq_event *events, unsigned int max)
+{
+	unsigned int count = muxq_claim(q, &q->rings, events, max);
+
+	if (unlikely(muxq_flags_set(q,
+				    MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)))
+		muxq_kick_if_empty(q);
+	return count;
 }
 
 static inline bool muxq_ring_empty(const struct muxq_rings *rings)

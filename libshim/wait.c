@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <muxq_engine.h>
 
-#include "internal.h"
+#include "rings.h"
 
 static bool run_hook(struct muxq *q, struct muxq_event *event)
 {
@@ -120,5 +120,11 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 		return -ESHUTDOWN;
 	if (unlikely(q->concurrency))
 		return wait_limited(q, events, max, &timeout);
+
+	/* What a busy worker does: take one event that is there already. */
+	if (max == 1 && timeout_ns && q->rings.shared &&
+	    muxq_claim_and_kick(q, events, 1) &&
+	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, events, 1)))
+		return 1;
 	return wait_unlimited(q, events, max, &timeout);
 }
