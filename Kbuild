@@ -7,7 +7,13 @@ muxq-y += $(addprefix kmod/core/, fdinfo.o mapping.o muxer.o queue.o quota.o \
 	ring.o selector.o serve.o source.o sysfs.o wait.o watch.o)
 muxq-y += $(addprefix kmod/engine/, conn.o engine.o input.o instruction.o \
 	machine.o offload.o pool.o receive.o region.o send.o setup.o socket.o \
-	thread.o transfer.o zerocopy.o)
+	thread.o transfer.o transport.o zerocopy.o)
+
+ifdef CONFIG_INFINIBAND_ADDR_TRANS
+obj-m += muxq_rdma.o
+endif
+muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
+	inbound.o outbound.o stream.o)
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
-#   make [KDIR=DIR]   muxq.ko for the running kernel, the libraries, the tools
-#   make module       only muxq.ko
+#   make [KDIR=DIR]   the modules for the running kernel, the libraries, the tools
+#   make module       only the modules
 #   make lib          only libmuxq, which needs nothing but libc
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make test         the selftests, in guests of both stock kernels

@@ -22,6 +22,7 @@ static const struct {
 	{ "anon_inode:[infinibandevent]", 0 },
 	{ "anon_inode:[eventpoll]", -EINVAL },
 	{ "../../devices/virtual/misc/rdma_cm", 0 },
+	{ "../../devices/virtual/misc/muxq_rdma", 0 },
 	{ "../../devices/virtual/misc/muxq", -EINVAL },
 };
 

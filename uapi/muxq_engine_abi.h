@@ -72,6 +72,9 @@ enum muxq_op {
 	MUXQ_OP_RESUME,
 	MUXQ_OP_SHUTDOWN, /* stop receiving, and close once all is sent */
 	MUXQ_OP_CANCEL, /* the same, but send nothing more */
+	/* For RDMA. The first part is a struct muxq_place. Both report. */
+	MUXQ_OP_WRITE,
+	MUXQ_OP_READ,
 	MUXQ_NR_OPS,
 };
 
@@ -208,7 +211,7 @@ struct muxq_frame {
 /**
  * struct muxq_attach - the argument of MUXQ_IOC_ATTACH
  * @source: a handle whose word exists
- * @fd: a socket
+ * @fd: a socket, or an endpoint of muxq_rdma.ko
  * @flags: MUXQ_ATTACH_*
  * @frame: how to cut its input
  * @window: how many of its events may be unfinished
@@ -281,6 +284,37 @@ struct muxq_memory {
 	__aligned_u64 length;
 };
 
+/**
+ * struct muxq_place - memory of an RDMA peer
+ * @address: as the peer's device knows it
+ * @key: the remote key
+ * @reserved: ignored
+ */
+struct muxq_place {
+	__aligned_u64 address;
+	__u32 key;
+	__u32 reserved;
+};
+
+#define MUXQ_GRANT_READ (1U << 0)
+#define MUXQ_GRANT_WRITE (1U << 1)
+
+/**
+ * struct muxq_grant - the argument of MUXQ_IOC_GRANT and MUXQ_IOC_REVOKE
+ * @source: an RDMA connection
+ * @memory: for a grant, registered memory
+ * @place: a grant returns it, and a revoke takes its key
+ * @access: for a grant, MUXQ_GRANT_*
+ * @reserved: must be 0
+ */
+struct muxq_grant {
+	__aligned_u64 source;
+	struct muxq_part memory;
+	struct muxq_place place;
+	__u32 access;
+	__u32 reserved;
+};
+
 #define MUXQ_IOC_ENGINE_SETUP \
 	_IOWR(MUXQ_IOC_TYPE, 0x50, struct muxq_engine_setup)
 #define MUXQ_IOC_ATTACH _IOW(MUXQ_IOC_TYPE, 0x51, struct muxq_attach)
@@ -292,5 +326,8 @@ struct muxq_memory {
 #define MUXQ_IOC_FLUSH _IO(MUXQ_IOC_TYPE, 0x54)
 /* The same, but the caller is its thread until ESHUTDOWN. Repeat after a 0. */
 #define MUXQ_IOC_DONATE _IO(MUXQ_IOC_TYPE, 0x55)
+/* Repeat these two after EAGAIN. */
+#define MUXQ_IOC_GRANT _IOWR(MUXQ_IOC_TYPE, 0x56, struct muxq_grant)
+#define MUXQ_IOC_REVOKE _IOW(MUXQ_IOC_TYPE, 0x57, struct muxq_grant)
 
 #endif /* _UAPI_MUXQ_ENGINE_ABI_H */

@@ -90,7 +90,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	muxq_queue_init(q, setup);
 
 	q->payer = muxq_payer(opener);
-	q->quota = muxq_quota_get(q->payer);
+	q->quota = muxq_quota_get(q->payer, MUXQ_RESOURCE_QUEUES);
 	if (IS_ERR(q->quota)) {
 		err = PTR_ERR(q->quota);
 		goto put_queue;
@@ -105,7 +105,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	return q;
 
 put_quota:
-	muxq_quota_put(q->quota);
+	muxq_quota_put(q->quota, MUXQ_RESOURCE_QUEUES);
 put_queue:
 	muxq_queue_put(q);
 	return ERR_PTR(err);
@@ -146,7 +146,7 @@ void muxq_queue_close(struct muxq_queue *q)
 		q->extension->ops->destroy(q->extension);
 	muxq_ring_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
-	muxq_quota_put(q->quota);
+	muxq_quota_put(q->quota, MUXQ_RESOURCE_QUEUES);
 	muxq_queue_put(q);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Limits for each user. They hold where no memory cgroup does. */
+#include <linux/export.h>
 #include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
@@ -9,15 +10,23 @@
 
 #include "quota.h"
 
-static unsigned int max_user_queues = 1024;
-module_param(max_user_queues, uint, 0644);
-MODULE_PARM_DESC(max_user_queues, "Queues that one user may have open");
-
 static unsigned long muxq_limits[MUXQ_NR_RESOURCES] = {
-	[MUXQ_RESOURCE_SOURCES] = 1 << 22,
+	[MUXQ_RESOURCE_QUEUES] = 1024,	 [MUXQ_RESOURCE_ENDPOINTS] = 4096,
+	[MUXQ_RESOURCE_GRANTS] = 4096,	 [MUXQ_RESOURCE_SOURCES] = 1 << 22,
 	[MUXQ_RESOURCE_POSTS] = 1 << 22,
 };
 
+module_param_named(max_user_queues, muxq_limits[MUXQ_RESOURCE_QUEUES], ulong,
+		   0644);
+MODULE_PARM_DESC(max_user_queues, "Queues that one user may have open");
+module_param_named(max_user_endpoints, muxq_limits[MUXQ_RESOURCE_ENDPOINTS],
+		   ulong, 0644);
+MODULE_PARM_DESC(max_user_endpoints,
+		 "RDMA connections and listeners of one user");
+module_param_named(max_user_grants, muxq_limits[MUXQ_RESOURCE_GRANTS], ulong,
+		   0644);
+MODULE_PARM_DESC(max_user_grants,
+		 "Pieces of memory that one user opens to RDMA peers");
 module_param_named(max_user_sources, muxq_limits[MUXQ_RESOURCE_SOURCES], ulong,
 		   0644);
 MODULE_PARM_DESC(max_user_sources, "Sources that one user may make room for");
@@ -32,11 +41,11 @@ MODULE_PARM_DESC(max_user_memory,
 struct muxq_quota {
 	struct hlist_node node;
 	kuid_t uid;
-	unsigned int queues; /* also the reference count */
+	unsigned int refs;
 	atomic_long_t used[MUXQ_NR_RESOURCES];
 };
 
-/* Protects the table and each entry's count of queues. */
+/* Protects the table and each entry's references. */
 static DEFINE_MUTEX(muxq_quotas_mutex);
 static DEFINE_HASHTABLE(muxq_quotas, 6);
 
@@ -65,6 +74,7 @@ kuid_t muxq_payer(const struct cred *cred)
 		uid = ns->owner;
 	return uid;
 }
+EXPORT_SYMBOL_GPL(muxq_payer);
 
 static struct muxq_quota *muxq_quota_find(kuid_t uid)
 {
@@ -77,12 +87,13 @@ static struct muxq_quota *muxq_quota_find(kuid_t uid)
 }
 
 /**
- * muxq_quota_get() - charge a user for one more queue
+ * muxq_quota_get() - charge a user for one more object that holds the quota
  * @uid: the user
+ * @what: the kind of object
  *
  * Return: the user's quota, or an error pointer: -EMFILE at the limit.
  */
-struct muxq_quota *muxq_quota_get(kuid_t uid)
+struct muxq_quota *muxq_quota_get(kuid_t uid, enum muxq_resource what)
 {
 	struct muxq_quota *quota, *spare;
 
@@ -94,9 +105,9 @@ struct muxq_quota *muxq_quota_get(kuid_t uid)
 
 	mutex_lock(&muxq_quotas_mutex);
 	quota = muxq_quota_find(uid) ?: spare;
-	if (quota->queues >= READ_ONCE(max_user_queues)) {
+	if (!muxq_charge(quota, what, 1)) {
 		quota = ERR_PTR(-EMFILE);
-	} else if (!quota->queues++) {
+	} else if (!quota->refs++) {
 		hash_add(muxq_quotas, &quota->node, __kuid_val(uid));
 		spare = NULL;
 	}
@@ -105,20 +116,24 @@ struct muxq_quota *muxq_quota_get(kuid_t uid)
 	kfree(spare);
 	return quota;
 }
+EXPORT_SYMBOL_GPL(muxq_quota_get);
 
 /**
  * muxq_quota_put() - undo muxq_quota_get()
  * @quota: the user's quota
+ * @what: the kind of object
  */
-void muxq_quota_put(struct muxq_quota *quota)
+void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what)
 {
+	muxq_uncharge(quota, what, 1);
 	mutex_lock(&muxq_quotas_mutex);
-	if (!--quota->queues) {
+	if (!--quota->refs) {
 		hash_del(&quota->node);
 		kfree(quota);
 	}
 	mutex_unlock(&muxq_quotas_mutex);
 }
+EXPORT_SYMBOL_GPL(muxq_quota_put);
 
 /**
  * muxq_charge() - take from a user's quota
@@ -136,6 +151,7 @@ bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n)
 	muxq_uncharge(quota, what, n);
 	return false;
 }
+EXPORT_SYMBOL_GPL(muxq_charge);
 
 /**
  * muxq_uncharge() - undo muxq_charge()
@@ -147,3 +163,4 @@ void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n)
 {
 	atomic_long_sub(n, &quota->used[what]);
 }
+EXPORT_SYMBOL_GPL(muxq_uncharge);

@@ -5,6 +5,9 @@
 #include <linux/cred.h>
 
 enum muxq_resource {
+	MUXQ_RESOURCE_QUEUES,
+	MUXQ_RESOURCE_ENDPOINTS,
+	MUXQ_RESOURCE_GRANTS,
 	MUXQ_RESOURCE_SOURCES,
 	MUXQ_RESOURCE_POSTS,
 	MUXQ_RESOURCE_MEMORY,
@@ -15,8 +18,8 @@ struct muxq_quota;
 
 void muxq_quotas_init(void);
 kuid_t muxq_payer(const struct cred *cred);
-struct muxq_quota *muxq_quota_get(kuid_t uid);
-void muxq_quota_put(struct muxq_quota *quota);
+struct muxq_quota *muxq_quota_get(kuid_t uid, enum muxq_resource what);
+void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what);
 bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n);
 void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n);
 

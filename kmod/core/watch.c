@@ -42,6 +42,7 @@ static bool muxq_is_anon(struct file *file, const char *name)
 /*
  * Its minor number is dynamic, and a device node can have any name. So go by
  * the driver's module or, if the driver is built in, by its poll function.
+ * A listener of muxq_rdma.ko counts as one too.
  */
 static bool muxq_is_cm_channel(struct file *file)
 {
@@ -51,7 +52,8 @@ static bool muxq_is_cm_channel(struct file *file)
 	if (!S_ISCHR(inode->i_mode) || imajor(inode) != MISC_MAJOR)
 		return false;
 	if (file->f_op->owner)
-		return !strcmp(file->f_op->owner->name, "rdma_ucm");
+		return !strcmp(file->f_op->owner->name, "rdma_ucm") ||
+		       !strcmp(file->f_op->owner->name, "muxq_rdma");
 	snprintf(name, sizeof(name), "%ps", file->f_op->poll);
 	return !strcmp(name, "ucma_poll");
 }

@@ -103,7 +103,10 @@ void muxq_conn_free(struct muxq_conn *conn)
 {
 	struct muxq_engine *engine = conn->engine;
 
-	muxq_socket_detach(conn);
+	if (conn->stream_ops)
+		conn->stream_ops->detach(conn);
+	else
+		muxq_socket_detach(conn);
 	muxq_input_drop(conn);
 	muxq_offload_free(conn);
 	*muxq_conn_slot(engine, conn->handle) = NULL;
@@ -145,7 +148,8 @@ static void muxq_conn_wind_up(struct muxq_conn *conn)
 	if (conn->in_hand || !list_empty(&conn->completed)) {
 		conn->stalled = true;
 	} else if (conn->state & MUXQ_CONN_CLOSING) {
-		if (conn->nr_transfers)
+		if (conn->nr_transfers ||
+		    (conn->stream_ops && !conn->stream_ops->end(conn)))
 			return;
 		/* First, because the process may use the index again at once. */
 		muxq_conn_free(conn);
@@ -163,7 +167,7 @@ static bool muxq_conn_is_plain(const struct muxq_conn *conn)
 {
 	return !conn->state && !conn->stalled && !conn->nr_transfers &&
 	       !conn->send_error && !conn->offload && !conn->request.count &&
-	       !conn->input.block && !conn->input.stash &&
+	       !conn->input.block && !conn->input.stash && !conn->stream_ops &&
 	       muxq_frame_is_measured(&conn->frame);
 }
 
@@ -178,6 +182,8 @@ void muxq_conn_turn(struct muxq_conn *conn)
 		return;
 	}
 	conn->stalled = false;
+	if (conn->stream_ops)
+		conn->stream_ops->poll(conn);
 
 	if (unlikely(conn->nr_transfers)) {
 		muxq_send_continue(conn);
@@ -186,6 +192,8 @@ void muxq_conn_turn(struct muxq_conn *conn)
 	muxq_receive_steps(conn);
 	if (unlikely(conn->nr_transfers))
 		muxq_transfers_report(conn);
+	if (conn->stream_ops)
+		conn->stream_ops->tend(conn);
 	conn->plain = muxq_conn_is_plain(conn);
 	if (unlikely(conn->state & (MUXQ_CONN_ENDED | MUXQ_CONN_CLOSING)))
 		muxq_conn_wind_up(conn);

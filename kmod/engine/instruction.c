@@ -31,35 +31,9 @@ static const struct muxq_operation {
 	[MUXQ_OP_RESUME] = { muxq_op_resume, 0, 0, 0 },
 	[MUXQ_OP_SHUTDOWN] = { muxq_op_shutdown, 0, 0, 0 },
 	[MUXQ_OP_CANCEL] = { muxq_op_cancel, 0, 0, 0 },
+	[MUXQ_OP_WRITE] = { muxq_op_write, 0, 1, MUXQ_PARTS_MAX + 1 },
+	[MUXQ_OP_READ] = { muxq_op_read, 0, 1, MUXQ_PARTS_MAX + 1 },
 };
-
-/* Returns the region that holds the part, or NULL. */
-static __always_inline struct muxq_region *
-muxq_read_part(struct muxq_machine *machine, const struct muxq_part *shared,
-	       struct kvec *part)
-{
-	u32 number = READ_ONCE(shared->region);
-	u32 length = READ_ONCE(shared->length);
-	u64 offset = READ_ONCE(shared->offset);
-	struct muxq_region *region = &machine->mapping;
-
-	if (number != MUXQ_REGION_MAPPING) {
-		if (number > MUXQ_REGIONS_MAX)
-			return NULL;
-		number = array_index_nospec(number, MUXQ_REGIONS_MAX + 1);
-		/* Pairs with the cmpxchg() in muxq_region_insert(). */
-		region = smp_load_acquire(&machine->regions[number]);
-		if (!region)
-			return NULL;
-	}
-	if (offset > region->length || length > region->length - offset)
-		return NULL;
-
-	part->iov_base =
-		region->base + array_index_nospec(offset, region->length + 1);
-	part->iov_len = length;
-	return region;
-}
 
 static int muxq_read_parts(struct muxq_machine *machine,
 			   struct muxq_order *order,
@@ -240,7 +214,10 @@ muxq_run_short_reply(struct muxq_engine *engine,
 		     !muxq_can_send_now(conn, part->iov_len)))
 		return false;
 
-	ret = muxq_socket_send(conn, part, 1, part->iov_len, NULL);
+	if (unlikely(conn->stream_ops))
+		ret = conn->stream_ops->send(conn, part, part->iov_len);
+	else
+		ret = muxq_socket_send(conn, part, 1, part->iov_len, NULL);
 	if (likely(ret == (int)part->iov_len)) {
 		muxq_block_put(&machine->pool, block);
 		muxq_conn_credit(conn);

@@ -31,7 +31,7 @@
  * Lifetimes
  * =========
  *
- * A conn can be scheduled from outside its engine by its wait queue, by the
+ * A conn can be scheduled from outside by its wait queue or stream, by the
  * pool and by its zero-copy sends. It leaves all three under their locks before
  * it is freed, and if it is on the ready list by then, it is freed from there.
  *
@@ -69,7 +69,8 @@ struct muxq_transfer {
 	u64 origin; /* and then back to this one, as a receipt */
 	u64 cookie;
 	struct muxq_block *block; /* held while it is under way */
-	struct muxq_zerocopy *zerocopy;
+	struct muxq_zerocopy *zerocopy; /* if a socket has been lent its pages */
+	u64 ticket; /* if a stream has */
 	struct muxq_region **regions; /* held for each part; NULL if copied */
 	struct kvec address;
 	u32 size; /* of this allocation */
@@ -79,6 +80,37 @@ struct muxq_transfer {
 	u8 flags; /* MUXQ_INSTRUCTION_* */
 	u8 next, nr_parts;
 	struct kvec parts[];
+};
+
+/* Among the flags of an order and its transfer. */
+#define MUXQ_ORDER_READ BIT(6)
+#define MUXQ_ORDER_IN_PLACE BIT(7) /* copy only what has to be */
+
+/*
+ * A stream of bytes that is no socket. Its operations are called with the
+ * engine locked, never wait for the peer, and see to it that the conn gets a
+ * turn after -EAGAIN.
+ */
+struct muxq_stream_ops {
+	/* At the start and at the end of each turn. */
+	void (*poll)(struct muxq_conn *conn);
+	void (*tend)(struct muxq_conn *conn);
+	/* Returns 1 if it has filled the empty input, 0 to receive, or -EAGAIN. */
+	int (*adopt)(struct muxq_conn *conn);
+	/* These three return a count or a negative errno. */
+	int (*receive)(struct muxq_conn *conn, const struct kvec *part);
+	int (*send)(struct muxq_conn *conn, const struct kvec *parts,
+		    u32 length);
+	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
+	/* Returns -EAGAIN while the stream still has what was lent. */
+	int (*outcome)(struct muxq_conn *conn, u64 ticket);
+	/* Nothing more is sent. Returns whether the conn may go. */
+	bool (*end)(struct muxq_conn *conn);
+	void (*reset)(struct muxq_conn *conn);
+	int (*grant)(struct muxq_conn *conn, struct muxq_region *region,
+		     const struct kvec *memory, struct muxq_grant *args);
+	int (*revoke)(struct muxq_conn *conn, u32 key);
+	void (*detach)(struct muxq_conn *conn);
 };
 
 /* Bytes that have been received and not yet delivered. */
@@ -113,6 +145,8 @@ struct muxq_conn {
 	struct muxq_engine *engine;
 	u64 handle;
 	struct muxq_socket socket;
+	const struct muxq_stream_ops *stream_ops; /* in place of the socket */
+	void *stream;
 
 	struct muxq_frame frame;
 	u32 window;
@@ -190,6 +224,7 @@ struct muxq_machine {
 	struct muxq_pool pool;
 	/* The sum of the conns' windows, which bounds the reports in flight. */
 	atomic_long_t windows;
+	atomic_t borrowed; /* buffers that streams keep to receive into */
 	struct muxq_region *regions[MUXQ_REGIONS_MAX + 1];
 };
 
@@ -265,6 +300,8 @@ void muxq_send_abort(struct muxq_conn *conn, int error);
 int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
 		    int result);
 int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order);
+int muxq_op_write(struct muxq_conn *conn, struct muxq_order *order);
+int muxq_op_read(struct muxq_conn *conn, struct muxq_order *order);
 int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order);
 
 /* offload.c */
@@ -397,6 +434,11 @@ static inline bool muxq_can_send_now(const struct muxq_conn *conn,
 	return !conn->sending && !conn->send_error && length <= MUXQ_SEND_BYTES;
 }
 
+static inline bool muxq_transfer_is_lent(const struct muxq_transfer *transfer)
+{
+	return transfer->zerocopy || transfer->ticket;
+}
+
 static inline bool muxq_conn_is_datagram(const struct muxq_conn *conn)
 {
 	return conn->frame.kind == MUXQ_FRAME_DATAGRAM;
@@ -406,6 +448,34 @@ static inline struct muxq_instruction *muxq_slot_at(struct muxq_engine *engine,
 						    u32 pos)
 {
 	return (void *)engine->ring->slots[pos % MUXQ_SLOTS];
+}
+
+/* Returns the region that holds the part, or NULL. */
+static __always_inline struct muxq_region *
+muxq_read_part(struct muxq_machine *machine, const struct muxq_part *shared,
+	       struct kvec *part)
+{
+	u32 number = READ_ONCE(shared->region);
+	u32 length = READ_ONCE(shared->length);
+	u64 offset = READ_ONCE(shared->offset);
+	struct muxq_region *region = &machine->mapping;
+
+	if (number != MUXQ_REGION_MAPPING) {
+		if (number > MUXQ_REGIONS_MAX)
+			return NULL;
+		number = array_index_nospec(number, MUXQ_REGIONS_MAX + 1);
+		/* Pairs with the cmpxchg() in muxq_region_insert(). */
+		region = smp_load_acquire(&machine->regions[number]);
+		if (!region)
+			return NULL;
+	}
+	if (offset > region->length || length > region->length - offset)
+		return NULL;
+
+	part->iov_base =
+		region->base + array_index_nospec(offset, region->length + 1);
+	part->iov_len = length;
+	return region;
 }
 
 /* Whether memory is in an instruction ring, and so is soon written over. */

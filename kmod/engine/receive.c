@@ -115,11 +115,12 @@ static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 	return 0;
 }
 
-static u32 muxq_read(struct muxq_conn *conn, struct muxq_turn *turn,
-		     struct kvec *parts, u32 nr_parts, u32 length)
+static u32 muxq_read_some(struct muxq_conn *conn, struct muxq_turn *turn,
+			  struct kvec *parts, u32 nr_parts, u32 length)
 {
-	int ret =
-		muxq_socket_receive(conn, parts, nr_parts, length, &turn->dry);
+	int ret = conn->stream_ops ? conn->stream_ops->receive(conn, parts) :
+				     muxq_socket_receive(conn, parts, nr_parts,
+							 length, &turn->dry);
 
 	length = muxq_read_result(conn, ret, &turn->dry);
 	turn->bytes += length;
@@ -148,6 +149,13 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	if (muxq_window_shut(conn))
 		return MUXQ_STEP_HELD;
 
+	if (conn->stream_ops && !input->block && !input->stash) {
+		ret = conn->stream_ops->adopt(conn);
+		turn->dry = ret < 0;
+		turn->bytes += input->have;
+		if (ret)
+			return MUXQ_STEP_AGAIN;
+	}
 	if (need > input->room) {
 		u32 size = need;
 
@@ -162,7 +170,7 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	if (need > input->have) {
 		part.iov_base = input->data + input->have;
 		part.iov_len = input->room - input->have;
-		need = muxq_read(conn, turn, &part, 1, part.iov_len);
+		need = muxq_read_some(conn, turn, &part, 1, part.iov_len);
 		input->have += need;
 	} else if (unlikely(scanned)) {
 		muxq_cut_scanned(conn, need);
@@ -234,9 +242,9 @@ static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
 	} else if (turn->dry) {
 		return MUXQ_STEP_DRY;
 	} else {
-		length = muxq_read(conn, turn, parts,
-				   transfer->nr_parts - transfer->next,
-				   min_t(u32, length, MUXQ_RECEIVE_BYTES));
+		length = muxq_read_some(conn, turn, parts,
+					transfer->nr_parts - transfer->next,
+					min_t(u32, length, MUXQ_RECEIVE_BYTES));
 	}
 	if (length)
 		muxq_transfer_advance(transfer, length);

@@ -10,14 +10,37 @@
 /* A turn also ends after this many calls. */
 #define MUXQ_SEND_CALLS 64
 
+static int muxq_send_parts(struct muxq_conn *conn, struct kvec *parts,
+			   u32 nr_parts, u32 length, const struct kvec *address)
+{
+	if (conn->stream_ops)
+		return conn->stream_ops->send(conn, parts, length);
+	return muxq_socket_send(conn, parts, nr_parts, length, address);
+}
+
+/* Returns -EAGAIN while the network has the transfer's pages. */
+static int muxq_lent_outcome(struct muxq_conn *conn,
+			     struct muxq_transfer *transfer)
+{
+	if (conn->stream_ops)
+		return conn->stream_ops->outcome(conn, transfer->ticket);
+	return muxq_zerocopy_done(transfer->zerocopy) ? 0 : -EAGAIN;
+}
+
 /* The network gives pages back in order, so the first is enough to look at. */
 static void muxq_collect_lent(struct muxq_conn *conn)
 {
 	struct muxq_transfer *transfer, *next;
 
 	list_for_each_entry_safe(transfer, next, &conn->lent, link) {
-		if (!muxq_zerocopy_done(transfer->zerocopy))
+		int outcome = muxq_lent_outcome(conn, transfer);
+
+		if (outcome == -EAGAIN)
 			break;
+		transfer->error = transfer->error ?: outcome;
+		/* A stream cannot say how much of it had arrived. */
+		if (transfer->error && conn->stream_ops)
+			transfer->done = 0;
 		muxq_transfer_complete(conn, transfer);
 	}
 }
@@ -31,7 +54,7 @@ static void muxq_send_fail(struct muxq_conn *conn, int error)
 	conn->send_error = conn->send_error ?: error;
 	conn->plain = false;
 	/* Its memory is not free before the network has let go of it. */
-	if (!list_empty(&conn->sends) && first->zerocopy) {
+	if (!list_empty(&conn->sends) && muxq_transfer_is_lent(first)) {
 		first->error = conn->send_error;
 		list_move_tail(&first->link, &conn->lent);
 	}
@@ -56,7 +79,9 @@ void muxq_send_abort(struct muxq_conn *conn, int error)
 	muxq_collect_lent(conn);
 	list_for_each_entry_safe(transfer, next, &conn->lent, link)
 		transfer->error = transfer->error ?: error;
-	if (!list_empty(&conn->lent))
+	if (conn->stream_ops)
+		conn->stream_ops->reset(conn);
+	else if (!list_empty(&conn->lent))
 		muxq_socket_reset(conn);
 }
 
@@ -82,6 +107,8 @@ static int muxq_send_some(struct muxq_conn *conn,
 	if (!muxq_conn_is_datagram(conn)) {
 		if (!length)
 			return 0;
+		if (transfer->flags & MUXQ_ORDER_IN_PLACE)
+			return conn->stream_ops->lend(conn, transfer);
 		if (transfer->flags & MUXQ_INSTRUCTION_ZEROCOPY) {
 			int ret = muxq_zerocopy_send(conn, transfer);
 
@@ -90,10 +117,10 @@ static int muxq_send_some(struct muxq_conn *conn,
 		}
 		length = min_t(u32, length, MUXQ_SEND_BYTES);
 	}
-	return muxq_socket_send(conn, &transfer->parts[transfer->next],
-				transfer->nr_parts - transfer->next, length,
-				transfer->address.iov_len ? &transfer->address :
-							    NULL);
+	return muxq_send_parts(conn, &transfer->parts[transfer->next],
+			       transfer->nr_parts - transfer->next, length,
+			       transfer->address.iov_len ? &transfer->address :
+							   NULL);
 }
 
 /* Returns whether the socket may still have room. */
@@ -113,7 +140,7 @@ static bool muxq_send_first(struct muxq_conn *conn, u32 *bytes)
 	muxq_transfer_advance(transfer, ret);
 	if (transfer->done < transfer->length)
 		return true;
-	if (transfer->zerocopy)
+	if (muxq_transfer_is_lent(transfer))
 		list_move_tail(&transfer->link, &conn->lent);
 	else
 		muxq_transfer_complete(conn, transfer);
@@ -177,7 +204,8 @@ int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
 	int err;
 
 	if (order->flags & MUXQ_INSTRUCTION_ZEROCOPY)
-		order->flags |= MUXQ_INSTRUCTION_NOTIFY;
+		order->flags |= MUXQ_INSTRUCTION_NOTIFY |
+				(conn->stream_ops ? MUXQ_ORDER_IN_PLACE : 0);
 	transfer = muxq_transfer_create(conn->engine->machine, order, true);
 	err = PTR_ERR_OR_ZERO(transfer);
 	if (!err && !muxq_transfer_add(conn, transfer, &conn->sends))
@@ -215,10 +243,18 @@ int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
 
 	if (!(order->flags & ~MUXQ_INSTRUCTION_FINISH) &&
 	    muxq_can_send_now(conn, order->length))
-		ret = muxq_socket_send(conn, order->parts, order->nr_parts,
-				       order->length, order->address);
+		ret = muxq_send_parts(conn, order->parts, order->nr_parts,
+				      order->length, order->address);
 	return ret == (int)order->length ? 0 :
 					   muxq_send_later(conn, order, ret);
+}
+
+static void muxq_take_address(struct muxq_order *order)
+{
+	order->address = order->parts++;
+	order->length -= order->address->iov_len;
+	order->regions++;
+	order->nr_parts--;
 }
 
 /**
@@ -236,10 +272,38 @@ int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order)
 	    order->parts->iov_len > sizeof(struct muxq_sender))
 		return -EINVAL;
 
-	order->address = order->parts;
-	order->length -= order->address->iov_len;
-	order->parts++;
-	order->regions++;
-	order->nr_parts--;
+	muxq_take_address(order);
 	return muxq_op_send(conn, order);
+}
+
+/**
+ * muxq_op_write() - MUXQ_OP_WRITE
+ * @conn: a stream
+ * @order: a place in the peer's memory, and what to write there
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_op_write(struct muxq_conn *conn, struct muxq_order *order)
+{
+	if (!conn->stream_ops)
+		return -EOPNOTSUPP;
+	if (order->parts->iov_len != sizeof(struct muxq_place))
+		return -EINVAL;
+
+	muxq_take_address(order);
+	order->flags |= MUXQ_INSTRUCTION_ZEROCOPY;
+	return muxq_send_later(conn, order, -EAGAIN);
+}
+
+/**
+ * muxq_op_read() - MUXQ_OP_READ, which takes its place among the sends
+ * @conn: a stream
+ * @order: a place in the peer's memory, and where to put what is there
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_op_read(struct muxq_conn *conn, struct muxq_order *order)
+{
+	order->flags |= MUXQ_ORDER_READ;
+	return muxq_op_write(conn, order);
 }

@@ -9,6 +9,7 @@
 #include "core/mapping.h"
 #include "core/quota.h"
 #include "module.h"
+#include "transport.h"
 
 /* A teardown can wait for a socket's lock for as long as its user likes. */
 static struct workqueue_struct *muxq_teardowns;
@@ -18,12 +19,14 @@ bool muxq_machine_charge(struct muxq_machine *machine, u32 bytes)
 	return muxq_charge(muxq_host_of(machine)->queue->quota,
 			   MUXQ_RESOURCE_MEMORY, bytes);
 }
+EXPORT_SYMBOL_GPL(muxq_machine_charge);
 
 void muxq_machine_uncharge(struct muxq_machine *machine, u32 bytes)
 {
 	muxq_uncharge(muxq_host_of(machine)->queue->quota, MUXQ_RESOURCE_MEMORY,
 		      bytes);
 }
+EXPORT_SYMBOL_GPL(muxq_machine_uncharge);
 
 static void muxq_host_teardown(struct work_struct *work)
 {
@@ -153,6 +156,33 @@ static int muxq_ioctl_register(struct muxq_host *host, void __user *argp)
 	return muxq_region_register(&host->machine, &memory);
 }
 
+static int muxq_ioctl_grant(struct muxq_host *host, void __user *argp,
+			    bool revoke)
+{
+	struct muxq_engine *engine;
+	struct muxq_grant grant;
+	int err;
+
+	if (copy_from_user(&grant, argp, sizeof(grant)))
+		return -EFAULT;
+	if (grant.reserved)
+		return -EINVAL;
+
+	engine = muxq_engine_of(&host->machine, grant.source);
+	muxq_engine_lock(engine);
+	if (READ_ONCE(host->dead))
+		err = -ESHUTDOWN;
+	else if (revoke)
+		err = muxq_stream_revoke(engine, &grant);
+	else
+		err = muxq_stream_grant(engine, &grant);
+	muxq_engine_unlock(engine);
+
+	if (!err && !revoke && copy_to_user(argp, &grant, sizeof(grant)))
+		err = -EFAULT;
+	return err;
+}
+
 static int muxq_ioctl_engine(struct muxq_machine *machine, unsigned long number,
 			     int (*op)(struct muxq_engine *engine))
 {
@@ -194,6 +224,11 @@ long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
 		return host ? muxq_ioctl_register(host, argp) : -ENXIO;
 	case MUXQ_IOC_UNREGISTER:
 		return host ? muxq_region_remove(&host->machine, arg) : -ENXIO;
+	case MUXQ_IOC_GRANT:
+	case MUXQ_IOC_REVOKE:
+		return host ? muxq_ioctl_grant(host, argp,
+					       cmd == MUXQ_IOC_REVOKE) :
+			      -ENXIO;
 	default:
 		return -ENOTTY;
 	}

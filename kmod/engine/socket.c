@@ -14,6 +14,7 @@
 #include "core/source.h"
 #include "module.h"
 #include "socket.h"
+#include "transport.h"
 
 #define MUXQ_ROOM_EVENTS (EPOLLOUT | EPOLLWRNORM | EPOLLWRBAND)
 
@@ -32,8 +33,6 @@ static int muxq_socket_wakeup(struct wait_queue_entry *wait, unsigned int mode,
 static int muxq_check_socket(const struct muxq_conn *conn, struct file *file,
 			     struct socket *sock)
 {
-	if (!sock)
-		return -ENOTSOCK;
 	if (!muxq_can_hold_socket(file, sock))
 		return -EPERM;
 	if (muxq_conn_is_datagram(conn) == (sock->type == SOCK_STREAM))
@@ -67,9 +66,12 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 	if (!file)
 		return -EBADF;
 	sock = sock_from_file(file);
-	err = muxq_check_socket(conn, file, sock) ?:
-		      muxq_socket_hook(conn, &sock->wq.wait);
-	if (!err) {
+	if (sock)
+		err = muxq_check_socket(conn, file, sock) ?:
+			      muxq_socket_hook(conn, &sock->wq.wait);
+	else
+		err = muxq_transport_attach(conn, file);
+	if (sock && !err) {
 		ihold(SOCK_INODE(sock));
 		conn->socket.sock = sock;
 	}

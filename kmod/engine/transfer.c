@@ -9,7 +9,7 @@
 static u64 muxq_choose_copies(struct muxq_machine *machine,
 			      const struct muxq_order *order, u32 *size)
 {
-	u32 i, spare = MUXQ_INLINE_MAX;
+	u32 i, spare = order->flags & MUXQ_ORDER_IN_PLACE ? 0 : MUXQ_INLINE_MAX;
 	u64 copies = 0;
 
 	for (i = 0; i < order->nr_parts; i++) {
@@ -96,7 +96,9 @@ struct muxq_transfer *muxq_transfer_create(struct muxq_machine *machine,
 		.cookie = order->cookie,
 		.size = size,
 		.length = order->length,
-		.report = is_send ? MUXQ_REPORT_SENT : MUXQ_REPORT_RECEIVED,
+		.report = is_send && !(order->flags & MUXQ_ORDER_READ) ?
+				  MUXQ_REPORT_SENT :
+				  MUXQ_REPORT_RECEIVED,
 		.flags = order->flags,
 		.nr_parts = order->nr_parts,
 	};

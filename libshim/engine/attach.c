@@ -123,9 +123,11 @@ static int complete_opts(const struct muxq_port *port, int fd,
 			 struct muxq_attach_opts *opts)
 {
 	socklen_t size = sizeof(int);
-	int type;
+	int type = SOCK_STREAM;
 
-	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size))
+	/* The module knows one more kind of stream. */
+	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) &&
+	    (errno != ENOTSOCK || port->ops != &muxq_kernel_port))
 		return -errno;
 	if (!opts->framing)
 		opts->framing = type == SOCK_STREAM ? MUXQ_FRAMING_STREAM :

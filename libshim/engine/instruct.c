@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The calls that become instructions. What can be refused at once, is. */
+#include <muxq_rdma.h>
 #include <stdlib.h>
 
 #include "rings.h"
@@ -101,6 +102,41 @@ int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
 		add_uncopied(&draft, address, length);
 	return add_parts(port, &draft, iov, count, MUXQ_INLINE_MAX) ?:
 		       muxq_submit(port, &draft, flags);
+}
+
+static int reach(struct muxq *q, struct muxq_draft draft,
+		 const struct iovec *iov, unsigned int count,
+		 const struct muxq_remote *remote, unsigned int flags)
+{
+	size_t may_copy = draft.op == MUXQ_OP_WRITE ? MUXQ_INLINE_MAX : 0;
+	struct muxq_part parts[MUXQ_PARTS_MAX + 1];
+	struct muxq_port *port;
+	int err = begin(q, draft.source, flags & ~MUXQ_MORE || !remote, &port);
+
+	if (err)
+		return err;
+	draft.parts = parts;
+	add_uncopied(&draft, remote, sizeof(*remote));
+	err = add_parts(port, &draft, iov, count, may_copy);
+	return err ?: muxq_submit(port, &draft, flags);
+}
+
+int muxq_write(struct muxq *q, muxq_source source, const struct iovec *iov,
+	       unsigned int count, const struct muxq_remote *to,
+	       unsigned int flags, uint64_t cookie)
+{
+	struct muxq_draft draft = { source, cookie, .op = MUXQ_OP_WRITE };
+
+	return reach(q, draft, iov, count, to, flags);
+}
+
+int muxq_read(struct muxq *q, muxq_source source, const struct iovec *iov,
+	      unsigned int count, const struct muxq_remote *from,
+	      unsigned int flags, uint64_t cookie)
+{
+	struct muxq_draft draft = { source, cookie, .op = MUXQ_OP_READ };
+
+	return reach(q, draft, iov, count, from, flags);
 }
 
 int muxq_send(struct muxq *q, muxq_source source, const struct iovec *iov,

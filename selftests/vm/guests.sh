@@ -55,6 +55,11 @@ kv_serves_another_machine() {
 		kill $! && wait $!' && grep -q '^peer: RDMA' "$work/out"
 }
 
+a_link_goes_down() {
+	MUXQ_BACKEND=kernel ends_with 0 --rdma --cpus 1 --timeout 200 \
+		--peer 'build/selftests/vm-link serve' -- build/selftests/vm-link ask
+}
+
 on_eight_cpus_in_two_nodes() {
 	ends_with 0 --cpus 8 --nodes 2 -- selftests/in-guest \
 		'core-(stress|ownership|fairness)|module-machine' &&
@@ -69,5 +74,6 @@ if [ "$kernel" = 6.12 ]; then
 	check "a panic is a failure" a_panic_fails
 	check "a hang is a failure" a_hang_fails
 fi
+check "RDMA crosses to another machine, and times out with its link" a_link_goes_down
 check "muxq-kv serves another machine over TCP and RDMA" kv_serves_another_machine
 finish

@@ -164,6 +164,9 @@ void request_send(struct job *job, int64_t due_ns, int64_t service_ns);
 int64_t reply_receive(struct job *job);
 
 /* meter.c */
+/* Past 64 KB on a connection, an echo costs some 35 more than its floor did. */
+#define ECHOES 8192
+
 struct echo_case {
 	int64_t (*meter)(void);
 	int requests;

@@ -5,7 +5,6 @@
 
 #include "bench.h"
 
-#define REQUESTS 16384
 #define BACKLOG 4096
 #define BACKLOG_WORKERS 4
 #define BACKLOG_EVENTS 200000
@@ -19,10 +18,10 @@ enum {
 };
 
 static const struct echo_case cases[NR_CASES] = {
-	[ONE] = { now_ns, REQUESTS, .ready = 1, .batch = MAX_BATCH },
-	[MANY] = { now_ns, REQUESTS, .ready = 32, .batch = MAX_BATCH },
-	[SINGLY] = { now_ns, REQUESTS, .ready = 32, .batch = 1 },
-	[SLEEPING] = { now_ns, REQUESTS, .ready = 1, .batch = MAX_BATCH,
+	[ONE] = { now_ns, ECHOES, .ready = 1, .batch = MAX_BATCH },
+	[MANY] = { now_ns, ECHOES, .ready = 32, .batch = MAX_BATCH },
+	[SINGLY] = { now_ns, ECHOES, .ready = 32, .batch = 1 },
+	[SLEEPING] = { now_ns, ECHOES, .ready = 1, .batch = MAX_BATCH,
 		       .sleeping = true },
 };
 

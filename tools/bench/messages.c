@@ -4,7 +4,6 @@
 
 #include "bench.h"
 
-#define REQUESTS 16384
 #define HOT_CONNECTIONS 16
 #define HOT_REQUESTS 40000
 #define HOT_LOAD 50
@@ -26,9 +25,9 @@ static void measure_echoes(double totals[], double *floor)
 		NULL,
 	};
 	static const struct echo_case cases[] = {
-		{ now_ns, REQUESTS, .ready = 1, .batch = MAX_BATCH },
-		{ now_ns, REQUESTS, .ready = 32, .batch = MAX_BATCH },
-		{ now_ns, REQUESTS, .ready = 32, .batch = 1 },
+		{ now_ns, ECHOES, .ready = 1, .batch = MAX_BATCH },
+		{ now_ns, ECHOES, .ready = 32, .batch = MAX_BATCH },
+		{ now_ns, ECHOES, .ready = 32, .batch = 1 },
 	};
 	double added[ARRAY_SIZE(ids)][ARRAY_SIZE(cases)];
 	double floors[ARRAY_SIZE(cases)];

@@ -10,7 +10,6 @@
 
 #define FEW 1000
 #define MANY 100000
-#define REQUESTS 32768
 #define IDLE_WORKERS 4
 #define IDLE_SECONDS 10
 
@@ -83,7 +82,7 @@ void bench_scale(void)
 		"bytes a source",    "an add",
 		"idle wake-ups/s",   NULL,
 	};
-	struct echo_case c = { now_ns, REQUESTS, .ready = 1, .batch = 1 };
+	struct echo_case c = { now_ns, ECHOES, .ready = 1, .batch = 1 };
 	double figures[NR_CONTENDERS][NR_COLUMNS];
 	const double *muxq = figures[MUXQ_AUTO];
 	char title[64];

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* All of the engine that another module may call, and the way to its streams. */
+#include <linux/export.h>
+#include <linux/fs.h>
+
+#include "transport.h"
+
+static DEFINE_SPINLOCK(muxq_transport_lock);
+static const struct muxq_transport *muxq_transport;
+
+/**
+ * muxq_transport_register() - let a kind of file be attached
+ * @transport: the kind
+ *
+ * Return: 0 or -EBUSY.
+ */
+int muxq_transport_register(const struct muxq_transport *transport)
+{
+	int err;
+
+	spin_lock(&muxq_transport_lock);
+	err = muxq_transport ? -EBUSY : 0;
+	if (!err)
+		muxq_transport = transport;
+	spin_unlock(&muxq_transport_lock);
+	return err;
+}
+EXPORT_SYMBOL_GPL(muxq_transport_register);
+
+/**
+ * muxq_transport_unregister() - undo muxq_transport_register()
+ */
+void muxq_transport_unregister(void)
+{
+	spin_lock(&muxq_transport_lock);
+	muxq_transport = NULL;
+	spin_unlock(&muxq_transport_lock);
+}
+EXPORT_SYMBOL_GPL(muxq_transport_unregister);
+
+/**
+ * muxq_transport_attach() - muxq_socket_attach() for a file that is no socket
+ * @conn: the conn
+ * @file: any file
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_transport_attach(struct muxq_conn *conn, struct file *file)
+{
+	const struct muxq_transport *transport;
+
+	spin_lock(&muxq_transport_lock);
+	transport = muxq_transport;
+	if (transport && transport->fops != file->f_op)
+		transport = NULL;
+	spin_unlock(&muxq_transport_lock);
+
+	if (!transport)
+		return -ENOTSOCK;
+	return muxq_conn_is_datagram(conn) ? -EPROTOTYPE :
+					     transport->attach(conn, file);
+}
+
+/**
+ * muxq_stream_wake() - give a conn a turn
+ * @conn: a conn whose stream has not been detached
+ *
+ * Context: any.
+ */
+void muxq_stream_wake(struct muxq_conn *conn)
+{
+	muxq_conn_schedule(conn);
+}
+EXPORT_SYMBOL_GPL(muxq_stream_wake);
+
+/**
+ * muxq_stream_borrow() - take a buffer of the pool, to receive into when data comes
+ * @conn: the conn, with its engine locked
+ * @replacing: another is about to be delivered
+ *
+ * An idle stream keeps it for ever. So streams get only a quarter of the pool,
+ * and nothing of the half that runs come from.
+ *
+ * Return: a block, or NULL, and then the stream has to copy.
+ */
+struct muxq_block *muxq_stream_borrow(struct muxq_conn *conn, bool replacing)
+{
+	struct muxq_machine *machine = conn->engine->machine;
+	struct muxq_pool *pool = &machine->pool;
+	struct muxq_block *block = NULL;
+
+	if ((atomic_inc_return(&machine->borrowed) <= pool->nr_buffers / 4 ||
+	     replacing) &&
+	    !READ_ONCE(pool->wanted))
+		block = muxq_find_buffer(pool, pool->nr_buffers / 2);
+	if (block)
+		WRITE_ONCE(block->owner, lower_32_bits(conn->handle));
+	else
+		atomic_dec(&machine->borrowed);
+	return block;
+}
+EXPORT_SYMBOL_GPL(muxq_stream_borrow);
+
+/**
+ * muxq_stream_deliver() - make a borrowed buffer a conn's input
+ * @conn: the conn, in its adopt operation
+ * @block: the buffer
+ * @length: of the data at its start
+ */
+void muxq_stream_deliver(struct muxq_conn *conn, struct muxq_block *block,
+			 u32 length)
+{
+	struct muxq_machine *machine = conn->engine->machine;
+
+	atomic_dec(&machine->borrowed);
+	conn->input.block = block;
+	conn->input.data = muxq_block_data(&machine->pool, block);
+	conn->input.have = length;
+	conn->input.room = muxq_buffer_size(&machine->pool);
+}
+EXPORT_SYMBOL_GPL(muxq_stream_deliver);
+
+/**
+ * muxq_stream_give_back() - undo muxq_stream_borrow()
+ * @conn: the conn
+ * @block: the buffer
+ */
+void muxq_stream_give_back(struct muxq_conn *conn, struct muxq_block *block)
+{
+	atomic_dec(&conn->engine->machine->borrowed);
+	muxq_block_put(&conn->engine->machine->pool, block);
+}
+EXPORT_SYMBOL_GPL(muxq_stream_give_back);
+
+/**
+ * muxq_stream_put_region() - drop a reference that a grant has taken
+ * @region: the region
+ */
+void muxq_stream_put_region(struct muxq_region *region)
+{
+	muxq_region_put(region);
+}
+EXPORT_SYMBOL_GPL(muxq_stream_put_region);
+
+/* The stream looks at its completions outside a turn, so it gets one after. */
+static struct muxq_conn *muxq_stream_find(struct muxq_engine *engine,
+					  u64 handle)
+{
+	struct muxq_conn *conn = muxq_conn_find(engine, handle);
+
+	if (!conn || !conn->stream_ops)
+		return ERR_PTR(conn ? -EOPNOTSUPP : -ENOENT);
+	muxq_conn_schedule(conn);
+	conn->stream_ops->poll(conn);
+	return conn;
+}
+
+/**
+ * muxq_stream_grant() - MUXQ_IOC_GRANT
+ * @engine: the source's engine, locked
+ * @grant: the user's arguments, which get the result
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant)
+{
+	const u32 known = MUXQ_GRANT_READ | MUXQ_GRANT_WRITE;
+	struct muxq_conn *conn = muxq_stream_find(engine, grant->source);
+	struct muxq_region *region;
+	struct kvec memory;
+
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+	if (!grant->access || grant->access & ~known || !grant->memory.length)
+		return -EINVAL;
+	region = muxq_read_part(engine->machine, &grant->memory, &memory);
+	if (!region || region == &engine->machine->mapping)
+		return -EFAULT;
+
+	return conn->stream_ops->grant(conn, region, &memory, grant);
+}
+
+/**
+ * muxq_stream_revoke() - MUXQ_IOC_REVOKE
+ * @engine: the source's engine, locked
+ * @grant: the user's arguments
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_stream_revoke(struct muxq_engine *engine, struct muxq_grant *grant)
+{
+	struct muxq_conn *conn = muxq_stream_find(engine, grant->source);
+
+	if (IS_ERR(conn))
+		return PTR_ERR(conn);
+	return conn->stream_ops->revoke(conn, grant->place.key);
+}

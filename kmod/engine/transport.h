@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How another module gives the engine streams that are not sockets. */
+#ifndef _MUXQ_TRANSPORT_H
+#define _MUXQ_TRANSPORT_H
+
+#include "machine.h"
+
+struct file;
+
+/* There can be one. A conn holds its file, and so its module. */
+struct muxq_transport {
+	const struct file_operations *fops;
+	/* On success, it has set the conn's stream and stream_ops. */
+	int (*attach)(struct muxq_conn *conn, struct file *file);
+};
+
+int muxq_transport_register(const struct muxq_transport *transport);
+void muxq_transport_unregister(void);
+int muxq_transport_attach(struct muxq_conn *conn, struct file *file);
+
+void muxq_stream_wake(struct muxq_conn *conn);
+struct muxq_block *muxq_stream_borrow(struct muxq_conn *conn, bool replacing);
+void muxq_stream_deliver(struct muxq_conn *conn, struct muxq_block *block,
+			 u32 length);
+void muxq_stream_give_back(struct muxq_conn *conn, struct muxq_block *block);
+void muxq_stream_put_region(struct muxq_region *region);
+
+int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant);
+int muxq_stream_revoke(struct muxq_engine *engine, struct muxq_grant *grant);
+
+#endif /* _MUXQ_TRANSPORT_H */

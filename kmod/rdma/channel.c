@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A channel's verbs and memory, and its completions. */
+#include "rdma.h"
+
+#define MUXQ_POLL_BATCH 8
+/* A peer can keep the CQ busy, so a turn takes at most a CQ's worth. */
+#define MUXQ_CQ_ENTRIES (MUXQ_SENDS + MUXQ_RECEIVES)
+/* Its own pages, and a guess at the driver's for the queues. */
+#define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 12) * PAGE_SIZE)
+
+/* Drivers may hold the CQ's lock here, so it can be neither polled nor armed. */
+static void muxq_cq_event(struct ib_cq *cq, void *endpoint)
+{
+	muxq_endpoint_wake(endpoint);
+}
+
+static int muxq_mapped_create(struct muxq_channel *channel,
+			      struct muxq_mapped *mapped, u32 length,
+			      enum dma_data_direction direction)
+{
+	int err;
+
+	/* A power of two is aligned to its size, and so lies within a page. */
+	mapped->data = kzalloc(roundup_pow_of_two(length), MUXQ_GFP);
+	if (!mapped->data)
+		return -ENOMEM;
+	err = muxq_map(channel, mapped->data, length, direction, &mapped->dma);
+	mapped->length = err ? 0 : length;
+	return err;
+}
+
+static void muxq_mapped_destroy(struct muxq_channel *channel,
+				struct muxq_mapped *mapped,
+				enum dma_data_direction direction)
+{
+	if (mapped->length)
+		ib_dma_unmap_page(channel->device, mapped->dma, mapped->length,
+				  direction);
+	kfree(mapped->data);
+}
+
+static int muxq_channel_map(struct muxq_channel *channel)
+{
+	int i, err;
+
+	err = muxq_mapped_create(channel, &channel->headers_in,
+				 MUXQ_RECEIVES * MUXQ_HEADER_SIZE,
+				 DMA_FROM_DEVICE);
+	if (!err)
+		err = muxq_mapped_create(channel, &channel->headers_out,
+					 MUXQ_SENDS * MUXQ_HEADER_SIZE,
+					 DMA_TO_DEVICE);
+	for (i = 0; !err && i < MUXQ_BOUNCES; i++)
+		err = muxq_mapped_create(channel, &channel->bounces[i],
+					 MUXQ_FRAGMENT, DMA_TO_DEVICE);
+	return err;
+}
+
+static int muxq_channel_open(struct muxq_channel *channel,
+			     struct rdma_cm_id *id)
+{
+	struct ib_cq_init_attr cq_attr = {
+		.cqe = MUXQ_CQ_ENTRIES,
+		.comp_vector = lower_32_bits(channel->conn->handle) %
+			       id->device->num_comp_vectors,
+	};
+	struct ib_qp_init_attr qp_attr = {
+		.cap = { .max_send_wr = MUXQ_SENDS,
+			 .max_recv_wr = MUXQ_RECEIVES,
+			 .max_send_sge = 2,
+			 .max_recv_sge = 2 },
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	int err;
+
+	pd = ib_alloc_pd(id->device, 0);
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	channel->pd = pd;
+	cq = ib_create_cq(id->device, muxq_cq_event, NULL, channel->endpoint,
+			  &cq_attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	channel->cq = cq;
+
+	qp_attr.send_cq = cq;
+	qp_attr.recv_cq = cq;
+	err = rdma_create_qp(id, pd, &qp_attr);
+	if (!err)
+		channel->qp = id->qp;
+	return err;
+}
+
+/**
+ * muxq_channel_create() - give an endpoint a queue pair, with its receives posted
+ * @endpoint: locked, and bound to a device
+ * @conn: its conn, with the engine locked
+ *
+ * If the endpoint has a channel afterwards, it needs muxq_channel_destroy().
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
+{
+	struct muxq_machine *machine = conn->engine->machine;
+	struct rdma_cm_id *id = endpoint->id;
+	struct muxq_channel *channel;
+
+	if (!muxq_machine_charge(machine, MUXQ_CHANNEL_SIZE))
+		return -EDQUOT;
+	channel = kzalloc(sizeof(*channel), MUXQ_GFP);
+	/* The verbs outlast the cm_id, so they need their own hold on the device. */
+	if (!channel || !ib_device_try_get(id->device)) {
+		muxq_machine_uncharge(machine, MUXQ_CHANNEL_SIZE);
+		kfree(channel);
+		return channel ? -ENODEV : -ENOMEM;
+	}
+	endpoint->channel = channel;
+	channel->endpoint = endpoint;
+	channel->conn = conn;
+	channel->device = id->device;
+	channel->fragment =
+		min_t(u32, muxq_buffer_size(&machine->pool), MUXQ_FRAGMENT);
+	/* siw lends TCP the pages of a send that is not signalled. */
+	channel->signal_all = rdma_protocol_iwarp(id->device, id->port_num);
+	INIT_LIST_HEAD(&channel->grants);
+
+	return muxq_channel_open(channel, id)	 ?:
+		       muxq_channel_map(channel) ?:
+						   muxq_inbound_start(channel);
+}
+
+/**
+ * muxq_channel_shut() - destroy a channel's verbs, and end all its DMA
+ * @channel: a channel whose cm_id has just gone
+ * @error: what its stream is to fail with
+ */
+void muxq_channel_shut(struct muxq_channel *channel, int error)
+{
+	u64 completed = channel->completed;
+	int i;
+
+	if (channel->qp)
+		ib_destroy_qp(channel->qp);
+	muxq_grants_destroy(channel);
+	if (channel->cq)
+		ib_destroy_cq(channel->cq);
+	if (channel->pd)
+		ib_dealloc_pd(channel->pd);
+
+	/* The rest have not succeeded. */
+	muxq_outbound_retire(channel, channel->posted);
+	channel->completed = completed;
+	muxq_inbound_unmap(channel);
+	muxq_mapped_destroy(channel, &channel->headers_in, DMA_FROM_DEVICE);
+	muxq_mapped_destroy(channel, &channel->headers_out, DMA_TO_DEVICE);
+	for (i = 0; i < MUXQ_BOUNCES; i++)
+		muxq_mapped_destroy(channel, &channel->bounces[i],
+				    DMA_TO_DEVICE);
+
+	ib_device_put(channel->device);
+	channel->device = NULL;
+	channel->error = error;
+}
+
+/**
+ * muxq_channel_destroy() - undo muxq_channel_create()
+ * @endpoint: locked and shut
+ */
+void muxq_channel_destroy(struct muxq_endpoint *endpoint)
+{
+	struct muxq_channel *channel = endpoint->channel;
+
+	muxq_inbound_free(channel);
+	muxq_machine_uncharge(channel->conn->engine->machine,
+			      MUXQ_CHANNEL_SIZE);
+	kfree(channel);
+	endpoint->channel = NULL;
+}
+
+/**
+ * muxq_channel_check() - end the connection if something has failed
+ * @channel: the channel
+ * @err: 0 or a negative errno
+ *
+ * Return: @err.
+ */
+int muxq_channel_check(struct muxq_channel *channel, int err)
+{
+	if (err)
+		muxq_endpoint_shut(channel->endpoint, err);
+	return err;
+}
+
+static int muxq_status_error(enum ib_wc_status status)
+{
+	switch (status) {
+	case IB_WC_REM_ACCESS_ERR:
+		return -EACCES;
+	case IB_WC_RETRY_EXC_ERR:
+	case IB_WC_RESP_TIMEOUT_ERR:
+		return -ETIMEDOUT;
+	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+	case IB_WC_RNR_RETRY_EXC_ERR:
+		return -EPROTO;
+	default:
+		return -ECONNRESET;
+	}
+}
+
+static int muxq_complete(struct muxq_channel *channel, const struct ib_wc *wc)
+{
+	if (wc->status != IB_WC_SUCCESS)
+		return muxq_status_error(wc->status);
+	if (wc->wr_id & MUXQ_WR_RECEIVE)
+		return muxq_inbound_complete(channel, wc);
+	muxq_outbound_retire(channel, wc->wr_id);
+	return 0;
+}
+
+/* Returns the most telling error, and goes on after one: data may lie behind it. */
+static int muxq_drain_cq(struct muxq_channel *channel)
+{
+	struct ib_wc wc[MUXQ_POLL_BATCH];
+	int i, count, seen = 0, error = 0;
+
+	do {
+		count = ib_poll_cq(channel->cq, MUXQ_POLL_BATCH, wc);
+		for (i = 0; i < count && error != -EPROTO; i++) {
+			int err = muxq_complete(channel, &wc[i]);
+
+			if (err && (!error || error == -ECONNRESET))
+				error = err;
+		}
+		if (count < 0)
+			return -EIO;
+		seen += count;
+		if (seen > MUXQ_CQ_ENTRIES) {
+			muxq_endpoint_wake(channel->endpoint);
+			break;
+		}
+	} while (count == MUXQ_POLL_BATCH ||
+		 ib_req_notify_cq(channel->cq,
+				  IB_CQ_NEXT_COMP |
+					  IB_CQ_REPORT_MISSED_EVENTS) > 0);
+	return error;
+}
+
+/**
+ * muxq_channel_poll() - take note of what has happened, and ask to hear of more
+ * @channel: the channel, with its endpoint locked
+ */
+void muxq_channel_poll(struct muxq_channel *channel)
+{
+	struct muxq_endpoint *endpoint = channel->endpoint;
+	bool connected;
+	int error, err;
+
+	lockdep_assert_held(&endpoint->mutex);
+	if (channel->error)
+		return;
+
+	/* First, so that the CQ then shows all that came before a disconnect. */
+	spin_lock_irq(&endpoint->lock);
+	connected = endpoint->connected;
+	error = endpoint->error;
+	spin_unlock_irq(&endpoint->lock);
+
+	if (!channel->up && connected) {
+		channel->up = true;
+		channel->credits = endpoint->peer_credits;
+	}
+	/* Until the peer's credits are known, its headers cannot be checked. */
+	if (channel->up) {
+		err = muxq_drain_cq(channel);
+		if (err && (!error || error == -ECONNRESET))
+			error = err;
+	}
+	muxq_channel_check(channel, error);
+}

@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Connection management. The event handler only takes note, and wakes somebody. */
+#include <linux/nsproxy.h>
+#include <linux/poll.h>
+
+#include "rdma.h"
+
+#define MUXQ_BACKLOG 1024
+#define MUXQ_RESOLVE_MS 2000
+/* 4.096 us times 2 to this, about a second, and then this many retries. */
+#define MUXQ_ACK_TIMEOUT 18
+#define MUXQ_RETRIES 7
+/* The reason "consumer reject" of InfiniBand's CM. */
+#define MUXQ_REJECT 28
+
+/**
+ * muxq_endpoint_wake() - give an endpoint's conn a turn, if it has one
+ * @endpoint: the endpoint
+ *
+ * Context: any.
+ */
+void muxq_endpoint_wake(struct muxq_endpoint *endpoint)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&endpoint->lock, flags);
+	if (endpoint->conn)
+		muxq_stream_wake(endpoint->conn);
+	spin_unlock_irqrestore(&endpoint->lock, flags);
+}
+
+static void muxq_note_error(struct muxq_endpoint *endpoint, int error)
+{
+	spin_lock_irq(&endpoint->lock);
+	WRITE_ONCE(endpoint->error, endpoint->error ?: error);
+	spin_unlock_irq(&endpoint->lock);
+	wake_up_all(&endpoint->wait);
+	muxq_endpoint_wake(endpoint);
+}
+
+static bool muxq_read_hello(struct muxq_endpoint *endpoint,
+			    const struct rdma_conn_param *param)
+{
+	struct muxq_wire_hello hello;
+
+	if (!param->private_data || param->private_data_len < sizeof(hello))
+		return false;
+	memcpy(&hello, param->private_data, sizeof(hello));
+	endpoint->peer_credits = be16_to_cpu(hello.credits);
+	endpoint->peer_fragment = be32_to_cpu(hello.fragment);
+	return be32_to_cpu(hello.magic) == MUXQ_WIRE_MAGIC &&
+	       be16_to_cpu(hello.version) == MUXQ_WIRE_VERSION &&
+	       endpoint->peer_credits >= MUXQ_WIRE_CREDITS_MIN &&
+	       endpoint->peer_fragment >= MUXQ_WIRE_FRAGMENT_MIN;
+}
+
+/* Returns whether the listener has taken @id. */
+static bool muxq_take_request(struct muxq_endpoint *listener,
+			      struct rdma_cm_id *id,
+			      const struct rdma_conn_param *param)
+{
+	struct muxq_endpoint *endpoint;
+
+	if (READ_ONCE(listener->nr_requests) >= MUXQ_BACKLOG)
+		return false;
+	endpoint = muxq_endpoint_create(listener->payer);
+	if (IS_ERR(endpoint))
+		return false;
+	if (!muxq_read_hello(endpoint, param)) {
+		/* It has had no cm_id, so it needs none of the locks. */
+		muxq_quota_put(endpoint->quota, MUXQ_RESOURCE_ENDPOINTS);
+		kfree(endpoint);
+		return false;
+	}
+	endpoint->id = id;
+	endpoint->role = MUXQ_ROLE_REQUESTED;
+	endpoint->peer = id->route.addr.dst_addr;
+	endpoint->peer_reads = param->responder_resources;
+	endpoint->own_reads = param->initiator_depth;
+	id->context = endpoint;
+
+	spin_lock_irq(&listener->lock);
+	list_add_tail(&endpoint->requests, &listener->requests);
+	WRITE_ONCE(listener->nr_requests, listener->nr_requests + 1);
+	spin_unlock_irq(&listener->lock);
+	wake_up_poll(&listener->wait, EPOLLIN | EPOLLRDNORM);
+	return true;
+}
+
+static void muxq_note_established(struct muxq_endpoint *endpoint,
+				  const struct rdma_conn_param *param)
+{
+	/* One that was requested has had the peer's hello already. */
+	if (!endpoint->peer_credits && !muxq_read_hello(endpoint, param)) {
+		muxq_note_error(endpoint, -EPROTO);
+		return;
+	}
+	spin_lock_irq(&endpoint->lock);
+	endpoint->connected = true;
+	spin_unlock_irq(&endpoint->lock);
+	muxq_endpoint_wake(endpoint);
+}
+
+/* Only a request that is refused returns non-zero, which destroys its cm_id. */
+static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct muxq_endpoint *endpoint = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		if (muxq_take_request(endpoint, id, &event->param.conn))
+			break;
+		rdma_reject(id, NULL, 0, MUXQ_REJECT);
+		return -ECONNREFUSED;
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		WRITE_ONCE(endpoint->steps, endpoint->steps + 1);
+		wake_up_all(&endpoint->wait);
+		break;
+	case RDMA_CM_EVENT_ESTABLISHED:
+		muxq_note_established(endpoint, &event->param.conn);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+	case RDMA_CM_EVENT_UNREACHABLE:
+		muxq_note_error(endpoint, -EHOSTUNREACH);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+		muxq_note_error(endpoint, -ECONNREFUSED);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		muxq_note_error(endpoint, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		muxq_note_error(endpoint, -ENODEV);
+		/* The device waits for this, and must not wait for a process. */
+		queue_work(system_long_wq, &endpoint->removal);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+/**
+ * muxq_endpoint_shut() - disconnect, and let go of the device
+ * @endpoint: the endpoint, locked; only the first call counts
+ * @error: what its stream is to fail with
+ */
+void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error)
+{
+	struct muxq_channel *channel = endpoint->channel;
+	struct rdma_cm_id *id = endpoint->id;
+
+	lockdep_assert_held(&endpoint->mutex);
+	if (!id)
+		return;
+	endpoint->id = NULL;
+	if (id->qp)
+		rdma_disconnect(id);
+	else if (endpoint->role == MUXQ_ROLE_REQUESTED)
+		rdma_reject(id, NULL, 0, MUXQ_REJECT);
+	/* First, because iWARP's CM holds the queue pair. */
+	rdma_destroy_id(id);
+	if (channel)
+		muxq_channel_shut(channel, error);
+	muxq_note_error(endpoint, error);
+}
+
+static void muxq_device_removed(struct work_struct *work)
+{
+	struct muxq_endpoint *endpoint =
+		container_of(work, struct muxq_endpoint, removal);
+
+	mutex_lock(&endpoint->mutex);
+	/* What has arrived is still to be delivered. */
+	if (endpoint->channel)
+		muxq_channel_poll(endpoint->channel);
+	muxq_endpoint_shut(endpoint, -ENODEV);
+	mutex_unlock(&endpoint->mutex);
+}
+
+/**
+ * muxq_endpoint_create() - make an endpoint with no cm_id
+ * @payer: whose limit applies
+ *
+ * Return: the endpoint or an error pointer.
+ */
+struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
+{
+	struct muxq_quota *quota =
+		muxq_quota_get(payer, MUXQ_RESOURCE_ENDPOINTS);
+	struct muxq_endpoint *endpoint;
+
+	if (IS_ERR(quota))
+		return ERR_CAST(quota);
+	endpoint = kzalloc(sizeof(*endpoint), MUXQ_GFP);
+	if (!endpoint) {
+		muxq_quota_put(quota, MUXQ_RESOURCE_ENDPOINTS);
+		return ERR_PTR(-ENOMEM);
+	}
+	endpoint->quota = quota;
+	endpoint->payer = payer;
+	mutex_init(&endpoint->mutex);
+	spin_lock_init(&endpoint->lock);
+	init_waitqueue_head(&endpoint->wait);
+	INIT_LIST_HEAD(&endpoint->requests);
+	INIT_WORK(&endpoint->removal, muxq_device_removed);
+	INIT_DELAYED_WORK(&endpoint->ticker, muxq_stream_tick);
+	return endpoint;
+}
+
+/**
+ * muxq_endpoint_destroy() - free an endpoint, and refuse the requests that it has
+ * @endpoint: one that is not attached
+ */
+void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
+{
+	struct muxq_endpoint *request;
+
+	mutex_lock(&endpoint->mutex);
+	muxq_endpoint_shut(endpoint, -ECONNABORTED);
+	mutex_unlock(&endpoint->mutex);
+	cancel_work_sync(&endpoint->removal);
+
+	while (!IS_ERR(request = muxq_endpoint_accept(endpoint)))
+		muxq_endpoint_destroy(request);
+	muxq_quota_put(endpoint->quota, MUXQ_RESOURCE_ENDPOINTS);
+	kfree(endpoint);
+}
+
+/* Runs @step on a new cm_id, in the caller's namespaces and with its rights. */
+static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
+			       struct sockaddr_storage *address,
+			       enum muxq_role role,
+			       int (*step)(struct muxq_endpoint *endpoint,
+					   struct sockaddr_storage *address))
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	if (mutex_lock_killable(&endpoint->mutex))
+		return -EINTR;
+	err = -EBUSY;
+	if (endpoint->role != MUXQ_ROLE_FRESH)
+		goto unlock;
+	id = rdma_create_id(current->nsproxy->net_ns, muxq_cm_event, endpoint,
+			    RDMA_PS_TCP, IB_QPT_RC);
+	err = PTR_ERR_OR_ZERO(id);
+	if (err)
+		goto unlock;
+
+	endpoint->id = id;
+	err = step(endpoint, address);
+	WRITE_ONCE(endpoint->role, err ? MUXQ_ROLE_USED : role);
+	if (err)
+		muxq_endpoint_shut(endpoint, err);
+unlock:
+	mutex_unlock(&endpoint->mutex);
+	return err;
+}
+
+static int muxq_listen(struct muxq_endpoint *endpoint,
+		       struct sockaddr_storage *address)
+{
+	struct rdma_cm_id *id = endpoint->id;
+	int err = rdma_bind_addr(id, (struct sockaddr *)address);
+
+	*address = id->route.addr.src_addr;
+	return err ?: rdma_listen(id, MUXQ_BACKLOG);
+}
+
+/**
+ * muxq_endpoint_listen() - MUXQ_IOC_RDMA_LISTEN
+ * @endpoint: the endpoint
+ * @address: where, which gets the port
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
+			 struct sockaddr_storage *address)
+{
+	return muxq_endpoint_start(endpoint, address, MUXQ_ROLE_LISTENER,
+				   muxq_listen);
+}
+
+/**
+ * muxq_endpoint_accept() - take the oldest request from a listener
+ * @listener: any endpoint
+ *
+ * Return: an endpoint, or an error pointer: -EAGAIN if there is none yet.
+ */
+struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener)
+{
+	bool listens = READ_ONCE(listener->role) == MUXQ_ROLE_LISTENER;
+	struct muxq_endpoint *endpoint;
+
+	spin_lock_irq(&listener->lock);
+	if (listener->nr_requests) {
+		endpoint = list_first_entry(&listener->requests,
+					    struct muxq_endpoint, requests);
+		list_del_init(&endpoint->requests);
+		WRITE_ONCE(listener->nr_requests, listener->nr_requests - 1);
+	} else {
+		endpoint =
+			ERR_PTR(listens ? listener->error ?: -EAGAIN : -EINVAL);
+	}
+	spin_unlock_irq(&listener->lock);
+	return endpoint;
+}
+
+static int muxq_await_step(struct muxq_endpoint *endpoint, u32 step)
+{
+	if (wait_event_killable(endpoint->wait,
+				READ_ONCE(endpoint->steps) == step ||
+					READ_ONCE(endpoint->error)))
+		return -EINTR;
+	return READ_ONCE(endpoint->error);
+}
+
+static int muxq_resolve(struct muxq_endpoint *endpoint,
+			struct sockaddr_storage *address)
+{
+	int err;
+
+	err = rdma_resolve_addr(endpoint->id, NULL, (struct sockaddr *)address,
+				MUXQ_RESOLVE_MS);
+	err = err ?: muxq_await_step(endpoint, 1);
+	if (!err)
+		err = rdma_resolve_route(endpoint->id, MUXQ_RESOLVE_MS);
+	return err ?: muxq_await_step(endpoint, 2);
+}
+
+/**
+ * muxq_endpoint_resolve() - MUXQ_IOC_RDMA_RESOLVE
+ * @endpoint: the endpoint
+ * @address: of the peer
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_endpoint_resolve(struct muxq_endpoint *endpoint,
+			  struct sockaddr_storage *address)
+{
+	return muxq_endpoint_start(endpoint, address, MUXQ_ROLE_ROUTED,
+				   muxq_resolve);
+}
+
+/**
+ * muxq_endpoint_connect() - send the request, or accept the peer's
+ * @endpoint: locked, and with a channel
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_endpoint_connect(struct muxq_endpoint *endpoint)
+{
+	struct rdma_cm_id *id = endpoint->id;
+	const struct ib_device_attr *attrs = &id->device->attrs;
+	struct muxq_wire_hello hello = {
+		.magic = cpu_to_be32(MUXQ_WIRE_MAGIC),
+		.version = cpu_to_be16(MUXQ_WIRE_VERSION),
+		.credits = cpu_to_be16(MUXQ_CREDITS),
+		.fragment = cpu_to_be32(endpoint->channel->fragment),
+	};
+	/* Credits make sure of a receive, so a SEND is never tried again for one. */
+	struct rdma_conn_param param = {
+		.private_data = &hello,
+		.private_data_len = sizeof(hello),
+		.responder_resources = min(attrs->max_qp_rd_atom, MUXQ_READS),
+		.initiator_depth = min(attrs->max_qp_init_rd_atom, MUXQ_READS),
+		.retry_count = MUXQ_RETRIES,
+		.rnr_retry_count = 0,
+	};
+	int err;
+
+	rdma_set_ack_timeout(id, MUXQ_ACK_TIMEOUT);
+	if (endpoint->role == MUXQ_ROLE_ROUTED)
+		return rdma_connect(id, &param);
+
+	param.responder_resources =
+		min(param.responder_resources, endpoint->peer_reads);
+	param.initiator_depth = min(param.initiator_depth, endpoint->own_reads);
+	rdma_lock_handler(id);
+	err = rdma_accept(id, &param);
+	rdma_unlock_handler(id);
+	return err;
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Memory that the peer may read or write: a memory region for each grant. */
+#include <linux/random.h>
+#include <linux/scatterlist.h>
+
+#include "rdma.h"
+
+struct muxq_opening {
+	struct list_head link;
+	struct muxq_region *region;
+	struct sg_table pages;
+	bool mapped;
+	struct ib_mr *mr;
+	u32 key;
+	u64 ticket; /* the device refers to the MR until this has completed */
+};
+
+static int muxq_opening_map(struct muxq_channel *channel,
+			    struct muxq_opening *opening,
+			    const struct kvec *memory, u32 nr_pages)
+{
+	size_t done = 0;
+	struct scatterlist *sg;
+	struct ib_mr *mr;
+	int i, err;
+
+	err = sg_alloc_table(&opening->pages, nr_pages, MUXQ_GFP);
+	if (err)
+		return err;
+	for_each_sgtable_sg(&opening->pages, sg, i) {
+		void *at = memory->iov_base + done;
+		u32 length = min(memory->iov_len - done,
+				 PAGE_SIZE - offset_in_page(at));
+
+		sg_set_page(sg, muxq_page_of(at), length, offset_in_page(at));
+		done += length;
+	}
+	err = ib_dma_map_sgtable_attrs(channel->device, &opening->pages,
+				       DMA_BIDIRECTIONAL, 0);
+	if (err)
+		return err;
+	opening->mapped = true;
+
+	mr = ib_alloc_mr(channel->pd, IB_MR_TYPE_MEM_REG, nr_pages);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	opening->mr = mr;
+	if (ib_map_mr_sg(mr, opening->pages.sgl, opening->pages.nents, NULL,
+			 PAGE_SIZE) != (int)opening->pages.nents)
+		return -EIO;
+	/* The peer is not to learn an address of this machine. */
+	mr->iova = offset_in_page(memory->iov_base);
+	ib_update_fast_reg_key(mr, get_random_u32());
+	return 0;
+}
+
+static void muxq_opening_destroy(struct muxq_channel *channel,
+				 struct muxq_opening *opening)
+{
+	if (opening->mr)
+		ib_dereg_mr(opening->mr);
+	if (opening->mapped)
+		ib_dma_unmap_sgtable_attrs(channel->device, &opening->pages,
+					   DMA_BIDIRECTIONAL, 0);
+	sg_free_table(&opening->pages);
+	muxq_stream_put_region(opening->region);
+	list_del(&opening->link);
+	kfree(opening);
+	muxq_uncharge(channel->endpoint->quota, MUXQ_RESOURCE_GRANTS, 1);
+}
+
+static int muxq_opening_post(struct muxq_channel *channel,
+			     struct muxq_opening *opening,
+			     struct muxq_grant *args)
+{
+	struct ib_reg_wr wr = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = opening->mr,
+		.key = opening->mr->rkey,
+	};
+
+	if (args->access & MUXQ_GRANT_READ)
+		wr.access |= IB_ACCESS_REMOTE_READ;
+	if (args->access & MUXQ_GRANT_WRITE)
+		wr.access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+	args->place = (struct muxq_place){ opening->mr->iova, wr.key };
+	opening->key = wr.key;
+	opening->ticket = channel->posted + 1;
+	return muxq_outbound_post(channel, &wr.wr, (struct muxq_send){}, true);
+}
+
+/**
+ * muxq_grant_create() - the stream's grant operation
+ * @channel: the channel
+ * @region: holds the memory
+ * @memory: the memory
+ * @args: the user's arguments, which get the result
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
+		      const struct kvec *memory, struct muxq_grant *args)
+{
+	u32 nr_pages =
+		PFN_UP(offset_in_page(memory->iov_base) + memory->iov_len);
+	struct muxq_quota *quota = channel->endpoint->quota;
+	struct muxq_opening *opening;
+	int err = muxq_outbound_room(channel);
+
+	if (err)
+		return err;
+	if (nr_pages > min_t(u32, MUXQ_GRANT_PAGES,
+			     channel->device->attrs.max_fast_reg_page_list_len))
+		return -E2BIG;
+	if (!muxq_charge(quota, MUXQ_RESOURCE_GRANTS, 1))
+		return -EDQUOT;
+	opening = kzalloc(sizeof(*opening), MUXQ_GFP);
+	if (!opening) {
+		muxq_uncharge(quota, MUXQ_RESOURCE_GRANTS, 1);
+		return -ENOMEM;
+	}
+	refcount_inc(&region->refs);
+	opening->region = region;
+	list_add_tail(&opening->link, &channel->grants);
+
+	err = muxq_opening_map(channel, opening, memory, nr_pages);
+	if (err) {
+		muxq_opening_destroy(channel, opening);
+		return err;
+	}
+	/* If this fails, the channel is shut, and has destroyed its grants. */
+	return muxq_opening_post(channel, opening, args);
+}
+
+/**
+ * muxq_grant_revoke() - the stream's revoke operation
+ * @channel: the channel
+ * @key: any number
+ *
+ * Return: 0, -ENOENT, or -EAGAIN while the grant is still being made.
+ */
+int muxq_grant_revoke(struct muxq_channel *channel, u32 key)
+{
+	struct muxq_opening *opening;
+
+	list_for_each_entry(opening, &channel->grants, link) {
+		if (opening->key != key)
+			continue;
+		if (opening->ticket > channel->completed)
+			return -EAGAIN;
+		muxq_opening_destroy(channel, opening);
+		return 0;
+	}
+	/* The end of the connection has revoked them all. */
+	return channel->error ? 0 : -ENOENT;
+}
+
+/**
+ * muxq_grants_destroy() - revoke all of a channel's grants
+ * @channel: a channel whose queue pair has gone
+ */
+void muxq_grants_destroy(struct muxq_channel *channel)
+{
+	struct muxq_opening *opening, *next;
+
+	list_for_each_entry_safe(opening, next, &channel->grants, link)
+		muxq_opening_destroy(channel, opening);
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sending, reading and writing. Every address that reaches the device is of a
+ * part that the engine has checked, since the local DMA key has no bounds. Each
+ * work request has a ticket, and a completion stands for all before it.
+ */
+#include "rdma.h"
+
+/* Whatever runs out first is then on its way back. */
+#define MUXQ_SIGNAL_PERIOD (MUXQ_BOUNCES / 2)
+
+/**
+ * muxq_outbound_room() - whether a work request can be posted
+ * @channel: the channel
+ *
+ * Return: 0, -EAGAIN until a completion or an event, or why it never can.
+ */
+int muxq_outbound_room(struct muxq_channel *channel)
+{
+	if (channel->ended || channel->end_ticket)
+		return -EPIPE;
+	if (channel->error)
+		return channel->error;
+	if (!channel->up || channel->posted - channel->completed == MUXQ_SENDS)
+		return -EAGAIN;
+	return 0;
+}
+
+/**
+ * muxq_outbound_post() - post a work request that there is room for
+ * @channel: the channel, which is shut on failure
+ * @wr: the request
+ * @send: what to undo when it is over
+ * @signal: somebody waits for its completion
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
+		       struct muxq_send send, bool signal)
+{
+	wr->wr_id = ++channel->posted;
+	channel->sends[wr->wr_id % MUXQ_SENDS] = send;
+	if (signal || channel->signal_all ||
+	    wr->wr_id - channel->signalled >= MUXQ_SIGNAL_PERIOD) {
+		wr->send_flags |= IB_SEND_SIGNALED;
+		channel->signalled = wr->wr_id;
+	}
+	if (!ib_post_send(channel->qp, wr, NULL))
+		return 0;
+	/* The queue pair has failed, and the CQ may say why, and hold data. */
+	muxq_channel_poll(channel);
+	muxq_channel_check(channel, -ECONNRESET);
+	return channel->error;
+}
+
+/**
+ * muxq_outbound_retire() - free what work requests held
+ * @channel: the channel
+ * @ticket: of the last that is over
+ */
+void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket)
+{
+	while (channel->completed < ticket) {
+		struct muxq_send *send =
+			&channel->sends[++channel->completed % MUXQ_SENDS];
+
+		channel->bounce_head += send->bounced;
+		if (send->length)
+			ib_dma_unmap_page(channel->device, send->dma,
+					  send->length, send->direction);
+	}
+}
+
+/* Each SEND takes with it the credits that are owed. */
+static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
+			  u32 length, struct muxq_send send, bool signal)
+{
+	struct muxq_wire_header *headers = channel->headers_out.data;
+	u32 number = (channel->posted + 1) % MUXQ_SENDS;
+	u32 lkey = channel->pd->local_dma_lkey;
+	struct ib_sge sges[] = {
+		{ channel->headers_out.dma + number * MUXQ_HEADER_SIZE,
+		  MUXQ_HEADER_SIZE, lkey },
+		{ dma, length, lkey },
+	};
+	struct ib_send_wr wr = {
+		.opcode = IB_WR_SEND,
+		.sg_list = sges,
+		.num_sge = length ? 2 : 1,
+	};
+
+	headers[number].type = cpu_to_be16(type);
+	headers[number].credits = cpu_to_be16(channel->owed);
+	channel->owed = 0;
+	channel->credits -= type == MUXQ_WIRE_DATA;
+	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
+				      MUXQ_HEADER_SIZE, DMA_TO_DEVICE);
+	return muxq_outbound_post(channel, &wr, send, signal);
+}
+
+static u32 muxq_fragment_size(struct muxq_channel *channel, size_t length)
+{
+	return min3(length, (size_t)channel->endpoint->peer_fragment,
+		    (size_t)MUXQ_FRAGMENT);
+}
+
+/**
+ * muxq_outbound_copy() - the stream's send operation: one fragment
+ * @channel: the channel
+ * @parts: what to send
+ * @length: at most what they hold
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
+		       u32 length)
+{
+	struct muxq_send send = { .bounced = true };
+	int err = muxq_outbound_room(channel);
+	struct muxq_mapped *bounce;
+	u32 done, piece;
+
+	if (err || !length)
+		return err;
+	if (!channel->credits ||
+	    channel->bounce_tail - channel->bounce_head == MUXQ_BOUNCES)
+		return -EAGAIN;
+
+	bounce = &channel->bounces[channel->bounce_tail++ % MUXQ_BOUNCES];
+	length = muxq_fragment_size(channel, length);
+	for (done = 0; done < length; done += piece, parts++) {
+		piece = min_t(size_t, parts->iov_len, length - done);
+		memcpy(bounce->data + done, parts->iov_base, piece);
+	}
+	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
+				      DMA_TO_DEVICE);
+	err = muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length, send,
+			     false);
+	return err ?: (int)length;
+}
+
+static int muxq_post_remote(struct muxq_channel *channel,
+			    const struct muxq_transfer *transfer,
+			    struct muxq_send send, bool signal)
+{
+	struct ib_sge sge = { send.dma, send.length,
+			      channel->pd->local_dma_lkey };
+	struct ib_rdma_wr wr = { .wr = { .sg_list = &sge, .num_sge = 1 } };
+	struct muxq_place place;
+
+	memcpy(&place, transfer->address.iov_base, sizeof(place));
+	wr.wr.opcode = transfer->flags & MUXQ_ORDER_READ ? IB_WR_RDMA_READ :
+							   IB_WR_RDMA_WRITE;
+	wr.remote_addr = place.address + transfer->done;
+	wr.rkey = place.key;
+	return muxq_outbound_post(channel, &wr.wr, send, signal);
+}
+
+/**
+ * muxq_outbound_lend() - the stream's lend operation: up to a page
+ * @channel: the channel
+ * @transfer: a send, a read or a write that is not done
+ *
+ * Return: a count or a negative errno.
+ */
+int muxq_outbound_lend(struct muxq_channel *channel,
+		       struct muxq_transfer *transfer)
+{
+	const struct kvec *part = &transfer->parts[transfer->next];
+	bool remote = transfer->address.iov_len, last;
+	int err = muxq_outbound_room(channel);
+	struct muxq_send send = {
+		.length = min_t(size_t, part->iov_len,
+				PAGE_SIZE - offset_in_page(part->iov_base)),
+		.direction = transfer->flags & MUXQ_ORDER_READ ?
+				     DMA_FROM_DEVICE :
+				     DMA_TO_DEVICE,
+	};
+
+	if (err || (!remote && !channel->credits))
+		return err ?: -EAGAIN;
+	if (!remote)
+		send.length = muxq_fragment_size(channel, send.length);
+	err = muxq_map(channel, part->iov_base, send.length, send.direction,
+		       &send.dma);
+	if (muxq_channel_check(channel, err))
+		return err;
+
+	transfer->ticket = channel->posted + 1;
+	last = transfer->done + send.length == transfer->length;
+	if (remote)
+		err = muxq_post_remote(channel, transfer, send, last);
+	else
+		err = muxq_post_send(channel, MUXQ_WIRE_DATA, send.dma,
+				     send.length, send, last);
+	return err ?: (int)send.length;
+}
+
+/**
+ * muxq_outbound_tend() - send what is the channel's own business
+ * @channel: the channel
+ * @tick: it is time to make sure that the peer is still there
+ */
+void muxq_outbound_tend(struct muxq_channel *channel, bool tick)
+{
+	struct ib_rdma_wr probe = { .wr.opcode = IB_WR_RDMA_WRITE };
+	struct muxq_send nothing = {};
+
+	if (2 * channel->owed >= MUXQ_CREDITS && !muxq_outbound_room(channel))
+		muxq_post_send(channel, MUXQ_WIRE_CREDITS, 0, 0, nothing,
+			       false);
+	/* An empty write takes no receive and no key, but must be acknowledged. */
+	if (tick && channel->signalled <= channel->completed &&
+	    !muxq_outbound_room(channel))
+		muxq_outbound_post(channel, &probe.wr, nothing, true);
+}
+
+/**
+ * muxq_outbound_end() - the stream's end operation
+ * @channel: the channel
+ *
+ * Return: whether all has reached the peer, or never will.
+ */
+bool muxq_outbound_end(struct muxq_channel *channel)
+{
+	struct muxq_send nothing = {};
+
+	if (!muxq_outbound_room(channel)) {
+		muxq_post_send(channel, MUXQ_WIRE_END, 0, 0, nothing, true);
+		channel->end_ticket = channel->posted;
+	}
+	return channel->error || channel->ended ||
+	       (channel->end_ticket &&
+		channel->completed >= channel->end_ticket);
+}

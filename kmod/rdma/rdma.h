@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * RDMA connections as streams of the engine.
+ *
+ * An endpoint is a file and its cm_id. An attach gives it a channel: a queue pair
+ * with a CQ and a protection domain of its own, so that a grant reaches one peer
+ * and a failure one connection. The CQ's handler only schedules the conn, and the
+ * engine's turn does all the rest.
+ *
+ * Locks, outermost first
+ * ======================
+ *
+ *   engine->mutex
+ *   endpoint->mutex	the cm_id, the role and the channel
+ *   the cm_id's own	under which the event handler runs
+ *   endpoint->lock	what handlers write, and the way to the conn
+ *
+ * Lifetimes
+ * =========
+ *
+ * An endpoint belongs to its file or, until it is accepted, to its listener. A
+ * conn holds the file. muxq_endpoint_shut() is the one way that the cm_id and
+ * the verbs go: on a failure, a detach, a close or the removal of the device.
+ * No handler runs after it, and no DMA. The channel's memory stays until the
+ * detach, so what has arrived can still be delivered.
+ */
+#ifndef _MUXQ_RDMA_H
+#define _MUXQ_RDMA_H
+
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_cm.h>
+
+#include "core/quota.h"
+#include "engine/transport.h"
+#include "muxq_rdma_abi.h"
+
+#define MUXQ_CREDITS 16
+#define MUXQ_RECEIVES (MUXQ_CREDITS + MUXQ_WIRE_SPARE_RECEIVES)
+#define MUXQ_FRAGMENT 4096
+#define MUXQ_SENDS 64
+#define MUXQ_BOUNCES 16
+#define MUXQ_READS 16
+#define MUXQ_GRANT_PAGES 4096
+#define MUXQ_HEADER_SIZE sizeof(struct muxq_wire_header)
+/* In the wr_id of a receive. That of a send is its ticket. */
+#define MUXQ_WR_RECEIVE BIT_ULL(63)
+
+enum muxq_role {
+	MUXQ_ROLE_FRESH,
+	MUXQ_ROLE_LISTENER,
+	MUXQ_ROLE_ROUTED,
+	MUXQ_ROLE_REQUESTED,
+	MUXQ_ROLE_USED,
+};
+
+struct muxq_endpoint {
+	struct mutex mutex;
+	struct rdma_cm_id *id; /* NULL once it is shut */
+	enum muxq_role role;
+	struct muxq_channel *channel;
+	struct file *file; /* held while it is attached */
+	struct muxq_quota *quota;
+	kuid_t payer;
+	struct sockaddr_storage peer; /* of a request */
+	struct work_struct removal;
+	struct delayed_work ticker;
+
+	spinlock_t lock;
+	struct muxq_conn *conn;
+	int error; /* the first */
+	bool connected;
+	u32 steps; /* of resolving that are done */
+	atomic_t tick;
+	wait_queue_head_t wait; /* for a step of resolving, or a request */
+	struct list_head requests; /* a listener's, or the place in that list */
+	u32 nr_requests;
+
+	/* From the peer. Set before it is connected, and never again. */
+	u32 peer_credits, peer_fragment;
+	u8 peer_reads, own_reads;
+};
+
+/* A posted receive, or data that has not all been taken. */
+struct muxq_receive {
+	struct muxq_block *block; /* or NULL, and the page is the channel's own */
+	u8 *data;
+	u64 dma;
+	bool posted;
+	u32 length, offset;
+};
+
+/* A work request that has not completed. */
+struct muxq_send {
+	u64 dma;
+	u32 length; /* of a mapping of its own, or 0 */
+	enum dma_data_direction direction;
+	bool bounced;
+};
+
+struct muxq_mapped {
+	void *data;
+	u64 dma;
+	u32 length; /* 0 unless it is mapped */
+};
+
+struct muxq_channel {
+	struct muxq_endpoint *endpoint;
+	struct muxq_conn *conn;
+	struct ib_device *device; /* NULL once the verbs have gone */
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+	int error; /* why they went */
+	bool up; /* the connection has been established */
+	bool signal_all;
+	struct list_head grants;
+
+	u32 fragment;
+	struct muxq_mapped headers_in;
+	struct muxq_receive receives[MUXQ_RECEIVES];
+	u8 inbox[MUXQ_CREDITS];
+	u32 inbox_head, inbox_tail;
+	u32 owed; /* credits that the peer has not been given back */
+	bool ended; /* the peer has said so */
+
+	struct muxq_mapped headers_out;
+	struct muxq_mapped bounces[MUXQ_BOUNCES];
+	struct muxq_send sends[MUXQ_SENDS];
+	u64 posted, signalled, completed; /* tickets, from 1 */
+	u32 bounce_head, bounce_tail;
+	u32 credits;
+	u64 end_ticket;
+};
+
+static inline struct page *muxq_page_of(const void *address)
+{
+	return is_vmalloc_addr(address) ? vmalloc_to_page(address) :
+					  virt_to_page(address);
+}
+
+/* The memory must lie within a page. */
+static inline int muxq_map(struct muxq_channel *channel, const void *address,
+			   u32 length, enum dma_data_direction direction,
+			   u64 *dma)
+{
+	*dma = ib_dma_map_page(channel->device, muxq_page_of(address),
+			       offset_in_page(address), length, direction);
+	return ib_dma_mapping_error(channel->device, *dma) ? -ENOMEM : 0;
+}
+
+/* endpoint.c */
+struct muxq_endpoint *muxq_endpoint_create(kuid_t payer);
+void muxq_endpoint_destroy(struct muxq_endpoint *endpoint);
+void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error);
+void muxq_endpoint_wake(struct muxq_endpoint *endpoint);
+int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
+			 struct sockaddr_storage *address);
+struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener);
+int muxq_endpoint_resolve(struct muxq_endpoint *endpoint,
+			  struct sockaddr_storage *address);
+int muxq_endpoint_connect(struct muxq_endpoint *endpoint);
+
+/* channel.c */
+int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn);
+void muxq_channel_shut(struct muxq_channel *channel, int error);
+void muxq_channel_destroy(struct muxq_endpoint *endpoint);
+void muxq_channel_poll(struct muxq_channel *channel);
+int muxq_channel_check(struct muxq_channel *channel, int err);
+
+/* inbound.c */
+int muxq_inbound_start(struct muxq_channel *channel);
+void muxq_inbound_unmap(struct muxq_channel *channel);
+void muxq_inbound_free(struct muxq_channel *channel);
+int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc);
+int muxq_inbound_adopt(struct muxq_channel *channel);
+int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part);
+
+/* outbound.c */
+int muxq_outbound_room(struct muxq_channel *channel);
+int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
+		       struct muxq_send send, bool signal);
+void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket);
+int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
+		       u32 length);
+int muxq_outbound_lend(struct muxq_channel *channel,
+		       struct muxq_transfer *transfer);
+void muxq_outbound_tend(struct muxq_channel *channel, bool tick);
+bool muxq_outbound_end(struct muxq_channel *channel);
+
+/* grant.c */
+int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
+		      const struct kvec *memory, struct muxq_grant *args);
+int muxq_grant_revoke(struct muxq_channel *channel, u32 key);
+void muxq_grants_destroy(struct muxq_channel *channel);
+
+/* stream.c */
+int muxq_stream_attach(struct muxq_conn *conn, struct file *file);
+void muxq_stream_tick(struct work_struct *work);
+
+#endif /* _MUXQ_RDMA_H */

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What the engine calls. Each operation takes the endpoint's mutex, and no more. */
+#include <linux/file.h>
+
+#include "rdma.h"
+
+/* How often an idle connection asks whether its peer is there. */
+#define MUXQ_TICK (5 * HZ)
+
+static struct muxq_channel *muxq_enter(struct muxq_conn *conn)
+{
+	struct muxq_endpoint *endpoint = conn->stream;
+
+	mutex_lock(&endpoint->mutex);
+	return endpoint->channel;
+}
+
+static int muxq_leave(struct muxq_conn *conn, int result)
+{
+	struct muxq_endpoint *endpoint = conn->stream;
+
+	mutex_unlock(&endpoint->mutex);
+	return result;
+}
+
+static void muxq_rdma_take_note(struct muxq_conn *conn)
+{
+	muxq_channel_poll(muxq_enter(conn));
+	muxq_leave(conn, 0);
+}
+
+static void muxq_rdma_tend(struct muxq_conn *conn)
+{
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	muxq_outbound_tend(channel, atomic_xchg(&channel->endpoint->tick, 0));
+	muxq_leave(conn, 0);
+}
+
+static int muxq_rdma_adopt(struct muxq_conn *conn)
+{
+	return muxq_leave(conn, muxq_inbound_adopt(muxq_enter(conn)));
+}
+
+static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part)
+{
+	return muxq_leave(conn, muxq_inbound_copy(muxq_enter(conn), part));
+}
+
+static int muxq_rdma_send(struct muxq_conn *conn, const struct kvec *parts,
+			  u32 length)
+{
+	return muxq_leave(conn,
+			  muxq_outbound_copy(muxq_enter(conn), parts, length));
+}
+
+static int muxq_rdma_lend(struct muxq_conn *conn,
+			  struct muxq_transfer *transfer)
+{
+	return muxq_leave(conn, muxq_outbound_lend(muxq_enter(conn), transfer));
+}
+
+static int muxq_rdma_outcome(struct muxq_conn *conn, u64 ticket)
+{
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	if (ticket <= channel->completed)
+		return muxq_leave(conn, 0);
+	/* The peer will acknowledge nothing more, and may not even disconnect. */
+	if (channel->ended)
+		muxq_channel_check(channel, -EPIPE);
+	return muxq_leave(conn, channel->error ?: -EAGAIN);
+}
+
+static bool muxq_rdma_end(struct muxq_conn *conn)
+{
+	return muxq_leave(conn, muxq_outbound_end(muxq_enter(conn)));
+}
+
+static void muxq_rdma_reset(struct muxq_conn *conn)
+{
+	muxq_channel_check(muxq_enter(conn), -ECANCELED);
+	muxq_leave(conn, 0);
+}
+
+static int muxq_rdma_grant(struct muxq_conn *conn, struct muxq_region *region,
+			   const struct kvec *memory, struct muxq_grant *args)
+{
+	return muxq_leave(conn, muxq_grant_create(muxq_enter(conn), region,
+						  memory, args));
+}
+
+static int muxq_rdma_revoke(struct muxq_conn *conn, u32 key)
+{
+	return muxq_leave(conn, muxq_grant_revoke(muxq_enter(conn), key));
+}
+
+static void muxq_set_conn(struct muxq_endpoint *endpoint,
+			  struct muxq_conn *conn)
+{
+	spin_lock_irq(&endpoint->lock);
+	endpoint->conn = conn;
+	spin_unlock_irq(&endpoint->lock);
+}
+
+static void muxq_rdma_detach(struct muxq_conn *conn)
+{
+	struct muxq_endpoint *endpoint = conn->stream;
+
+	muxq_set_conn(endpoint, NULL);
+	cancel_delayed_work_sync(&endpoint->ticker);
+	muxq_channel_check(muxq_enter(conn), -ECANCELED);
+	muxq_channel_destroy(endpoint);
+	muxq_leave(conn, 0);
+	fput(endpoint->file);
+}
+
+static const struct muxq_stream_ops muxq_rdma_ops = {
+	.poll = muxq_rdma_take_note,
+	.tend = muxq_rdma_tend,
+	.adopt = muxq_rdma_adopt,
+	.receive = muxq_rdma_receive,
+	.send = muxq_rdma_send,
+	.lend = muxq_rdma_lend,
+	.outcome = muxq_rdma_outcome,
+	.end = muxq_rdma_end,
+	.reset = muxq_rdma_reset,
+	.grant = muxq_rdma_grant,
+	.revoke = muxq_rdma_revoke,
+	.detach = muxq_rdma_detach,
+};
+
+/**
+ * muxq_stream_tick() - have a connection probe its peer
+ * @work: an endpoint's ticker
+ */
+void muxq_stream_tick(struct work_struct *work)
+{
+	struct muxq_endpoint *endpoint =
+		container_of(work, struct muxq_endpoint, ticker.work);
+
+	if (READ_ONCE(endpoint->error))
+		return;
+	atomic_set(&endpoint->tick, 1);
+	muxq_endpoint_wake(endpoint);
+	schedule_delayed_work(&endpoint->ticker,
+			      round_jiffies_relative(MUXQ_TICK));
+}
+
+static int muxq_attach_locked(struct muxq_endpoint *endpoint,
+			      struct muxq_conn *conn)
+{
+	int err;
+
+	if (endpoint->role != MUXQ_ROLE_ROUTED &&
+	    endpoint->role != MUXQ_ROLE_REQUESTED)
+		return endpoint->channel ? -EEXIST : -EINVAL;
+	if (!endpoint->id)
+		return endpoint->error;
+
+	err = muxq_channel_create(endpoint, conn);
+	if (!endpoint->channel)
+		return err;
+	err = err ?: muxq_endpoint_connect(endpoint);
+	if (muxq_channel_check(endpoint->channel, err))
+		muxq_channel_destroy(endpoint);
+	WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
+	return err;
+}
+
+/**
+ * muxq_stream_attach() - make an endpoint a conn's stream, and start to connect
+ * @conn: the conn, which gets a turn afterwards
+ * @file: the endpoint's
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
+{
+	struct muxq_endpoint *endpoint = file->private_data;
+	int err;
+
+	if (mutex_lock_killable(&endpoint->mutex))
+		return -EINTR;
+	err = muxq_attach_locked(endpoint, conn);
+	mutex_unlock(&endpoint->mutex);
+	if (err)
+		return err;
+
+	conn->stream = endpoint;
+	conn->stream_ops = &muxq_rdma_ops;
+	endpoint->file = get_file(file);
+	muxq_set_conn(endpoint, conn);
+	schedule_delayed_work(&endpoint->ticker, MUXQ_TICK);
+	return 0;
+}

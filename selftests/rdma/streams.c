@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: MIT
+/* An RDMA connection is a stream like any other. */
+#include <kselftest_harness.h>
+
+#include "rdma.h"
+
+TEST(a_listener_is_a_source_and_a_message_is_answered)
+{
+	struct sockaddr_storage address, peer;
+	int listener = rdma_listener(&address);
+	struct muxq *q = open_engine();
+	muxq_source client, server;
+	struct muxq_event event;
+
+	add(q, listener, POLLIN, 0);
+	ASSERT_EQ(-EAGAIN, muxq_rdma_accept(listener, NULL));
+	client = attach(q, muxq_rdma_connect(&address, 1), LINES);
+	ASSERT_EQ(0, muxq_send(q, client, TEXT("early\r\n"), 1, 0, 0));
+	ASSERT_EQ(POLLIN, take(q).events);
+	server = attach(q, muxq_rdma_accept(listener, &peer), LINES);
+	ASSERT_EQ(AF_INET, peer.ss_family);
+
+	event = expect(q, MUXQ_MESSAGE);
+	ASSERT_TRUE(event.source == server && holds(&event, "early\r\n"));
+	ASSERT_EQ(0, muxq_reply(q, &event, TEXT("one\r\ntwo\r\n"), 1, 0, 0));
+	ASSERT_TRUE(delivers(q, "one\r\n") && delivers(q, "two\r\n"));
+	ASSERT_TRUE(quiet(q));
+}
+
+TEST(a_shutdown_ends_the_peer_after_its_data)
+{
+	struct muxq *q = open_engine();
+	struct ends ends = connect_ends(q, .flags = MUXQ_PAUSED);
+
+	ASSERT_EQ(0, muxq_send(q, ends.client, TEXT("last"), 1, 0, 0));
+	ASSERT_EQ(0, muxq_shutdown(q, ends.client));
+	ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
+	ASSERT_TRUE(quiet(q));
+	ASSERT_EQ(0, muxq_resume(q, ends.server));
+	ASSERT_TRUE(delivers(q, "last"));
+	ASSERT_EQ(0, expect_done(q, MUXQ_END).error);
+	ASSERT_EQ(0, muxq_send(q, ends.server, TEXT("x"), 1, MUXQ_NOTIFY, 0));
+	ASSERT_EQ(-EPIPE, expect_done(q, MUXQ_SENT).error);
+	ASSERT_EQ(0, muxq_shutdown(q, ends.server));
+	expect(q, MUXQ_CLOSED);
+}
+
+static void send_large_frames(unsigned int flags, uint32_t buffer_size)
+{
+	enum {
+		BODY = 100000
+	};
+	struct muxq *q = open_engine(.buffer_size = buffer_size);
+	struct ends ends = connect_ends(q, PREFIXED);
+	char *body = registered(q, BODY + 1, 1) + 1;
+	struct iovec parts[] = { { &(uint32_t){ htonl(BODY) }, 4 },
+				 { body, BODY } };
+	int messages = 0, sent = 0;
+
+	for (int i = 0; i < 2; i++)
+		must(!muxq_send(q, ends.client, parts, 2, flags, i));
+	while (messages + sent < 4) {
+		struct muxq_event event = next(q);
+
+		must(event.length == BODY + 4 && !event.error);
+		if (event.events == MUXQ_SENT)
+			must(event.value == sent++);
+		else
+			must(!memcmp(event.data + 4, body, BODY) && ++messages);
+		finish(q, &event);
+	}
+	muxq_close(q);
+}
+
+TEST(messages_larger_than_a_buffer)
+{
+	send_large_frames(MUXQ_NOTIFY, 0);
+	send_large_frames(MUXQ_ZEROCOPY, 0);
+	send_large_frames(MUXQ_ZEROCOPY, 1024);
+}
+
+/* With eight buffers, most of the receives are not the pool's, and are copied. */
+TEST(a_slow_receiver_holds_the_sender_back_and_loses_nothing)
+{
+	enum {
+		TOTAL = 300000
+	};
+	struct muxq *q = open_engine(.buffers = 8);
+	struct ends ends = connect_ends(q, .sharing = MUXQ_ANY_ORDER);
+	char *data = registered(q, TOTAL, 1);
+	struct muxq_event held[8];
+	size_t done = 0;
+	int count = 0;
+
+	ASSERT_EQ(0, muxq_send(q, ends.client, PART(data, TOTAL), 1, 0, 0));
+	held[count++] = expect(q, MUXQ_MESSAGE);
+	while (muxq_wait(q, &held[count], 1, 500 * MS) == 1)
+		ASSERT_GT(8, ++count);
+	for (int i = 0; i < count; done += held[i++].length) {
+		ASSERT_EQ(MUXQ_MESSAGE, held[i].events);
+		ASSERT_EQ(0, memcmp(held[i].data, data + done, held[i].length));
+		finish(q, &held[i]);
+	}
+	expect_bytes(q, data + done, TOTAL - done);
+}
+
+TEST(a_scatter_takes_the_next_bytes)
+{
+	struct muxq *q = open_engine();
+	struct ends ends = connect_ends(q, .flags = MUXQ_PAUSED);
+	char *from = registered(q, 10000, 1), *to = registered(q, 10000, 2);
+	struct iovec parts[] = { { to + 9000, 1000 }, { to, 9000 } };
+
+	ASSERT_EQ(0, muxq_receive(q, ends.server, parts, 2, 0, 0));
+	ASSERT_EQ(0, muxq_send(q, ends.client, PART(from, 10000), 1, 0, 0));
+	ASSERT_EQ(10000, expect(q, MUXQ_RECEIVED).length);
+	ASSERT_TRUE(!memcmp(to + 9000, from, 1000) &&
+		    !memcmp(to, from + 1000, 9000));
+}
+
+TEST(a_value_is_reduced_and_relayed_from_tcp_over_rdma_and_back)
+{
+	struct muxq *q = open_engine();
+	struct pair in = attach_tcp(q, FIXED(1)), out = attach_tcp(q);
+	struct ends ends = connect_ends(q, FIXED(1));
+	int64_t *word = memset(registered(q, 8, 0), 0, 8);
+	struct muxq_offload_opts relay = { sizeof(relay), &ends.client,
+					   .op = MUXQ_OFFLOAD_RELAY,
+					   .nr_targets = 1 };
+	struct muxq_offload_opts most = {
+		sizeof(most),	  &out.source,	   word,
+		MUXQ_OFFLOAD_MAX, .nr_targets = 1, .value_width = 1
+	};
+	struct crew crew;
+
+	ASSERT_EQ(0, muxq_offload(q, in.source, &relay));
+	ASSERT_EQ(0, muxq_offload(q, ends.server, &most));
+	ASSERT_TRUE(quiet(q));
+	crew_start(&crew, q, 1, echo, NULL);
+	say(in.peer, "bacdzy");
+	ASSERT_TRUE(hears(out.peer, "bcdz"));
+	ASSERT_EQ('z', *word);
+	crew_stop(&crew);
+}
+
+TEST(memory_is_written_and_read_while_it_is_granted)
+{
+	enum {
+		SIZE = 300000
+	};
+	struct muxq *q = open_engine();
+	struct ends ends = connect_ends(q);
+	char *theirs = registered(q, SIZE + 2, 1),
+	     *ours = registered(q, SIZE, 2);
+	char *back = registered(q, SIZE, 3),
+	     edges[] = { theirs[0], theirs[SIZE + 1] };
+	struct iovec parts[] = { { "head", 4 }, { ours + 4, SIZE - 4 } };
+	struct muxq_remote remote;
+	struct muxq_event event;
+
+	memcpy(ours, "head", 4);
+	ASSERT_EQ(0, muxq_grant(q, ends.server, theirs + 1, SIZE,
+				MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE, &remote));
+	ASSERT_GT(4096, remote.address);
+	ASSERT_EQ(0, muxq_send(q, ends.server, TEXT("go"), 1, 0, 0));
+	ASSERT_TRUE(delivers(q, "go"));
+
+	ASSERT_EQ(0, muxq_write(q, ends.client, parts, 2, &remote, 0, 1));
+	event = expect_done(q, MUXQ_SENT);
+	ASSERT_TRUE(event.value == 1 && event.length == SIZE && !event.error);
+	ASSERT_EQ(0, muxq_read(q, ends.client, PART(back, SIZE), 1, &remote, 0,
+			       2));
+	event = expect_done(q, MUXQ_RECEIVED);
+	ASSERT_TRUE(event.value == 2 && event.length == SIZE && !event.error);
+	ASSERT_TRUE(!memcmp(theirs + 1, ours, SIZE) &&
+		    !memcmp(back, ours, SIZE));
+	ASSERT_TRUE(theirs[0] == edges[0] && theirs[SIZE + 1] == edges[1]);
+
+	ASSERT_EQ(0, muxq_revoke(q, ends.server, &remote));
+	ASSERT_EQ(-ENOENT, muxq_revoke(q, ends.server, &remote));
+	ASSERT_EQ(0,
+		  muxq_write(q, ends.client, TEXT("late"), 1, &remote, 0, 3));
+	do
+		finish(q, (event = next(q), &event));
+	while (event.events != MUXQ_END);
+	ASSERT_NE(0, event.error);
+	ASSERT_EQ(0, memcmp(theirs + 1, "head", 4));
+}
+
+/* Whether a write with this key and offset changes memory that was granted so. */
+static bool write_lands(unsigned int access, size_t offset, bool other_peer)
+{
+	struct muxq *q = open_engine();
+	struct ends ends = connect_ends(q), other = connect_ends(q);
+	muxq_source writer = other_peer ? other.client : ends.client;
+	char *memory = memset(registered(q, 200, 0), 0, 200);
+	struct muxq_remote remote;
+	struct muxq_event event;
+
+	must(!muxq_grant(q, ends.server, memory, 100, access, &remote));
+	must(!muxq_send(q, ends.server, TEXT("go"), 1, 0, 0) &&
+	     delivers(q, "go"));
+	remote.address += offset;
+	must(!muxq_write(q, writer, TEXT("x"), 1, &remote, 0, 0));
+	must(!muxq_send(q, writer, TEXT("done"), 1, 0, 0));
+	do
+		finish(q, (event = next(q), &event));
+	while (event.events == MUXQ_SENT);
+	muxq_close(q);
+	must((event.events == MUXQ_MESSAGE) == !!memory[offset]);
+	return memory[offset];
+}
+
+TEST(a_grant_opens_only_its_bytes_its_way_to_its_peer)
+{
+	ASSERT_TRUE(write_lands(MUXQ_REMOTE_WRITE, 99, false));
+	ASSERT_FALSE(write_lands(MUXQ_REMOTE_WRITE, 100, false));
+	ASSERT_FALSE(write_lands(MUXQ_REMOTE_READ, 0, false));
+	ASSERT_FALSE(write_lands(MUXQ_REMOTE_WRITE, 0, true));
+}
+
+TEST(bad_calls_are_refused)
+{
+	struct muxq *q = open_engine();
+	struct sockaddr_storage address, nowhere = { AF_UNIX };
+	int listener = rdma_listener(&address);
+	struct ends ends = connect_ends(q);
+	muxq_source tcp = attach_tcp(q).source;
+	char *memory = registered(q, 8, 0);
+	struct muxq_remote remote = {};
+
+	ASSERT_EQ(-EADDRINUSE, muxq_rdma_listen(&address));
+	ASSERT_EQ(-EAFNOSUPPORT, muxq_rdma_listen(&nowhere));
+	ASSERT_EQ(-EINVAL, muxq_rdma_connect(&address, 0));
+	nowhere = address_of("198.51.100.1", 1);
+	ASSERT_EQ(-ENETUNREACH, muxq_rdma_connect(&nowhere, 1));
+	ASSERT_EQ(-EINVAL, muxq_rdma_accept(ends.client_fd, NULL));
+	ASSERT_EQ(-EINVAL, muxq_attach(q, listener, NULL, 0, NULL));
+	ASSERT_EQ(-EEXIST, muxq_attach(q, ends.client_fd, NULL, 0, NULL));
+	ASSERT_EQ(-EPERM,
+		  muxq_add(q, muxq_rdma_connect(&address, 1), POLLIN, 0, NULL));
+
+	ASSERT_EQ(-EOPNOTSUPP, muxq_grant(q, tcp, memory, 8, 1, &remote));
+	ASSERT_EQ(-EINVAL, muxq_grant(q, ends.client, memory, 8, 4, &remote));
+	ASSERT_EQ(-EFAULT, muxq_grant(q, ends.client, memory, 9, 1, &remote));
+	ASSERT_EQ(-EFAULT,
+		  muxq_read(q, ends.client, TEXT("x"), 1, &remote, 0, 0));
+	ASSERT_EQ(0, muxq_write(q, tcp, TEXT("x"), 1, &remote, 0, 0));
+	ASSERT_EQ(-EOPNOTSUPP, expect(q, MUXQ_REFUSED).error);
+}
+
+TEST_HARNESS_MAIN
