@@ -30,7 +30,7 @@ quiet_cmd_muxq_probe = PROBE   $@
 $(obj)/muxq_probes.h: $(muxq_probes) FORCE
 	$(call if_changed,muxq_probe)
 
-$(addprefix $(obj)/,$(muxq-y)): $(obj)/muxq_probes.h
+$(addprefix $(obj)/,$(muxq-y) $(muxq_rdma-y)): $(obj)/muxq_probes.h
 
 targets += muxq_probes.h
 clean-files := muxq_probes.h

@@ -96,7 +96,7 @@ KV := tools/examples/kv
 ARGS := tools/examples/args.c
 
 build/bin/muxq-bench: $(call objects,tools/bench/*.c) $(LIB)
-	$(call link,-lmuxq -luring -ljson-c -lm)
+	$(call link,-lmuxq $(VERBS_LIBS) -luring -ljson-c -lm)
 
 build/bin/muxq-echo: $(call objects,tools/examples/echo.c) $(LIB)
 	$(call link,-lmuxq)

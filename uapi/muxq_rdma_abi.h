@@ -51,6 +51,7 @@ enum muxq_wire_type {
 	MUXQ_WIRE_DATA = 1, /* bytes of the stream follow */
 	MUXQ_WIRE_CREDITS,
 	MUXQ_WIRE_END,
+	MUXQ_WIRE_OPEN, /* on iWARP, the side that connects must speak first */
 };
 
 /**

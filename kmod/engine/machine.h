@@ -147,6 +147,7 @@ struct muxq_conn {
 	struct muxq_socket socket;
 	const struct muxq_stream_ops *stream_ops; /* in place of the socket */
 	void *stream;
+	bool remote; /* the stream can read, write and grant memory */
 
 	struct muxq_frame frame;
 	u32 window;

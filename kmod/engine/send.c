@@ -285,7 +285,7 @@ int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order)
  */
 int muxq_op_write(struct muxq_conn *conn, struct muxq_order *order)
 {
-	if (!conn->stream_ops)
+	if (!conn->remote)
 		return -EOPNOTSUPP;
 	if (order->parts->iov_len != sizeof(struct muxq_place))
 		return -EINVAL;

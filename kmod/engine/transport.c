@@ -148,7 +148,7 @@ static struct muxq_conn *muxq_stream_find(struct muxq_engine *engine,
 {
 	struct muxq_conn *conn = muxq_conn_find(engine, handle);
 
-	if (!conn || !conn->stream_ops)
+	if (!conn || !conn->remote)
 		return ERR_PTR(conn ? -EOPNOTSUPP : -ENOENT);
 	muxq_conn_schedule(conn);
 	conn->stream_ops->poll(conn);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A channel's verbs and memory, and its completions. */
+#include "compat/rxe.h"
 #include "rdma.h"
 
 #define MUXQ_POLL_BATCH 8
@@ -124,8 +125,11 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 	channel->device = id->device;
 	channel->fragment =
 		min_t(u32, muxq_buffer_size(&machine->pool), MUXQ_FRAGMENT);
-	/* siw lends TCP the pages of a send that is not signalled. */
-	channel->signal_all = rdma_protocol_iwarp(id->device, id->port_num);
+	channel->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
+	channel->requested = endpoint->role == MUXQ_ROLE_REQUESTED;
+	channel->unopened = channel->iwarp;
+	if (channel->requested)
+		channel->credits = endpoint->peer_credits;
 	INIT_LIST_HEAD(&channel->grants);
 
 	return muxq_channel_open(channel, id)	 ?:
@@ -146,8 +150,10 @@ void muxq_channel_shut(struct muxq_channel *channel, int error)
 	if (channel->qp)
 		ib_destroy_qp(channel->qp);
 	muxq_grants_destroy(channel);
-	if (channel->cq)
+	if (channel->cq) {
+		muxq_await_cq_handler(channel->device);
 		ib_destroy_cq(channel->cq);
+	}
 	if (channel->pd)
 		ib_dealloc_pd(channel->pd);
 
@@ -272,13 +278,27 @@ void muxq_channel_poll(struct muxq_channel *channel)
 
 	if (!channel->up && connected) {
 		channel->up = true;
-		channel->credits = endpoint->peer_credits;
+		if (!channel->requested)
+			channel->credits = endpoint->peer_credits;
 	}
-	/* Until the peer's credits are known, its headers cannot be checked. */
-	if (channel->up) {
+	/* A header can be checked once the peer's hello has come. */
+	if (channel->up || channel->requested) {
 		err = muxq_drain_cq(channel);
 		if (err && (!error || error == -ECONNRESET))
 			error = err;
 	}
+	/* On iWARP, only this tells the peer that all has arrived. */
+	if (channel->iwarp && channel->ended)
+		error = -EPIPE;
 	muxq_channel_check(channel, error);
+}
+
+/**
+ * muxq_channel_broken() - end a connection that has refused a work request
+ * @channel: the channel, whose CQ may say why, and may still hold data
+ */
+void muxq_channel_broken(struct muxq_channel *channel)
+{
+	muxq_channel_poll(channel);
+	muxq_channel_check(channel, -ECONNRESET);
 }

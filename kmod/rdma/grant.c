@@ -12,6 +12,7 @@ struct muxq_opening {
 	bool mapped;
 	struct ib_mr *mr;
 	u32 key;
+	u32 size; /* of the memory that it is charged for */
 	u64 ticket; /* the device refers to the MR until this has completed */
 };
 
@@ -19,11 +20,16 @@ static int muxq_opening_map(struct muxq_channel *channel,
 			    struct muxq_opening *opening,
 			    const struct kvec *memory, u32 nr_pages)
 {
+	u32 size = nr_pages * (sizeof(struct scatterlist) + sizeof(u64));
 	size_t done = 0;
 	struct scatterlist *sg;
 	struct ib_mr *mr;
 	int i, err;
 
+	/* The table, and the driver's own list of the pages. */
+	if (!muxq_machine_charge(channel->conn->engine->machine, size))
+		return -EDQUOT;
+	opening->size = size;
 	err = sg_alloc_table(&opening->pages, nr_pages, MUXQ_GFP);
 	if (err)
 		return err;
@@ -40,6 +46,12 @@ static int muxq_opening_map(struct muxq_channel *channel,
 	if (err)
 		return err;
 	opening->mapped = true;
+	/* Nothing says when the peer comes, so bounce buffers could not be synced. */
+	for_each_sgtable_dma_sg(&opening->pages, sg, i)
+		if (!ib_uses_virt_dma(channel->device) &&
+		    dma_need_sync(channel->device->dma_device,
+				  sg_dma_address(sg)))
+			return -EOPNOTSUPP;
 
 	mr = ib_alloc_mr(channel->pd, IB_MR_TYPE_MEM_REG, nr_pages);
 	if (IS_ERR(mr))
@@ -65,6 +77,7 @@ static void muxq_opening_destroy(struct muxq_channel *channel,
 	sg_free_table(&opening->pages);
 	muxq_stream_put_region(opening->region);
 	list_del(&opening->link);
+	muxq_machine_uncharge(channel->conn->engine->machine, opening->size);
 	kfree(opening);
 	muxq_uncharge(channel->endpoint->quota, MUXQ_RESOURCE_GRANTS, 1);
 }

@@ -123,6 +123,8 @@ static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
 		       spent < MUXQ_CREDITS;
 	if (type == MUXQ_WIRE_CREDITS)
 		return !length && 2 * credits >= initial;
+	if (type == MUXQ_WIRE_OPEN)
+		return !length && channel->unopened && channel->requested;
 	return type == MUXQ_WIRE_END && !length;
 }
 
@@ -155,7 +157,8 @@ int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 		return -EPROTO;
 
 	channel->credits += credits;
-	if (type == MUXQ_WIRE_CREDITS)
+	channel->unopened = false;
+	if (type == MUXQ_WIRE_CREDITS || type == MUXQ_WIRE_OPEN)
 		return muxq_post_receive(channel, number);
 	if (type == MUXQ_WIRE_END) {
 		channel->ended = true;
@@ -180,8 +183,19 @@ static void muxq_inbox_pop(struct muxq_channel *channel)
 	u32 number = channel->inbox[channel->inbox_head++ % MUXQ_CREDITS];
 
 	channel->owed++;
-	if (!channel->error && !channel->ended)
-		muxq_channel_check(channel, muxq_post_receive(channel, number));
+	if (!channel->error && !channel->ended &&
+	    muxq_post_receive(channel, number))
+		muxq_channel_broken(channel);
+}
+
+/**
+ * muxq_inbound_discard() - drop data that will never be read
+ * @channel: the channel, whose peer may be waiting for credits to close too
+ */
+void muxq_inbound_discard(struct muxq_channel *channel)
+{
+	while (muxq_inbox_first(channel))
+		muxq_inbox_pop(channel);
 }
 
 /**

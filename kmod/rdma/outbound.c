@@ -21,7 +21,8 @@ int muxq_outbound_room(struct muxq_channel *channel)
 		return -EPIPE;
 	if (channel->error)
 		return channel->error;
-	if (!channel->up || channel->posted - channel->completed == MUXQ_SENDS)
+	if (!channel->up || (channel->unopened && channel->requested) ||
+	    channel->posted - channel->completed == MUXQ_SENDS)
 		return -EAGAIN;
 	return 0;
 }
@@ -40,16 +41,15 @@ int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 {
 	wr->wr_id = ++channel->posted;
 	channel->sends[wr->wr_id % MUXQ_SENDS] = send;
-	if (signal || channel->signal_all ||
+	/* siw lends TCP the pages of a send that is not signalled. */
+	if (signal || channel->iwarp ||
 	    wr->wr_id - channel->signalled >= MUXQ_SIGNAL_PERIOD) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		channel->signalled = wr->wr_id;
 	}
 	if (!ib_post_send(channel->qp, wr, NULL))
 		return 0;
-	/* The queue pair has failed, and the CQ may say why, and hold data. */
-	muxq_channel_poll(channel);
-	muxq_channel_check(channel, -ECONNRESET);
+	muxq_channel_broken(channel);
 	return channel->error;
 }
 
@@ -92,6 +92,7 @@ static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 	headers[number].type = cpu_to_be16(type);
 	headers[number].credits = cpu_to_be16(channel->owed);
 	channel->owed = 0;
+	channel->unopened = false;
 	channel->credits -= type == MUXQ_WIRE_DATA;
 	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
 				      MUXQ_HEADER_SIZE, DMA_TO_DEVICE);
@@ -206,6 +207,8 @@ void muxq_outbound_tend(struct muxq_channel *channel, bool tick)
 	struct ib_rdma_wr probe = { .wr.opcode = IB_WR_RDMA_WRITE };
 	struct muxq_send nothing = {};
 
+	if (channel->unopened && !muxq_outbound_room(channel))
+		muxq_post_send(channel, MUXQ_WIRE_OPEN, 0, 0, nothing, false);
 	if (2 * channel->owed >= MUXQ_CREDITS && !muxq_outbound_room(channel))
 		muxq_post_send(channel, MUXQ_WIRE_CREDITS, 0, 0, nothing,
 			       false);
@@ -229,7 +232,9 @@ bool muxq_outbound_end(struct muxq_channel *channel)
 		muxq_post_send(channel, MUXQ_WIRE_END, 0, 0, nothing, true);
 		channel->end_ticket = channel->posted;
 	}
-	return channel->error || channel->ended ||
-	       (channel->end_ticket &&
-		channel->completed >= channel->end_ticket);
+	if (channel->error || channel->ended)
+		return true;
+	/* On iWARP a completion means only that TCP has it, so await the peer. */
+	return !channel->iwarp && channel->end_ticket &&
+	       channel->completed >= channel->end_ticket;
 }

@@ -112,7 +112,9 @@ struct muxq_channel {
 	struct ib_qp *qp;
 	int error; /* why they went */
 	bool up; /* the connection has been established */
-	bool signal_all;
+	bool iwarp;
+	bool requested; /* by the peer */
+	bool unopened; /* the side that connects has yet to send anything */
 	struct list_head grants;
 
 	u32 fragment;
@@ -165,6 +167,7 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn);
 void muxq_channel_shut(struct muxq_channel *channel, int error);
 void muxq_channel_destroy(struct muxq_endpoint *endpoint);
 void muxq_channel_poll(struct muxq_channel *channel);
+void muxq_channel_broken(struct muxq_channel *channel);
 int muxq_channel_check(struct muxq_channel *channel, int err);
 
 /* inbound.c */
@@ -172,6 +175,7 @@ int muxq_inbound_start(struct muxq_channel *channel);
 void muxq_inbound_unmap(struct muxq_channel *channel);
 void muxq_inbound_free(struct muxq_channel *channel);
 int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc);
+void muxq_inbound_discard(struct muxq_channel *channel);
 int muxq_inbound_adopt(struct muxq_channel *channel);
 int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part);
 

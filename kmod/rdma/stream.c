@@ -33,6 +33,8 @@ static void muxq_rdma_tend(struct muxq_conn *conn)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 
+	if (conn->state & MUXQ_CONN_ENDED)
+		muxq_inbound_discard(channel);
 	muxq_outbound_tend(channel, atomic_xchg(&channel->endpoint->tick, 0));
 	muxq_leave(conn, 0);
 }
@@ -161,9 +163,11 @@ static int muxq_attach_locked(struct muxq_endpoint *endpoint,
 	err = muxq_channel_create(endpoint, conn);
 	if (!endpoint->channel)
 		return err;
-	err = err ?: muxq_endpoint_connect(endpoint);
 	if (muxq_channel_check(endpoint->channel, err))
 		muxq_channel_destroy(endpoint);
+	else /* Some devices know at once, but it comes as the end all the same. */
+		muxq_channel_check(endpoint->channel,
+				   muxq_endpoint_connect(endpoint));
 	WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
 	return err;
 }
@@ -189,6 +193,11 @@ int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 
 	conn->stream = endpoint;
 	conn->stream_ops = &muxq_rdma_ops;
+	/*
+	 * iWARP completes reads out of order, needs a memory region to read
+	 * into, and in siw goes on using one that has been deregistered.
+	 */
+	conn->remote = !endpoint->channel->iwarp;
 	endpoint->file = get_file(file);
 	muxq_set_conn(endpoint, conn);
 	schedule_delayed_work(&endpoint->ticker, MUXQ_TICK);

@@ -5,6 +5,11 @@
 
 #include "rdma.h"
 
+bool has_remote_access(void)
+{
+	return strcmp(getenv("RDMA_DRIVER") ?: "rxe", "siw");
+}
+
 struct sockaddr_storage address_of(const char *host, int port)
 {
 	struct sockaddr_in in = { AF_INET, htons(port) };

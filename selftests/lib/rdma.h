@@ -7,6 +7,8 @@
 
 #include "engine.h"
 
+/* Whether the device at $GUEST_ADDR can read and write memory: iWARP cannot. */
+bool has_remote_access(void);
 /* An IPv4 address, and a port in the host's order. */
 struct sockaddr_storage address_of(const char *host, int port);
 /* Listens at $GUEST_ADDR. */

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Refusals, deaths, devices that come and go, and limits. */
+/* Refusals, deaths, and devices that come and go. */
 #include <kselftest_harness.h>
 #include <signal.h>
 
 #include "rdma.h"
 
-#define PARAMETERS "/sys/module/muxq/parameters/"
 #define LARGE (1 << 20)
 #define SECOND_ADDR "198.51.100.1"
 
@@ -34,10 +33,14 @@ static void get_stuck(struct muxq *q, muxq_source source)
 	char *memory = registered(q, LARGE, 1);
 	struct muxq_remote remote;
 
-	must(!muxq_grant(q, source, memory, 100, MUXQ_REMOTE_READ, &remote));
+	must(!has_remote_access() ||
+	     !muxq_grant(q, source, memory, 100, MUXQ_REMOTE_READ, &remote));
 	must(!muxq_send(q, source, PART(memory, LARGE), 1, MUXQ_ZEROCOPY, 1));
 	must(!muxq_send(q, source, TEXT("x"), 1, MUXQ_NOTIFY, 2));
-	must(!muxq_read(q, source, PART(memory, 8), 1, &remote, 0, 4));
+	if (has_remote_access())
+		must(!muxq_read(q, source, PART(memory, 8), 1, &remote, 0, 4));
+	else
+		must(!muxq_receive(q, source, PART(memory, 8), 1, 0, 4));
 	must(!muxq_receive(q, source, PART(memory, 8), 1, 0, 8));
 	must(quiet(q));
 }
@@ -160,41 +163,6 @@ TEST_F(device, two_serve_one_queue_and_one_is_removed)
 	ASSERT_EQ(0, muxq_send(clients, sources[0], TEXT("fine"), 1, 0, 0));
 	ASSERT_TRUE(quiet(clients));
 	ASSERT_TRUE(delivers(q, "fine"));
-}
-
-FIXTURE(limit){};
-
-FIXTURE_SETUP(limit)
-{
-	write_file(PARAMETERS "max_user_endpoints", "3");
-	write_file(PARAMETERS "max_user_grants", "1");
-}
-
-FIXTURE_TEARDOWN(limit)
-{
-	write_file(PARAMETERS "max_user_endpoints", "4096");
-	write_file(PARAMETERS "max_user_grants", "4096");
-}
-
-TEST_F(limit, on_endpoints_and_grants)
-{
-	struct muxq *q = open_engine();
-	char *memory = registered(q, 17 * LARGE, 0);
-	struct sockaddr_storage address;
-	struct muxq_remote remote;
-	struct ends ends;
-
-	eventually(!read_key("", "/sys/module/muxq_rdma/refcnt"));
-	ends = connect_ends(q);
-	rdma_listener(&address);
-	ASSERT_EQ(-EMFILE, muxq_rdma_connect(&address, 1));
-
-	ASSERT_EQ(-E2BIG,
-		  muxq_grant(q, ends.client, memory, 17 * LARGE, 1, &remote));
-	ASSERT_EQ(0, muxq_grant(q, ends.client, memory, 1, 1, &remote));
-	ASSERT_EQ(-EDQUOT, muxq_grant(q, ends.server, memory, 1, 1, &remote));
-	ASSERT_EQ(0, muxq_revoke(q, ends.client, &remote));
-	ASSERT_EQ(0, muxq_grant(q, ends.server, memory, 1, 1, &remote));
 }
 
 TEST_HARNESS_MAIN

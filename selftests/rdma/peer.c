@@ -80,7 +80,9 @@ static void peer_send(struct peer *p, int type, int credits, size_t size)
 	*frame = (struct frame){ htons(type), htons(credits), "hello" };
 	must(!rdma_post_send(p->id, NULL, frame, size, p->mr,
 			     IBV_SEND_SIGNALED));
-	must(rdma_get_send_comp(p->id, &wc) == 1);
+	/* A connection that is ended for this may never acknowledge it. */
+	for (int i = 0; i < 1000 && !ibv_poll_cq(p->id->send_cq, 1, &wc); i++)
+		pause_ns(MS);
 }
 
 /* Waits on the queue meanwhile, since it may have no engine thread. */

@@ -159,6 +159,9 @@ void jobs_free(struct job *jobs, int count);
 #define REQUEST_SIZE 64
 /* Does the work of a request, which is then its own reply. */
 void request_serve(const void *request);
+/* For other transports than TCP. A negative @service_ns is spent working. */
+void request_fill(void *request, uint64_t sequence, int64_t service_ns);
+void request_check(const void *reply);
 void request_send(struct job *job, int64_t due_ns, int64_t service_ns);
 /* Waits for the next reply and checks it. Returns when its request was due. */
 int64_t reply_receive(struct job *job);
@@ -211,6 +214,11 @@ void timed_rounds(const char *title, int n,
 double ratio_to_best(struct sample samples[][TIMED_ROUNDS],
 		     enum contender_id peer, enum contender_id other_peer);
 
+/* verbs.c */
+struct sockaddr_storage;
+void *verbs_open(struct sockaddr_storage *address, int connections);
+void verbs_exchange(void *verbs, int ready, int echoes);
+
 /* tail.c */
 enum {
 	P50,
@@ -229,6 +237,7 @@ void bench_cost(void);
 void bench_kv(void);
 void bench_locks(void);
 void bench_messages(void);
+void bench_rdma(void);
 void bench_ring(void);
 void bench_scale(void);
 void bench_storm(void);

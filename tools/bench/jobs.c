@@ -119,6 +119,22 @@ static struct request make_request(const struct job *job, uint64_t sequence,
 	};
 }
 
+void request_fill(void *request, uint64_t sequence, int64_t service_ns)
+{
+	*(struct request *)request =
+		make_request(&(struct job){}, sequence, 0, service_ns);
+}
+
+void request_check(const void *data)
+{
+	const struct request *reply = data;
+	struct request expected;
+
+	request_fill(&expected, reply->sequence, reply->service_ns);
+	if (memcmp(reply, &expected, sizeof(expected)))
+		errx(1, "wrong reply");
+}
+
 void request_send(struct job *job, int64_t due_ns, int64_t service_ns)
 {
 	struct request request =

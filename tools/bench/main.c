@@ -12,11 +12,11 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } benchmarks[] = {
-	{ "cost", bench_cost },	      { "kv", bench_kv },
-	{ "locks", bench_locks },     { "messages", bench_messages },
-	{ "ring", bench_ring },	      { "scale", bench_scale },
-	{ "storm", bench_storm },     { "tail", bench_tail },
-	{ "uniform", bench_uniform },
+	{ "cost", bench_cost },	  { "kv", bench_kv },
+	{ "locks", bench_locks }, { "messages", bench_messages },
+	{ "rdma", bench_rdma },	  { "ring", bench_ring },
+	{ "scale", bench_scale }, { "storm", bench_storm },
+	{ "tail", bench_tail },	  { "uniform", bench_uniform },
 };
 
 int main(int argc, char **argv)
