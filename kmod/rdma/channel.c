@@ -69,7 +69,8 @@ static int muxq_channel_open(struct muxq_channel *channel,
 		.cap = { .max_send_wr = MUXQ_SENDS,
 			 .max_recv_wr = MUXQ_RECEIVES,
 			 .max_send_sge = 2,
-			 .max_recv_sge = 2 },
+			 .max_recv_sge = 2,
+			 .max_inline_data = MUXQ_INLINE_SEND },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
@@ -90,9 +91,17 @@ static int muxq_channel_open(struct muxq_channel *channel,
 	qp_attr.send_cq = cq;
 	qp_attr.recv_cq = cq;
 	err = rdma_create_qp(id, pd, &qp_attr);
-	if (!err)
-		channel->qp = id->qp;
-	return err;
+	/* No attribute says how much a device can take inline. */
+	if (err) {
+		qp_attr.cap.max_inline_data = 0;
+		err = rdma_create_qp(id, pd, &qp_attr);
+	}
+	if (err)
+		return err;
+	channel->qp = id->qp;
+	channel->max_inline =
+		min_t(u32, qp_attr.cap.max_inline_data, MUXQ_INLINE_SEND);
+	return 0;
 }
 
 /**

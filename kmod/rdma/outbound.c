@@ -6,9 +6,6 @@
  */
 #include "rdma.h"
 
-/* Whatever runs out first is then on its way back. */
-#define MUXQ_SIGNAL_PERIOD (MUXQ_BOUNCES / 2)
-
 /**
  * muxq_outbound_room() - whether a work request can be posted
  * @channel: the channel
@@ -43,7 +40,7 @@ int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 	channel->sends[wr->wr_id % MUXQ_SENDS] = send;
 	/* siw lends TCP the pages of a send that is not signalled. */
 	if (signal || channel->iwarp ||
-	    wr->wr_id - channel->signalled >= MUXQ_SIGNAL_PERIOD) {
+	    wr->wr_id - channel->signalled >= MUXQ_SENDS / 2) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		channel->signalled = wr->wr_id;
 	}
@@ -72,6 +69,18 @@ void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket)
 }
 
 /* Each SEND takes with it the credits that are owed. */
+static struct muxq_wire_header muxq_next_header(struct muxq_channel *channel,
+						u16 type)
+{
+	struct muxq_wire_header header = { cpu_to_be16(type),
+					   cpu_to_be16(channel->owed) };
+
+	channel->owed = 0;
+	channel->unopened = false;
+	channel->credits -= type == MUXQ_WIRE_DATA;
+	return header;
+}
+
 static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 			  u32 length, struct muxq_send send, bool signal)
 {
@@ -89,11 +98,7 @@ static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 		.num_sge = length ? 2 : 1,
 	};
 
-	headers[number].type = cpu_to_be16(type);
-	headers[number].credits = cpu_to_be16(channel->owed);
-	channel->owed = 0;
-	channel->unopened = false;
-	channel->credits -= type == MUXQ_WIRE_DATA;
+	headers[number] = muxq_next_header(channel, type);
 	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
 				      MUXQ_HEADER_SIZE, DMA_TO_DEVICE);
 	return muxq_outbound_post(channel, &wr, send, signal);
@@ -103,6 +108,35 @@ static u32 muxq_fragment_size(struct muxq_channel *channel, size_t length)
 {
 	return min3(length, (size_t)channel->endpoint->peer_fragment,
 		    (size_t)MUXQ_FRAGMENT);
+}
+
+static void muxq_gather(u8 *to, const struct kvec *parts, u32 length)
+{
+	u32 done, piece;
+
+	for (done = 0; done < length; done += piece, parts++) {
+		piece = min_t(size_t, parts->iov_len, length - done);
+		memcpy(to + done, parts->iov_base, piece);
+	}
+}
+
+/* The driver copies it during the call, from an address of the kernel. */
+static int muxq_post_inline(struct muxq_channel *channel,
+			    const struct kvec *parts, u32 length)
+{
+	struct muxq_wire_header *header = (void *)channel->scratch;
+	struct ib_sge sge = { (uintptr_t)header, sizeof(*header) + length,
+			      channel->pd->local_dma_lkey };
+	struct ib_send_wr wr = {
+		.opcode = IB_WR_SEND,
+		.send_flags = IB_SEND_INLINE,
+		.sg_list = &sge,
+		.num_sge = 1,
+	};
+
+	*header = muxq_next_header(channel, MUXQ_WIRE_DATA);
+	muxq_gather((u8 *)(header + 1), parts, length);
+	return muxq_outbound_post(channel, &wr, (struct muxq_send){}, false);
 }
 
 /**
@@ -119,24 +153,24 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 	struct muxq_send send = { .bounced = true };
 	int err = muxq_outbound_room(channel);
 	struct muxq_mapped *bounce;
-	u32 done, piece;
 
 	if (err || !length)
 		return err;
-	if (!channel->credits ||
-	    channel->bounce_tail - channel->bounce_head == MUXQ_BOUNCES)
+	if (!channel->credits)
+		return -EAGAIN;
+	if (MUXQ_HEADER_SIZE + length <= channel->max_inline)
+		return muxq_post_inline(channel, parts, length) ?: (int)length;
+	if (channel->bounce_tail - channel->bounce_head == MUXQ_BOUNCES)
 		return -EAGAIN;
 
 	bounce = &channel->bounces[channel->bounce_tail++ % MUXQ_BOUNCES];
 	length = muxq_fragment_size(channel, length);
-	for (done = 0; done < length; done += piece, parts++) {
-		piece = min_t(size_t, parts->iov_len, length - done);
-		memcpy(bounce->data + done, parts->iov_base, piece);
-	}
+	muxq_gather(bounce->data, parts, length);
 	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
 				      DMA_TO_DEVICE);
+	/* When the buffers run out, half of them are then on their way back. */
 	err = muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length, send,
-			     false);
+			     channel->bounce_tail % (MUXQ_BOUNCES / 2) == 0);
 	return err ?: (int)length;
 }
 

@@ -39,6 +39,7 @@
 #define MUXQ_FRAGMENT 4096
 #define MUXQ_SENDS 64
 #define MUXQ_BOUNCES 16
+#define MUXQ_INLINE_SEND 128
 #define MUXQ_READS 16
 #define MUXQ_GRANT_PAGES 4096
 #define MUXQ_HEADER_SIZE sizeof(struct muxq_wire_header)
@@ -130,6 +131,8 @@ struct muxq_channel {
 	struct muxq_send sends[MUXQ_SENDS];
 	u64 posted, signalled, completed; /* tickets, from 1 */
 	u32 bounce_head, bounce_tail;
+	u32 max_inline;
+	u8 scratch[MUXQ_INLINE_SEND];
 	u32 credits;
 	u64 end_ticket;
 };

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Draws the tail benchmark's curve: gnuplot -c tail.gnuplot CURVE OUTPUT.svg
-set terminal svg size 720,420 font "sans-serif,13" background "white"
+set terminal svg noenhanced size 720,420 font "sans-serif,13" background "white"
 set output ARG2
 set title "p99 latency when one request in 200 is slow"
 set xlabel "load on 8 workers (%)"
