@@ -234,13 +234,13 @@ static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
 		muxq_transfers_report(conn);
 		return MUXQ_STEP_AGAIN;
 	}
+	if (!input->have && turn->dry)
+		return MUXQ_STEP_DRY;
 	if (input->have) {
 		length = min_t(u32, input->have, parts->iov_len);
 		memmove(parts->iov_base, input->data, length);
 		muxq_input_consume(input, length);
 		muxq_input_forget_cuts(input);
-	} else if (turn->dry) {
-		return MUXQ_STEP_DRY;
 	} else {
 		length = muxq_read_some(conn, turn, parts,
 					transfer->nr_parts - transfer->next,

@@ -12,10 +12,13 @@ void muxq_engine_wake(struct muxq_engine *engine)
 {
 	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
 
-	/* The caller's barrier pairs with those of dozing and of leaving. */
+	/* The caller's barrier pairs with that of a thread that leaves, */
 	if (!atomic_read(&engine->thread.donated)) {
 		muxq_call_worker(q);
-	} else if (waitqueue_active(&engine->thread.wait)) {
+		return;
+	}
+	/* and with that of one that dozes. */
+	if (waitqueue_active(&engine->thread.wait)) {
 		muxq_count(q, MUXQ_STAT_ENGINE_WAKEUPS, 1);
 		wake_up(&engine->thread.wait);
 	}

@@ -40,13 +40,13 @@ typedef int64_t s64;
 #define IS_ERR(p) ((unsigned long)(p) > -4096UL)
 #define PTR_ERR_OR_ZERO(p) (IS_ERR(p) ? PTR_ERR(p) : 0)
 
-#define kvmalloc(size, gfp) malloc(size)
-#define kvcalloc(count, size, gfp) calloc(count, size)
+#define kvmalloc(size, ...) malloc(size)
+#define kvcalloc(count, size, ...) calloc(count, size)
 #define kvfree(p) free(p)
 
 /* These guard the kernel against its users, or against stalls. */
-#define array_index_nospec(index, size) (index)
-#define lockdep_assert_held(lock) ((void)0)
+#define array_index_nospec(index, ...) (index)
+#define lockdep_assert_held(lock) ((void)(lock))
 #define cond_resched() ((void)0)
 
 #define READ_ONCE(x) load_relaxed(&(x))

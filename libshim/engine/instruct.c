@@ -8,8 +8,8 @@
 #define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY)
 #define TO_FINISH (MUXQ_MESSAGE | MUXQ_END | MUXQ_SENT | MUXQ_RECEIVED)
 
-_Static_assert(MUXQ_NOTIFY == MUXQ_INSTRUCTION_NOTIFY &&
-		       MUXQ_ZEROCOPY == MUXQ_INSTRUCTION_ZEROCOPY,
+_Static_assert(!((MUXQ_NOTIFY ^ MUXQ_INSTRUCTION_NOTIFY) |
+		 (MUXQ_ZEROCOPY ^ MUXQ_INSTRUCTION_ZEROCOPY)),
 	       "these flags are passed on as they are");
 _Static_assert((int)MUXQ_OFFLOAD_SUM == (int)MUXQ_ROUTE_SUM,
 	       "and so are the offloads");

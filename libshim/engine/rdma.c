@@ -11,10 +11,11 @@
 
 #define RETRY_NS 200000
 
-_Static_assert(sizeof(struct muxq_remote) == sizeof(struct muxq_place) &&
-		       MUXQ_REMOTE_READ == MUXQ_GRANT_READ &&
-		       MUXQ_REMOTE_WRITE == MUXQ_GRANT_WRITE,
-	       "these are passed on as they are");
+_Static_assert(sizeof(struct muxq_remote) == sizeof(struct muxq_place),
+	       "it is passed on as it is");
+_Static_assert(!((MUXQ_REMOTE_READ ^ MUXQ_GRANT_READ) |
+		 (MUXQ_REMOTE_WRITE ^ MUXQ_GRANT_WRITE)),
+	       "and so are these");
 
 static int open_endpoint(unsigned long request,
 			 const struct sockaddr_storage *address)

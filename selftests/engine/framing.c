@@ -100,7 +100,7 @@ TEST(lines)
 	static struct stream s = { { LINES } };
 
 	APPEND(&s, "GET / HTTP/1.1\r\n");
-	APPEND(&s, "lone \r and \n\r\r\n");
+	APPEND(&s, "lone \r and\n\r\r\n");
 	APPEND(&s, "\r\n");
 	check_protocol(&s);
 }

@@ -116,7 +116,7 @@ TEST(replies_are_put_back_in_order)
 	for (int i = 0; i < 4; i++)
 		events[i] = expect(q, MUXQ_MESSAGE);
 	ASSERT_EQ(0, muxq_reply(q, &events[3], TEXT(reply), 1, 0, 0));
-	strcpy(reply, "spoilt");
+	memset(reply, '?', 6);
 	ASSERT_EQ(0,
 		  muxq_reply(q, &events[2], PART(events[2].data, 1), 1, 0, 0));
 	finish(q, &events[1]);

@@ -11,7 +11,7 @@ TEST(parts_are_gathered_from_the_pool_the_stack_and_registered_memory)
 {
 	struct muxq *q = open_engine();
 	struct pair pair = attach_tcp(q);
-	char *memory = strcpy(registered(q, 64, 0), "three");
+	char *memory = memcpy(registered(q, 64, 0), "three", 6);
 	struct iovec parts[] = { *TEXT("one "), {}, {}, *TEXT(memory) };
 	struct muxq_event event;
 

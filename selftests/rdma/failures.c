@@ -114,11 +114,11 @@ FIXTURE(device){};
 
 FIXTURE_SETUP(device)
 {
+	ASSERT_EQ(0, system("ip link add second up type dummy"));
+	ASSERT_EQ(0, system("ip address add " SECOND_ADDR "/24 dev second"));
 	ASSERT_EQ(
 		0,
-		system("ip link add second up type dummy &&"
-		       "ip address add " SECOND_ADDR "/24 dev second &&"
-		       "rdma link add second type ${RDMA_DRIVER:-rxe} netdev second"));
+		system("rdma link add second type ${RDMA_DRIVER:-rxe} netdev second"));
 }
 
 FIXTURE_TEARDOWN(device)

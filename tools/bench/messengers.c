@@ -102,7 +102,7 @@ void receiver_attach(struct worker *worker)
 	struct io_uring_buf_reg reg = { .ring_entries = URING_BUFFERS };
 	struct receiver *r = zalloc(1, sizeof(*r));
 	struct mux *mux = worker->mux;
-	int fds[mux->nr_jobs], count = 0;
+	int *fds = zalloc(mux->nr_jobs, sizeof(*fds)), count = 0;
 
 	uring_create(worker);
 	worker->state = r;
@@ -115,6 +115,7 @@ void receiver_attach(struct worker *worker)
 	for (int i = worker->number; i < mux->nr_jobs; i += mux->workers)
 		fds[count++] = mux->jobs[i].fd;
 	must(!io_uring_register_files(worker->ring, fds, count));
+	free(fds);
 	while (count--)
 		receive_on(worker->ring, count);
 	receiver_submit(worker, 0);

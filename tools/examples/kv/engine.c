@@ -14,6 +14,7 @@
 
 /* What one send may have of memory that is not registered. */
 #define SEND_BYTES 4096
+#define SEND_PARTS 64
 /* What the engine may be given before it has said that some has gone. */
 #define MAX_UNCONFIRMED (128 << 10)
 
@@ -37,13 +38,13 @@ static ssize_t client_read(void *link, void *data, size_t length)
 static ssize_t client_write(void *link, const struct iovec *iov, int count)
 {
 	struct client *c = link;
-	struct iovec parts[count];
+	struct iovec parts[SEND_PARTS];
 	size_t total = 0;
 	int n, err;
 
 	if (c->unconfirmed >= MAX_UNCONFIRMED)
 		return -EAGAIN;
-	for (n = 0; n < count && total < SEND_BYTES; n++) {
+	for (n = 0; n < MIN(count, SEND_PARTS) && total < SEND_BYTES; n++) {
 		parts[n] = iov[n];
 		parts[n].iov_len = MIN(iov[n].iov_len, SEND_BYTES - total);
 		total += parts[n].iov_len;
