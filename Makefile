@@ -110,6 +110,8 @@ build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(ARGS)
 build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 	$(call link,-lmuxq)
 
+include tools/examples/parallel.mk
+
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 
 # The selftests: a program from each file in an area's directory.
