@@ -71,8 +71,13 @@ reference=$("${phold[@]}" --sequential) || reference=failed
 
 check "the digest depends on the seed" the_seed_matters
 check "threads agree, and collect fossils" collects_fossils
-check "ranks roll back and agree" ranks_roll_back --threads 2
-check "ranks agree with an engine thread" ranks_roll_back --engine-threads 1
+check "ranks roll back and agree" ranks_roll_back --threads 2 --engine-threads 1
+if [ "$MUXQ_BACKEND" = epoll ]; then
+	check "RDMA needs the module" fails 1 'needs the muxq module' \
+		"${endless[@]}" --rank 0 --transport rdma
+else
+	check "ranks agree over RDMA" ranks_roll_back --transport rdma --leader "$GUEST_ADDR"
+fi
 check "the leader outlasts strangers and other jobs" outlasts_strangers
 check "a rank that dies is noticed" notices KILL 'lost rank 1'
 check "a rank that stops is noticed" notices STOP 'rank 1 has been silent' --timeout 2

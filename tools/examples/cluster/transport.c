@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The three calls in which transports differ. The engine does all the rest. */
+#include <err.h>
 #include <errno.h>
+#include <muxq_rdma.h>
 #include <netinet/tcp.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,6 +49,16 @@ static int tcp_socket(int family)
 	return fd;
 }
 
+/* Trying again would not cure these. */
+static int rdma_endpoint(int fd)
+{
+	if (fd == -ENOENT || fd == -EACCES)
+		errx(1,
+		     "--transport rdma needs muxq_rdma.ko: /dev/muxq_rdma: %s",
+		     strerror(-fd));
+	return fd;
+}
+
 int transport_listen(void)
 {
 	struct sockaddr_storage address = {};
@@ -54,7 +66,7 @@ int transport_listen(void)
 	int fd;
 
 	if (cluster.rdma)
-		return -EPROTONOSUPPORT;
+		return rdma_endpoint(muxq_rdma_listen(&address));
 	fd = tcp_socket(address.ss_family);
 	if (fd >= 0 && (bind(fd, (struct sockaddr *)&address, length) ||
 			listen(fd, SOMAXCONN)))
@@ -66,6 +78,8 @@ int transport_accept(int listener)
 {
 	int fd;
 
+	if (cluster.rdma)
+		return muxq_rdma_accept(listener, NULL);
 	fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
 	return fd < 0 ? -errno : fd;
 }
@@ -78,7 +92,7 @@ int transport_connect(void)
 	int fd;
 
 	if (cluster.rdma)
-		return -EPROTONOSUPPORT;
+		return rdma_endpoint(muxq_rdma_connect(&address, 1));
 	fd = tcp_socket(address.ss_family);
 	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, length) &&
 	    errno != EINPROGRESS)
