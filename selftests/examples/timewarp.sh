@@ -48,6 +48,16 @@ outlasts_strangers() {
 		wait "$leader" && says "$work/out" "^$reference"
 }
 
+# Joins as rank 1 of the one program whose digest is known, and sends a short value.
+checks_its_peers() {
+	local hello='\0\025\0200muxqcl\0\01\0\0\0\0\0\0\0B\0\02\0\01'
+
+	fails 1 'bad message of type 132 from rank 1' \
+		build/bin/muxq-bench-bounds --rank 0 --size 2 --timeout 10 &
+	leader=$!
+	call_leader "$hello\0" && call_leader "$hello\01\0\01\0204x" && wait "$leader"
+}
+
 # Sends signal $1 to rank 1 once it runs, which is when it starts a second thread.
 notices() {
 	local leader victim tasks=() status=0
@@ -79,6 +89,7 @@ else
 	check "ranks agree over RDMA" ranks_roll_back --transport rdma --leader "$GUEST_ADDR"
 fi
 check "the leader outlasts strangers and other jobs" outlasts_strangers
+check "a bad message is noticed" checks_its_peers
 check "a rank that dies is noticed" notices KILL 'lost rank 1'
 check "a rank that stops is noticed" notices STOP 'rank 1 has been silent' --timeout 2
 check "a missing rank is noticed" fails 1 'rank 1 did not join' "${endless[@]}" --rank 0 --timeout 1

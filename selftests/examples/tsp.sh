@@ -23,7 +23,7 @@ solves_each() {
 	local name
 
 	for name in "$@"; do
-		solves "$name" $tsp --threads 2 || return
+		solves "$name" "$tsp" --threads 2 || return
 	done
 }
 
@@ -36,18 +36,24 @@ reads_an_untidy_file() {
 
 refuses() {
 	printf %s "$2" >"$work/bad"
-	fails 2 "$1" $tsp "$work/bad"
+	fails 2 "$1" "$tsp" "$work/bad"
 }
 
 # Too large for brute force, but large enough for work and bounds to move.
 ranks_share() {
-	ranks 3 $tsp --no-guess --stats "$@" "$work/large.tsp" >"$work/out" 2>"$work/stats" &&
+	ranks 3 "$tsp" --no-guess --stats --threads 2 "$work/large.tsp" >"$work/out" 2>"$work/stats" &&
 		says "$work/out" "^$alone" && says "$work/stats" 'rank [12] seconds [0-9.]+ nodes [1-9]'
+}
+
+# A search ends well even if bounds stay at home. This program does not.
+bounds_spread() {
+	ranks 3 timeout 20 build/bin/muxq-bench-bounds --bounds 3 "$@" >"$work/out" &&
+		says "$work/out" 'informed 3'
 }
 
 awk -v dir="$work" -f selftests/lib/tsp.awk
 awk -v cities=60 -v seed=3 -f tools/examples/tsp/random.awk >"$work/large.tsp"
-alone=$($tsp --threads 1 "$work/large.tsp") || alone=failed
+alone=$("$tsp" --threads 1 "$work/large.tsp") || alone=failed
 
 check "reads every matrix" solves_each FULL_MATRIX {UPPER,LOWER}{,_DIAG}_{ROW,COL}
 check "knows every distance" solves_each EUC_2D CEIL_2D ATT GEO
@@ -56,7 +62,8 @@ check "refuses too few cities" refuses ':5: .* ends after 2 of 3' "$head"$'1 0 0
 check "refuses a decimal comma" refuses ":4: '0,5' has a comma" "$head"$'1 0,5 0\n'
 check "refuses an asymmetric matrix" refuses 'not symmetric' "$matrix"'0 1 2 1 0 3 2 4 0'
 check "refuses too many weights" refuses "goes on with '7'" "$matrix"'0 1 2 1 0 3 2 3 0 7'
-check "ranks find what brute force finds" solves FULL_MATRIX ranks 2 $tsp
-check "ranks share a search" ranks_share --threads 2
-check "ranks share a search with no offload" ranks_share --no-offload
+check "ranks find what brute force finds" solves FULL_MATRIX ranks 2 "$tsp"
+check "ranks share a search" ranks_share
+check "the engine relays bounds" bounds_spread
+check "workers relay bounds" bounds_spread --no-offload
 finish
