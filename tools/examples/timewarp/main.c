@@ -18,7 +18,7 @@ static const char usage[] =
 	"  --work N             rounds of hashing in each event; by default 1000\n"
 	"  --end TIME           by default 100\n"
 	"  --seed N             by default 1\n"
-	"  --window TIME        how far to run ahead of what is certain; by default 2\n"
+	"  --window TIME        the most to run ahead of what is certain; by default 2\n"
 	"  --sequential         run the reference simulator instead\n";
 
 static const struct option options[] = {

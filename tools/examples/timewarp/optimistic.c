@@ -23,6 +23,8 @@
 #include "process.h"
 
 #define ROUNDS_PER_WINDOW 4
+#define NARROWEST_WINDOW (TICKS / 16)
+#define EVENTS_PER_SAMPLE 256
 
 enum {
 	MAIL_EVENT,
@@ -31,7 +33,7 @@ enum {
 	MAIL_OUTCOME
 };
 
-static int64_t gvt, window;
+static int64_t gvt, window, widest_window;
 static int64_t least_sent;
 static uint64_t rounds;
 static bool owes_floor;
@@ -161,8 +163,26 @@ static void keep_time(void)
 	}
 }
 
+/* Otherwise the ranks that are ahead bury the last one in doomed messages. */
+static void fit_window(void)
+{
+	uint64_t executed, undone;
+	static struct counts before;
+
+	executed = counts.executed - before.executed;
+	undone = counts.undone - before.undone;
+	if (executed < EVENTS_PER_SAMPLE)
+		return;
+	if (undone > executed / 2)
+		window = MAX(window / 4, NARROWEST_WINDOW);
+	else if (undone < executed / 8)
+		window = MIN(window + window / 4, widest_window);
+	before = counts;
+}
+
 static bool step(void)
 {
+	fit_window();
 	if (cluster.rank == LEADER && !rounds)
 		announce(0);
 	if (gvt != NEVER)
@@ -204,6 +224,7 @@ void run_optimistic(struct outcome *total, int64_t ahead)
 	double seconds;
 
 	window = ahead;
+	widest_window = ahead;
 	processes_begin(export);
 	seconds = cluster_run(&program);
 	*total = outcome;
