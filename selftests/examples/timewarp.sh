@@ -62,10 +62,10 @@ checks_its_peers() {
 notices() {
 	local leader victim tasks=() status=0
 
-	fails 1 "$2" "${endless[@]}" --rank 0 "${@:3}" &
-	leader=$!
 	"${endless[@]}" --rank 1 --threads 2 --timeout 10 &
 	victim=$!
+	fails 1 "$2" "${endless[@]}" --rank 0 "${@:3}" &
+	leader=$!
 	while [ ${#tasks[@]} -lt 2 ] && kill -0 "$victim"; do
 		sleep 0.1
 		tasks=("/proc/$victim/task"/*)
