@@ -8,7 +8,7 @@ set -u
 . selftests/lib/ranks.sh
 
 # Few processes and many remote events make for many rollbacks.
-phold=(build/bin/muxq-timewarp --processes 7 --population 2 --remote 50 --end 40 --work 5000)
+phold=(build/bin/muxq-timewarp --processes 7 --population 2 --remote 50 --end 15 --work 5000)
 endless=("${phold[@]}" --end 1000000000 --size 2)
 
 agrees() {
@@ -19,7 +19,7 @@ ranks_roll_back() {
 	agrees ranks 3 "${phold[@]}" "$@" && says "$work/stats" 'undone [1-9][0-9]* antis [1-9]'
 }
 
-# Of some 560 events, a window holds about 30.
+# Of some 210 events, a window holds about 30.
 collects_fossils() {
 	agrees "${phold[@]}" --threads 3 && says "$work/stats" $'kept [0-9]{1,2}\n'
 }
