@@ -8,7 +8,7 @@ set -u
 . selftests/lib/ranks.sh
 
 # Few processes and many remote events make for many rollbacks.
-phold=(build/bin/muxq-timewarp --processes 7 --population 2 --remote 50 --end 15 --work 5000)
+phold=(build/bin/muxq-timewarp --processes 7 --population 2 --remote 90 --end 15 --work 5000)
 endless=("${phold[@]}" --end 1000000000 --size 2)
 
 agrees() {
