@@ -110,6 +110,31 @@ TEST(a_partial_send_goes_on_by_itself)
 	send_large(MUXQ_NOTIFY);
 }
 
+TEST(a_send_does_not_overtake_one_that_waits)
+{
+	struct muxq *q = open_engine();
+	char *memory = registered(q, LARGE, 1);
+	struct reader reader = { .data = memory + 50000, LARGE - 50000 };
+	muxq_source source;
+	pthread_t thread;
+	int fds[2];
+
+	unix_pair(fds);
+	source = attach(q, fds[0]);
+	ASSERT_EQ(0, muxq_send(q, source, PART(memory, LARGE), 1, 0, 0));
+	ASSERT_TRUE(quiet(q));
+	/* Now the socket has room, and the first send has not used it yet. */
+	ASSERT_TRUE(receives(fds[1], memory, 50000));
+	ASSERT_EQ(0, muxq_send(q, source, TEXT("after"), 1, 0, 0));
+
+	reader.fd = fds[1];
+	thread = reader_start(&reader);
+	ASSERT_EQ(0, muxq_shutdown(q, source));
+	expect(q, MUXQ_CLOSED);
+	pthread_join(thread, NULL);
+	ASSERT_TRUE(hears(fds[1], "after"));
+}
+
 TEST(zero_copy_reports_when_the_memory_is_free)
 {
 	send_large(MUXQ_ZEROCOPY);
