@@ -7,9 +7,10 @@
 
 #define MUXQ_BACKLOG 1024
 #define MUXQ_RESOLVE_MS 2000
-/* 4.096 us times 2 to this, about a second, and then this many retries. */
+/* 4.096 us times 2 to this, about a second. */
 #define MUXQ_ACK_TIMEOUT 18
-#define MUXQ_RETRIES 7
+/* To soft RoCE, 7 means for ever. */
+#define MUXQ_RETRIES 6
 /* The reason "consumer reject" of InfiniBand's CM. */
 #define MUXQ_REJECT 28
 

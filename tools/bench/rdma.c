@@ -72,6 +72,7 @@ static void network_connect(struct network *n, int devices)
 		.framing = MUXQ_FRAMING_FIXED,
 		.length = REQUEST_SIZE,
 		.sharing = MUXQ_ANY_ORDER,
+		.window = DEPTH,
 	};
 	struct sockaddr_storage any = { .ss_family = AF_INET };
 	struct sockaddr_storage addresses[MAX_DEVICES] = {};
