@@ -68,10 +68,8 @@ static struct muxq *engine_queue(uint32_t threads)
 static void network_connect(struct network *n, int devices)
 {
 	struct muxq_attach_opts opts = {
-		sizeof(opts),
-		.framing = MUXQ_FRAMING_FIXED,
-		.length = REQUEST_SIZE,
-		.sharing = MUXQ_ANY_ORDER,
+		sizeof(opts),		.framing = MUXQ_FRAMING_FIXED,
+		.length = REQUEST_SIZE, .sharing = MUXQ_ANY_ORDER,
 		.window = DEPTH,
 	};
 	struct sockaddr_storage any = { .ss_family = AF_INET };
