@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's membership of a team, for libmuxq and the preloaded library. Each
+ * call makes only system calls, none of them a cancellation point, and returns a
+ * negative errno on failure. Each may change errno.
+ */
+#ifndef MUXQ_MEMBER_H
+#define MUXQ_MEMBER_H
+
+#include <muxq_sched_abi.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#pragma GCC visibility push(hidden)
+
+#define MUXQ_MAX_CPUS 8192
+
+struct muxq_member {
+	const struct muxq_worker_page *page; /* NULL unless it has joined */
+	int team;
+	pid_t tid;
+	bool in_group;
+	cpu_set_t own[MUXQ_MAX_CPUS / CPU_SETSIZE];
+};
+
+/* Asks @device for a team, and returns its fd. @group may be NULL. */
+int muxq_team_open(int device, const char *group, unsigned int flags);
+
+/* The caller starts with no core. @in_group says whether the team has a group. */
+int muxq_member_join(struct muxq_member *member, int team, bool in_group);
+
+/* MUXQ_IOC_WORKER_WAIT, and then goes to the core that it gives. */
+int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
+
+/* Gives the thread its own settings back. Any thread of its process may call this. */
+void muxq_member_leave(struct muxq_member *member);
+
+/* Whether it must wait before it takes more work. */
+static inline bool muxq_member_yields(const struct muxq_member *member)
+{
+	return __atomic_load_n(&member->page->flags, __ATOMIC_RELAXED) &
+	       MUXQ_WORKER_YIELD;
+}
+
+#pragma GCC visibility pop
+
+#endif /* MUXQ_MEMBER_H */
