@@ -72,7 +72,8 @@ build/obj/libshim/%.o build/obj/kmod/%.o: OWN_CFLAGS := -fPIC \
 	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -Ikmod
 
 shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
-	-Wl$(comma)-z$(comma)defs -Wl$(comma)--version-script=$(filter %.map,$^) $(1))
+	-Wl$(comma)-z$(comma)defs$(comma)-z$(comma)nodelete \
+	-Wl$(comma)--version-script=$(filter %.map,$^) $(1))
 comma := ,
 
 $(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c $(ENGINE_LOGIC)) \

@@ -10,6 +10,7 @@
 #include "core/wait.h"
 #include "device.h"
 #include "engine/module.h"
+#include "sched/module.h"
 
 /* NULL until MUXQ_IOC_SETUP. */
 static struct muxq_queue *muxq_file_queue(struct file *file)
@@ -36,7 +37,7 @@ static int muxq_ioctl_setup(struct file *file, void __user *argp)
 	q = muxq_queue_create(&setup, file->f_cred);
 	if (IS_ERR(q))
 		return PTR_ERR(q);
-	setup.features = MUXQ_FEATURE_ENGINE;
+	setup.features = MUXQ_FEATURE_ENGINE | MUXQ_FEATURE_SCHED;
 
 	if (copy_to_user(argp, &setup, sizeof(setup)))
 		err = -EFAULT;
@@ -95,7 +96,8 @@ static int muxq_ioctl_post(struct muxq_queue *q, void __user *argp)
 	return muxq_post(q, &posting);
 }
 
-static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+static noinline long muxq_ioctl_other(struct file *file, unsigned int cmd,
+				      unsigned long arg)
 {
 	struct muxq_queue *q = muxq_file_queue(file);
 	void __user *argp = (void __user *)arg;
@@ -105,13 +107,13 @@ static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		return q ? -EBUSY : muxq_ioctl_setup(file, argp);
 	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
 		return -ENOTTY;
+	if (!q && muxq_is_sched_ioctl(cmd))
+		return muxq_sched_ioctl(file, NULL, cmd, argp);
 	err = muxq_check_caller(q);
 	if (err)
 		return err;
 
 	switch (cmd) {
-	case MUXQ_IOC_WAIT:
-		return muxq_ioctl_wait(q, argp);
 	case MUXQ_IOC_SERVE:
 		return arg > U32_MAX ? -EINVAL : muxq_serve_now(q, arg);
 	case MUXQ_IOC_KICK:
@@ -135,8 +137,19 @@ static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 		muxq_stop(q);
 		return 0;
 	default:
+		if (muxq_is_sched_ioctl(cmd))
+			return muxq_sched_ioctl(file, q, cmd, argp);
 		return muxq_engine_ioctl(q, cmd, arg);
 	}
+}
+
+static long muxq_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	if (cmd != MUXQ_IOC_WAIT)
+		return muxq_ioctl_other(file, cmd, arg);
+	return muxq_check_caller(q) ?: muxq_ioctl_wait(q, (void __user *)arg);
 }
 
 static int muxq_file_open(struct inode *inode, struct file *file)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading and unloading. core/queue.h and engine/machine.h explain the module. */
+/* Loading and unloading. core/queue.h, engine/machine.h and sched/sched.h explain it. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
@@ -9,6 +9,7 @@
 #include "core/stats.h"
 #include "device.h"
 #include "engine/module.h"
+#include "sched/module.h"
 
 #define CREATE_TRACE_POINTS
 #include "core/trace.h"
@@ -37,11 +38,16 @@ static int __init muxq_init(void)
 	err = muxq_engine_module_init();
 	if (err)
 		goto exit_sysfs;
-	err = misc_register(&muxq_device);
+	err = muxq_sched_module_init();
 	if (err)
 		goto exit_engine;
+	err = misc_register(&muxq_device);
+	if (err)
+		goto exit_sched;
 	return 0;
 
+exit_sched:
+	muxq_sched_module_exit();
 exit_engine:
 	muxq_engine_module_exit();
 exit_sysfs:
@@ -56,6 +62,7 @@ exit_sources:
 static void __exit muxq_exit(void)
 {
 	misc_deregister(&muxq_device);
+	muxq_sched_module_exit();
 	muxq_engine_module_exit();
 	muxq_sysfs_exit();
 	muxq_muxers_exit();

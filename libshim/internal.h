@@ -103,6 +103,8 @@ struct muxq {
 	uint32_t concurrency;
 	unsigned int forks;
 	int fd;
+	struct muxq_team *team; /* if its workers are scheduled */
+	bool gated; /* by a team or a concurrency limit */
 	bool stopped;
 	bool has_hooks;
 	bool starting;
@@ -244,6 +246,13 @@ void muxq_permits_stop(struct muxq *q);
 
 /* kernel.c */
 void muxq_kick_if_empty(struct muxq *q);
+unsigned int muxq_kernel_claim(struct muxq *q, struct muxq_event *events,
+			       unsigned int max);
+
+/* team.c */
+int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts);
+void muxq_team_detach(struct muxq *q);
+void muxq_team_assist(struct muxq *q);
 
 /* epoll.c */
 void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,

@@ -172,6 +172,12 @@ claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 	return muxq_claim_and_kick(&k->q, events, 1);
 }
 
+unsigned int muxq_kernel_claim(struct muxq *q, struct muxq_event *events,
+			       unsigned int max)
+{
+	return claim(kernel_queue(q), events, max);
+}
+
 /* Rule F. */
 static bool unserved(struct kernel_queue *k, uint32_t flags)
 {

@@ -93,10 +93,15 @@ static int choose(uint32_t *choice, const char *variable, const char *first,
 
 static int complete_opts(struct muxq_opts *opts)
 {
-	if (choose(&opts->backend, "MUXQ_BACKEND", "kernel", "epoll") ||
+	uint32_t cosched = 0;
+
+	if (choose(&cosched, "MUXQ_COSCHED", "1", "0") ||
+	    choose(&opts->backend, "MUXQ_BACKEND", "kernel", "epoll") ||
 	    choose(&opts->policy, "MUXQ_POLICY", "auto", "always"))
 		return -EINVAL;
 
+	opts->flags |= cosched == 1 ? MUXQ_COSCHED : 0;
+	opts->group = opts->group ?: secure_getenv("MUXQ_GROUP") ?: "";
 	opts->max_sources = opts->max_sources ?: DEFAULT_MAX_SOURCES;
 	opts->max_posts = opts->max_posts ?: DEFAULT_MAX_POSTS;
 	opts->ring_entries = opts->ring_entries ?: DEFAULT_RING_ENTRIES;
@@ -104,7 +109,7 @@ static int complete_opts(struct muxq_opts *opts)
 
 	if (opts->max_sources > MUXQ_SOURCES_MAX ||
 	    opts->max_posts > MUXQ_POSTS_MAX ||
-	    opts->concurrency > MUXQ_SOURCES_MAX || opts->reserved)
+	    opts->concurrency > MUXQ_SOURCES_MAX || opts->flags & ~MUXQ_COSCHED)
 		return -EINVAL;
 	if (opts->ring_entries < MUXQ_RING_ENTRIES_MIN ||
 	    opts->ring_entries > MUXQ_RING_ENTRIES_MAX ||
@@ -140,10 +145,14 @@ static int open_queue(struct muxq **out, const struct muxq_opts *opts)
 		return err;
 
 	q->slots = muxq_table_alloc(opts->max_sources * sizeof(*q->slots));
-	if (!q->slots) {
+	err = q->slots ? muxq_team_attach(q, opts) : -ENOMEM;
+	if (err) {
+		muxq_table_free(q->slots,
+				opts->max_sources * sizeof(*q->slots));
 		q->backend->close(q);
-		return -ENOMEM;
+		return err;
 	}
+	q->gated = q->team || opts->concurrency;
 	q->max_posts = opts->max_posts;
 	q->concurrency = opts->concurrency;
 	q->permits = opts->concurrency;
@@ -181,6 +190,8 @@ void muxq_close(struct muxq *q)
 	cancel = muxq_cancel_disable();
 	if (q->port)
 		muxq_port_close(q->port);
+	if (q->team)
+		muxq_team_detach(q);
 	if (!muxq_check(q)) {
 		muxq_destroy_hooks(q);
 		pthread_mutex_destroy(&q->lock);

@@ -86,6 +86,7 @@ int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 	if (!threads)
 		return -ENOMEM;
 
+	muxq_leave();
 	cancel = muxq_cancel_disable();
 	for (started = 0; started < workers - 1; started++) {
 		err = pthread_create(&threads[started], NULL, work, &run);

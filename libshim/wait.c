@@ -106,6 +106,24 @@ static MUXQ_OUT_OF_LINE int wait_limited(struct muxq *q,
 	return count > 0 ? count + 1 : 1;
 }
 
+static MUXQ_OUT_OF_LINE int wait_gated(struct muxq *q,
+				       struct muxq_event *events,
+				       unsigned int max,
+				       struct muxq_timeout *timeout)
+{
+	int count;
+
+	if (load_relaxed(&q->stopped))
+		count = -ESHUTDOWN;
+	else if (q->concurrency)
+		count = wait_limited(q, events, max, timeout);
+	else
+		count = wait_unlimited(q, events, max, timeout);
+	if (count == -ESHUTDOWN && q->team)
+		muxq_leave();
+	return count;
+}
+
 int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 	      int64_t timeout_ns)
 {
@@ -116,10 +134,10 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 		return err;
 	if (unlikely(!events || !max || max > INT_MAX))
 		return -EINVAL;
+	if (unlikely(q->gated))
+		return wait_gated(q, events, max, &timeout);
 	if (unlikely(load_relaxed(&q->stopped)))
 		return -ESHUTDOWN;
-	if (unlikely(q->concurrency))
-		return wait_limited(q, events, max, &timeout);
 
 	/* What a busy worker does: take one event that is there already. */
 	if (max == 1 && timeout_ns && q->rings.shared &&

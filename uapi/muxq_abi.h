@@ -134,6 +134,8 @@ struct muxq_shared {
 
 /* The module has what muxq_engine_abi.h describes. */
 #define MUXQ_FEATURE_ENGINE (1U << 0)
+/* And what muxq_sched_abi.h does. */
+#define MUXQ_FEATURE_SCHED (1U << 1)
 
 /**
  * struct muxq_setup - the argument of MUXQ_IOC_SETUP

@@ -100,7 +100,7 @@ struct muxq_worker_page {
 	__u32 cpu;
 };
 
-/* On /dev/muxq. The first two need CAP_SYS_ADMIN, and no queue. */
+/* On /dev/muxq. The first two need CAP_SYS_ADMIN. */
 #define MUXQ_IOC_SET_CORES _IOW(MUXQ_IOC_TYPE, 0x70, struct muxq_cores_config)
 #define MUXQ_IOC_SET_GROUP _IOW(MUXQ_IOC_TYPE, 0x71, struct muxq_group_config)
 /* Returns the team's fd, which closes on exec. */

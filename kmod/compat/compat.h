@@ -4,7 +4,9 @@
 #define _MUXQ_COMPAT_H
 
 #include <linux/fs.h>
+#include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/sched.h>
 #include <linux/skbuff.h>
 
 #include "muxq_probes.h"
@@ -49,6 +51,36 @@ static inline void muxq_ubuf_set_ops(struct ubuf_info *ubuf,
 	ubuf->ops = ops;
 #else
 	ubuf->callback = ops->complete;
+#endif
+}
+
+#ifndef MUXQ_HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*fn)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = fn;
+}
+#endif
+
+/* The time slice that a task has asked for, or 0. */
+static inline u64 muxq_custom_slice(const struct task_struct *task)
+{
+#ifdef MUXQ_HAVE_CUSTOM_SLICE
+	return task->se.custom_slice ? task->se.slice : 0;
+#else
+	return 0;
+#endif
+}
+
+static inline bool muxq_same_cgroups(struct task_struct *a,
+				     struct task_struct *b)
+{
+#ifdef CONFIG_CGROUPS
+	return rcu_access_pointer(a->cgroups) == rcu_access_pointer(b->cgroups);
+#else
+	return true;
 #endif
 }
 

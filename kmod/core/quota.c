@@ -13,7 +13,8 @@
 static unsigned long muxq_limits[MUXQ_NR_RESOURCES] = {
 	[MUXQ_RESOURCE_QUEUES] = 1024,	 [MUXQ_RESOURCE_ENDPOINTS] = 4096,
 	[MUXQ_RESOURCE_GRANTS] = 4096,	 [MUXQ_RESOURCE_SOURCES] = 1 << 22,
-	[MUXQ_RESOURCE_POSTS] = 1 << 22,
+	[MUXQ_RESOURCE_POSTS] = 1 << 22, [MUXQ_RESOURCE_TEAMS] = 4096,
+	[MUXQ_RESOURCE_WORKERS] = 8192,
 };
 
 module_param_named(max_user_queues, muxq_limits[MUXQ_RESOURCE_QUEUES], ulong,
@@ -37,6 +38,12 @@ module_param_named(max_user_memory, muxq_limits[MUXQ_RESOURCE_MEMORY], ulong,
 		   0644);
 MODULE_PARM_DESC(max_user_memory,
 		 "Bytes of pools and waiting data for one user");
+module_param_named(max_user_teams, muxq_limits[MUXQ_RESOURCE_TEAMS], ulong,
+		   0644);
+MODULE_PARM_DESC(max_user_teams, "Scheduled queues and programs of one user");
+module_param_named(max_user_workers, muxq_limits[MUXQ_RESOURCE_WORKERS], ulong,
+		   0644);
+MODULE_PARM_DESC(max_user_workers, "Scheduled threads of one user");
 
 struct muxq_quota {
 	struct hlist_node node;

@@ -59,6 +59,8 @@ extern const struct muxq_figure muxq_totals[];
 long muxq_figure_total(const struct muxq_figure *figure,
 		       struct muxq_stats __percpu *stats);
 
+extern struct kobject *muxq_sysfs_root;
+
 int muxq_sysfs_init(void);
 void muxq_sysfs_exit(void);
 

@@ -8,6 +8,7 @@
 #include "stats.h"
 
 DEFINE_PER_CPU(struct muxq_stats, muxq_stats);
+struct kobject *muxq_sysfs_root;
 
 #define STAT(name) BIT(MUXQ_STAT_##name)
 #define ARRIVALS (STAT(BY_CALLBACK) | STAT(SELECTED) | STAT(MERGED))
@@ -175,6 +176,7 @@ int __init muxq_sysfs_init(void)
 	struct kobject *root;
 
 	root = muxq_dir_create(kernel_kobj, "muxq", muxq_totals, MUXQ_ALL_CPUS);
+	muxq_sysfs_root = root;
 	if (root &&
 	    muxq_cpu_dirs_create(root, "selectors", muxq_selector_figures) &&
 	    muxq_cpu_dirs_create(root, "muxers", muxq_muxer_figures))

@@ -5,6 +5,9 @@
  * No worker sleeps beside an unclaimed entry. It joins the idle list only if it
  * finds the ring empty under the queue's lock, each later entry wakes one
  * worker under that lock, and a woken worker always goes back to claim.
+ *
+ * Workers that sleep elsewhere have a stand-in: an entry with no task, which
+ * stays last on the idle list, and is told of each worker that should be woken.
  */
 #include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
@@ -38,6 +41,21 @@ static void muxq_leave_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
 		muxq_change_flags(q, 0, MUXQ_SHARED_NEED_WAKE);
 }
 
+static struct wait_queue_entry *muxq_first_idle(struct muxq_queue *q)
+{
+	return list_first_entry(&q->idle, struct wait_queue_entry, entry);
+}
+
+static noinline void muxq_tell_stand_in(struct muxq_queue *q, int sync)
+{
+	struct wait_queue_entry *wait = muxq_first_idle(q);
+
+	wait->func(wait, TASK_NORMAL, sync, NULL);
+	/* It may have nobody to wake, and then pollers would never hear. */
+	if (q->flags & MUXQ_QUEUE_POLLED && !(q->flags & MUXQ_QUEUE_STOPPED))
+		muxq_muxer_call(q);
+}
+
 /**
  * muxq_wake_worker() - wake the most recently idle worker
  * @q: a queue that has one, with its spinlock held
@@ -48,7 +66,11 @@ void muxq_wake_worker(struct muxq_queue *q, int sync)
 	struct wait_queue_entry *wait;
 
 	lockdep_assert_held(&q->lock);
-	wait = list_first_entry(&q->idle, struct wait_queue_entry, entry);
+	wait = muxq_first_idle(q);
+	if (unlikely(!wait->private)) {
+		muxq_tell_stand_in(q, sync);
+		return;
+	}
 	muxq_count(q, MUXQ_STAT_WORKER_WAKEUPS, 1);
 	trace_muxq_wake(q, wait->private);
 	default_wake_function(wait, TASK_NORMAL, sync, NULL);
@@ -97,21 +119,32 @@ static bool muxq_ask_for_kicks(struct muxq_queue *q)
 	return muxq_unserved(q);
 }
 
-/* Joins the idle list, unless there is something better to do than sleep. */
-static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
+/**
+ * muxq_nothing_to_do() - whether a worker may sleep
+ * @q: the queue, with its spinlock held, and the worker or a stand-in idle on it
+ *
+ * Return: true if whatever comes from now on will call muxq_wake_worker().
+ */
+__always_inline bool muxq_nothing_to_do(struct muxq_queue *q)
 {
 	if (q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
 	    !muxq_ring_empty(q))
 		return false;
+	if (!muxq_ask_for_kicks(q))
+		return true;
+	if (!(q->flags & MUXQ_QUEUE_ALWAYS))
+		return mutex_is_locked(&q->serve_mutex);
+	muxq_muxer_call(q);
+	return true;
+}
 
+/* Joins the idle list, unless there is something better to do than sleep. */
+static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
+{
 	list_add(&wait->entry, &q->idle);
-	if (muxq_ask_for_kicks(q)) {
-		if (q->flags & MUXQ_QUEUE_ALWAYS) {
-			muxq_muxer_call(q);
-		} else if (!mutex_is_locked(&q->serve_mutex)) {
-			muxq_leave_idle(q, wait);
-			return false;
-		}
+	if (!muxq_nothing_to_do(q)) {
+		muxq_leave_idle(q, wait);
+		return false;
 	}
 	__set_current_state(TASK_INTERRUPTIBLE);
 	return true;
@@ -148,6 +181,72 @@ static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
 }
 
 /**
+ * muxq_begin_wait() - count a wait, and put its deadline on our clock
+ * @q: the queue, or NULL
+ * @args: checked arguments
+ * @until: room for the deadline
+ *
+ * Return: @until, or NULL if there is no deadline.
+ */
+__always_inline ktime_t *muxq_begin_wait(struct muxq_queue *q,
+					 const struct muxq_sleep *args,
+					 ktime_t *until)
+{
+	if (q)
+		muxq_count(q, MUXQ_STAT_WAITS, 1);
+	if (args->deadline_ns == MUXQ_NO_DEADLINE)
+		return NULL;
+	if (check_sub_overflow(args->deadline_ns, muxq_clock_offset(), until))
+		*until = KTIME_MAX;
+	*until = max_t(ktime_t, *until, 1);
+	return until;
+}
+
+/**
+ * muxq_look() - what a waiting worker does while it is awake
+ * @q: the queue
+ * @max: how many entries it will try to claim
+ * @expired: whether its deadline has passed
+ *
+ * Return: the result of its wait, or MUXQ_NOTHING_YET.
+ */
+__always_inline int muxq_look(struct muxq_queue *q, u32 max, bool expired)
+{
+	bool served = READ_ONCE(q->extension), at_hand = false;
+	u32 flags;
+
+	/* Before any way out: we may have been woken to do these. */
+	if (unlikely(served)) {
+		at_hand = !(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) &&
+			  !muxq_ring_empty(q);
+		if (!at_hand)
+			muxq_run_extension(q, max, false);
+	}
+	flags = READ_ONCE(q->flags);
+	if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
+	    muxq_trylock(q)) {
+		muxq_serve(q, MUXQ_WORKER, max);
+		muxq_unlock(q);
+		served = true;
+	}
+
+	if (flags & MUXQ_QUEUE_STOPPED)
+		return -ESHUTDOWN;
+	if (signal_pending(current))
+		return -ERESTARTNOHAND;
+	/* Even if another has claimed it: we must not sleep on that. */
+	if (at_hand || !muxq_ring_empty(q))
+		return 0;
+	if (expired)
+		return -ETIME;
+	/*
+	 * We may have dropped the last reference to a socket, which stays open
+	 * until this task goes back to user space.
+	 */
+	return served && task_work_pending(current) ? 0 : MUXQ_NOTHING_YET;
+}
+
+/**
  * muxq_wait() - wait for an entry in the event ring
  * @q: the queue
  * @args: checked arguments
@@ -156,54 +255,66 @@ static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
  */
 int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 {
-	ktime_t until, *deadline = NULL;
+	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
 	bool expired = false;
+	int ret;
 
-	muxq_count(q, MUXQ_STAT_WAITS, 1);
-	if (args->deadline_ns != MUXQ_NO_DEADLINE) {
-		if (check_sub_overflow(args->deadline_ns, muxq_clock_offset(),
-				       &until))
-			until = KTIME_MAX;
-		until = max_t(ktime_t, until, 1);
-		deadline = &until;
-	}
-
-	for (;;) {
-		bool served = READ_ONCE(q->extension), at_hand = false;
-		u32 flags;
-
-		/* Before any way out: we may have been woken to do these. */
-		if (unlikely(served)) {
-			at_hand = !(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) &&
-				  !muxq_ring_empty(q);
-			if (!at_hand)
-				muxq_run_extension(q, args->max, false);
-		}
-		flags = READ_ONCE(q->flags);
-		if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
-		    muxq_trylock(q)) {
-			muxq_serve(q, MUXQ_WORKER, args->max);
-			muxq_unlock(q);
-			served = true;
-		}
-
-		if (flags & MUXQ_QUEUE_STOPPED)
-			return -ESHUTDOWN;
-		if (signal_pending(current))
-			return -ERESTARTNOHAND;
-		/* Even if another has claimed it: we must not sleep on that. */
-		if (at_hand || !muxq_ring_empty(q))
-			return 0;
-		if (expired)
-			return -ETIME;
-		/*
-		 * We may have dropped the last reference to a socket, which
-		 * stays open until this task goes back to user space.
-		 */
-		if (served && task_work_pending(current))
-			return 0;
+	while ((ret = muxq_look(q, args->max, expired)) == MUXQ_NOTHING_YET)
 		expired = muxq_sleep(q, deadline);
+	return ret;
+}
+
+/**
+ * muxq_work_waiting() - count what no worker has claimed, for a scheduler
+ * @q: the queue
+ * @limit: the most that is of interest
+ *
+ * Context: any.
+ * Return: at most @limit, and no more than a guess, since the process can lie.
+ */
+u32 muxq_work_waiting(struct muxq_queue *q, u32 limit)
+{
+	static const struct muxq_figure depth = { NULL, BIT(MUXQ_STAT_DEPTH) };
+	u64 head = READ_ONCE(q->shared->head);
+	u64 count = min_t(u64, READ_ONCE(q->tail) - head, limit);
+
+	count += !!(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED);
+	if (count < limit && muxq_unserved(q))
+		count += muxq_figure_total(&depth, &q->selectors->stats) ?: 1;
+	return min_t(u64, count, limit);
+}
+
+/**
+ * muxq_stand_in() - put an entry on the idle list for good
+ * @q: the queue
+ * @wait: has a function and no task, and is on no list
+ *
+ * Return: 0, or -EBUSY if the queue has a stand-in.
+ */
+int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait)
+{
+	int err = -EBUSY;
+
+	spin_lock_irq(&q->lock);
+	if (list_empty(&q->idle) ||
+	    list_last_entry(&q->idle, typeof(*wait), entry)->private) {
+		list_add_tail(&wait->entry, &q->idle);
+		err = 0;
 	}
+	spin_unlock_irq(&q->lock);
+	return err;
+}
+
+/**
+ * muxq_stand_down() - undo muxq_stand_in(), whether or not it succeeded
+ * @q: the queue
+ * @wait: the entry, whose function is not running once this returns
+ */
+void muxq_stand_down(struct muxq_queue *q, struct wait_queue_entry *wait)
+{
+	spin_lock_irq(&q->lock);
+	muxq_leave_idle(q, wait);
+	spin_unlock_irq(&q->lock);
 }
 
 /**
@@ -237,7 +348,11 @@ void muxq_stop(struct muxq_queue *q)
 	spin_lock_irq(&q->lock);
 	muxq_change_flags(q, MUXQ_QUEUE_STOPPED, 0);
 	while (!list_empty(&q->idle)) {
+		bool last = !muxq_first_idle(q)->private;
+
 		muxq_wake_worker(q, 0);
+		if (last)
+			break;
 		/* There may be any number of them. Let interrupts in. */
 		spin_unlock_irq(&q->lock);
 		cond_resched();

@@ -13,4 +13,15 @@ int muxq_serve_now(struct muxq_queue *q, u32 max);
 void muxq_stop(struct muxq_queue *q);
 __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table);
 
+/* For workers that sleep elsewhere, and have a stand-in on the idle list. */
+#define MUXQ_NOTHING_YET 1
+
+int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait);
+void muxq_stand_down(struct muxq_queue *q, struct wait_queue_entry *wait);
+ktime_t *muxq_begin_wait(struct muxq_queue *q, const struct muxq_sleep *args,
+			 ktime_t *until);
+int muxq_look(struct muxq_queue *q, u32 max, bool expired);
+bool muxq_nothing_to_do(struct muxq_queue *q);
+u32 muxq_work_waiting(struct muxq_queue *q, u32 limit);
+
 #endif /* _MUXQ_WAIT_H */

@@ -33,6 +33,7 @@ static void *donate(void *arg)
 
 	sprintf(name, "muxq-engine/%u", donor->engine);
 	pthread_setname_np(pthread_self(), name);
+	muxq_team_assist(donor->port->q);
 	do {
 		err = call(donor->port, MUXQ_IOC_DONATE, donor->engine);
 	} while (!err || err == -EINTR);
@@ -48,6 +49,7 @@ static void start_donors(struct muxq_port *port, uint32_t threads)
 	struct donors *donors = port->state;
 	sigset_t all, old;
 
+	muxq_leave();
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	for (; donors->count < threads; donors->count++) {

@@ -75,6 +75,9 @@ enum muxq_policy {
 
 #define MUXQ_NO_SPIN (-1)
 
+/* Run a worker as soon as its work arrives, ahead of CPU-bound tasks. */
+#define MUXQ_COSCHED (1U << 0)
+
 /**
  * struct muxq_opts - how to open a queue; 0 in a field picks its default
  * @size: sizeof(struct muxq_opts)
@@ -87,7 +90,9 @@ enum muxq_policy {
  * @concurrency: how many sources may be claimed at once; by default, all
  * @spin_ns: the longest that a wait spins before it sleeps, up to 1,000,000,
  *	or MUXQ_NO_SPIN; by default 20,000
- * @reserved: must be 0
+ * @flags: MUXQ_COSCHED, which $MUXQ_COSCHED=1 also sets
+ * @group: the name of the group whose cores the workers run on; by default
+ *	$MUXQ_GROUP, else none. "" is none.
  */
 struct muxq_opts {
 	size_t size;
@@ -98,7 +103,8 @@ struct muxq_opts {
 	uint32_t ring_entries;
 	uint32_t concurrency;
 	int32_t spin_ns;
-	uint32_t reserved;
+	uint32_t flags;
+	const char *group;
 };
 
 /* Opens a queue. @opts may be NULL. */
@@ -129,6 +135,12 @@ int muxq_remove(struct muxq *q, muxq_source source);
  */
 int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 	      int64_t timeout_ns);
+
+/*
+ * Until its next wait, the caller is no scheduled queue's worker, and has its own
+ * CPUs and priority back. Call this before starting a thread or a program.
+ */
+void muxq_leave(void);
 
 /* Ends a claim, from any thread. Returns 0 or MUXQ_GONE. */
 int muxq_release(struct muxq *q, muxq_source source, unsigned int flags);

@@ -110,7 +110,7 @@ TEST(bad_options)
 		{ .concurrency = -1 },
 		{ .spin_ns = -2 },
 		{ .spin_ns = 1000001 },
-		{ .reserved = 1 },
+		{ .flags = 2 },
 	};
 	struct muxq *q = NULL;
 

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Giving cores to workers and taking them away. All under muxq_sched.lock. */
+#include "core/selector.h"
+#include "sched.h"
+
+/* Whoever has just had a core goes to the back. */
+static void muxq_note_hunger(struct muxq_team *team, bool fed)
+{
+	struct muxq_group *group = team->group;
+
+	if (!group)
+		return;
+	if (!muxq_team_hungry(team))
+		list_del_init(&team->hungry_link);
+	else if (fed || list_empty(&team->hungry_link))
+		list_move_tail(&team->hungry_link, &group->hungry_teams);
+
+	if (list_empty(&group->hungry_teams))
+		list_del_init(&group->hungry_link);
+	else if (fed || list_empty(&group->hungry_link))
+		list_move_tail(&group->hungry_link, &muxq_sched.hungry_groups);
+}
+
+/**
+ * muxq_set_wanted() - say how many of a team's sleepers have work
+ * @team: the team
+ * @wanted: how much work there is
+ */
+void muxq_set_wanted(struct muxq_team *team, u32 wanted)
+{
+	u32 asleep = team->count[MUXQ_ASLEEP];
+
+	/* With no queue, a thread comes to us only when it has work. */
+	team->wanted = team->queue ? min(wanted, asleep) : asleep;
+	WRITE_ONCE(team->all_wanted, team->wanted == asleep);
+	muxq_note_hunger(team, false);
+}
+
+/**
+ * muxq_set_state() - move a worker that holds no core to another state
+ * @worker: the worker
+ * @state: the state
+ */
+void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
+{
+	struct muxq_team *team = worker->team;
+
+	lockdep_assert_held(&muxq_sched.lock);
+	team->count[worker->state]--;
+	team->count[state]++;
+	WRITE_ONCE(worker->state, state);
+	/* A queue's most recently idle worker has the warmest cache. */
+	if (state == MUXQ_ASLEEP && team->queue)
+		list_move(&worker->link, &team->workers[state]);
+	else
+		list_move_tail(&worker->link, &team->workers[state]);
+	muxq_set_wanted(team, team->wanted);
+
+	WRITE_ONCE(worker->turn_over, false);
+	if (state != MUXQ_RUNNING)
+		muxq_ask_to_yield(worker);
+	if (state != MUXQ_STRAY && worker->demoted) {
+		worker->demoted = false;
+		muxq_adjust(worker);
+	}
+}
+
+/**
+ * muxq_give_up() - change a worker's state, and leave its core idle
+ * @worker: the worker, which may hold none
+ * @state: any but MUXQ_RUNNING
+ *
+ * The caller passes the core on.
+ */
+void muxq_give_up(struct muxq_worker *worker, enum muxq_state state)
+{
+	struct muxq_group *group = worker->team->group;
+	int cpu = worker->core;
+
+	if (cpu != MUXQ_NO_CORE) {
+		muxq_sched.holders[cpu] = NULL;
+		if (cpumask_test_cpu(cpu, &muxq_sched.usable))
+			__cpumask_set_cpu(cpu, &muxq_sched.idle);
+		muxq_bill_change(group, group->cores - 1,
+				 group->claim.entitlement);
+		worker->core = MUXQ_NO_CORE;
+	}
+	worker->move_to = MUXQ_NO_CORE;
+	muxq_set_state(worker, state);
+}
+
+/*
+ * The holder may be in the middle of its work. It stays where it is, at idle
+ * priority, since most often the core comes back soon. If not, the next period
+ * finds it another place.
+ */
+static void muxq_evict(struct muxq_worker *worker)
+{
+	worker->team->group->evictions++;
+	muxq_give_up(worker, MUXQ_STRAY);
+	worker->demoted = true;
+	muxq_adjust(worker);
+}
+
+static void muxq_grant(struct muxq_worker *worker, int cpu)
+{
+	struct muxq_team *team = worker->team;
+	struct muxq_group *group = team->group;
+	bool asleep = worker->state == MUXQ_ASLEEP;
+
+	if (cpu != MUXQ_NO_CORE) {
+		if (muxq_sched.holders[cpu])
+			muxq_evict(muxq_sched.holders[cpu]);
+		muxq_sched.holders[cpu] = worker;
+		__cpumask_clear_cpu(cpu, &muxq_sched.idle);
+		muxq_bill_change(group, group->cores + 1,
+				 group->claim.entitlement);
+	}
+	if (asleep)
+		muxq_set_wanted(team, team->wanted - 1);
+	muxq_set_state(worker, MUXQ_RUNNING);
+	muxq_note_hunger(team, true);
+	worker->core = cpu;
+
+	if (worker->task != current) {
+		if (asleep && wake_up_process(worker->task) && team->queue)
+			muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+		/* To move itself, it would have to run on another's core. */
+		if (cpu != MUXQ_NO_CORE && !muxq_pinned_to(worker, cpu)) {
+			worker->move_to = cpu;
+			muxq_adjust(worker);
+		}
+	}
+	if (group)
+		muxq_period_start();
+	if (!list_empty(&worker->boost_link))
+		muxq_cosched_watch();
+}
+
+static const struct cpumask *muxq_reach(struct muxq_worker *worker)
+{
+	if (worker->immovable && worker->state == MUXQ_STRAY)
+		return &worker->task->cpus_mask;
+	return to_cpumask(worker->allowed);
+}
+
+/* Work in hand comes before new work. */
+static const enum muxq_state muxq_takers[] = { MUXQ_STRAY, MUXQ_ASLEEP };
+
+static u32 muxq_nr_takers(const struct muxq_team *team)
+{
+	return team->wanted ? ARRAY_SIZE(muxq_takers) : 1;
+}
+
+static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
+					  unsigned int cpu)
+{
+	struct muxq_worker *worker, *first = NULL;
+	u32 i;
+
+	for (i = 0; i < muxq_nr_takers(team); i++) {
+		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
+				    link) {
+			if (!cpumask_test_cpu(cpu, muxq_reach(worker)))
+				continue;
+			/* With no queue, none can stand in for the first. */
+			if (!team->queue || task_cpu(worker->task) == cpu)
+				return worker;
+			first = first ?: worker;
+		}
+		/* A stray that is elsewhere must not wait behind new work. */
+		if (first)
+			break;
+	}
+	return first;
+}
+
+/* Of the team that has the fewest cores, and then has waited longest. */
+static struct muxq_worker *muxq_group_pick(struct muxq_group *group,
+					   unsigned int cpu)
+{
+	struct muxq_worker *best = NULL;
+	struct muxq_team *team;
+
+	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
+		if (best && team->count[MUXQ_RUNNING] >=
+				    best->team->count[MUXQ_RUNNING])
+			continue;
+		best = muxq_team_pick(team, cpu) ?: best;
+		if (best && !best->team->count[MUXQ_RUNNING])
+			break;
+	}
+	return best;
+}
+
+/**
+ * muxq_hand_over() - give a core to a group, and evict whoever holds it
+ * @cpu: a usable core
+ * @group: the group
+ *
+ * Return: false, with nothing done, if the group has no worker for it.
+ */
+bool muxq_hand_over(unsigned int cpu, struct muxq_group *group)
+{
+	struct muxq_worker *worker = muxq_group_pick(group, cpu);
+
+	if (worker)
+		muxq_grant(worker, cpu);
+	return worker;
+}
+
+/**
+ * muxq_offer() - pass a core that was given up to the group that is worst off
+ * @cpu: the core, or MUXQ_NO_CORE
+ * @first: if not NULL, a group that has the first refusal
+ */
+void muxq_offer(int cpu, struct muxq_group *first)
+{
+	struct muxq_worker *best = NULL;
+	struct muxq_group *group;
+
+	if (cpu == MUXQ_NO_CORE || !cpumask_test_cpu(cpu, &muxq_sched.idle) ||
+	    (first && muxq_hand_over(cpu, first)))
+		return;
+
+	list_for_each_entry(group, &muxq_sched.hungry_groups, hungry_link)
+		if (!best || muxq_group_surplus(group) <
+				     muxq_group_surplus(best->team->group))
+			best = muxq_group_pick(group, cpu) ?: best;
+	if (best)
+		muxq_grant(best, cpu);
+}
+
+/* Gives the team one of @cores, if possible where a worker of it is already. */
+static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
+{
+	struct muxq_worker *worker, *mover = NULL;
+	unsigned int i, cpu;
+
+	for (i = 0; i < muxq_nr_takers(team) && !mover; i++) {
+		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
+				    link) {
+			if (!muxq_needs_core(worker)) {
+				muxq_grant(worker, MUXQ_NO_CORE);
+				return true;
+			}
+			cpu = task_cpu(worker->task);
+			if (cpumask_test_cpu(cpu, cores) &&
+			    cpumask_test_cpu(cpu, muxq_reach(worker))) {
+				muxq_grant(worker, cpu);
+				return true;
+			}
+			if (!mover &&
+			    cpumask_intersects(cores, muxq_reach(worker)))
+				mover = worker;
+		}
+	}
+	if (mover)
+		muxq_grant(mover, cpumask_first_and(cores, muxq_reach(mover)));
+	return mover;
+}
+
+static bool muxq_reclaim(struct muxq_team *team)
+{
+	static cpumask_t borrowed;
+	unsigned int cpu;
+
+	if (muxq_group_surplus(team->group) >= 0 || !muxq_any_borrowed())
+		return false;
+	cpumask_clear(&borrowed);
+	for_each_cpu_andnot(
+		cpu, &muxq_sched.usable,
+		&muxq_sched
+			 .idle) if (muxq_group_surplus(muxq_holding_group(cpu)) >
+				    0) __cpumask_set_cpu(cpu, &borrowed);
+	return muxq_feed_from(team, &borrowed);
+}
+
+/**
+ * muxq_feed() - meet a team's demand with idle cores, and with those that it lent
+ * @team: the team
+ */
+void muxq_feed(struct muxq_team *team)
+{
+	lockdep_assert_held(&muxq_sched.lock);
+	while (muxq_team_hungry(team)) {
+		if (muxq_feed_from(team, &muxq_sched.idle) ||
+		    muxq_reclaim(team))
+			continue;
+		muxq_period_start();
+		break;
+	}
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Scheduling's part of /dev/muxq, and of loading and unloading. */
+#include <linux/capability.h>
+#include <linux/uaccess.h>
+
+#include "module.h"
+#include "sched.h"
+
+/**
+ * muxq_sched_ioctl() - the commands of muxq_sched_abi.h that /dev/muxq takes
+ * @file: the device
+ * @q: its queue, which is the caller's, or NULL
+ * @cmd: the command
+ * @argp: its argument
+ *
+ * Return: as the command does.
+ */
+long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
+		      void __user *argp)
+{
+	union {
+		struct muxq_cores_config cores;
+		struct muxq_group_config group;
+		struct muxq_team_setup team;
+	} args;
+
+	switch (cmd) {
+	case MUXQ_IOC_SET_CORES:
+	case MUXQ_IOC_SET_GROUP:
+		if (!capable(CAP_SYS_ADMIN))
+			return -EPERM;
+		break;
+	case MUXQ_IOC_TEAM:
+		break;
+	default:
+		return -ENOTTY;
+	}
+	if (copy_from_user(&args, argp, _IOC_SIZE(cmd)))
+		return -EFAULT;
+
+	switch (cmd) {
+	case MUXQ_IOC_SET_CORES:
+		return muxq_set_cores(&args.cores);
+	case MUXQ_IOC_SET_GROUP:
+		return muxq_set_group(&args.group);
+	default:
+		return muxq_team_create(file, q, &args.team);
+	}
+}
+
+int __init muxq_sched_module_init(void)
+{
+	int err;
+
+	muxq_cosched_init();
+	err = muxq_period_init() ?: muxq_sched_sysfs_init();
+	if (err)
+		goto exit_period;
+	err = muxq_threads_init();
+	if (!err)
+		return 0;
+
+	muxq_sched_sysfs_exit();
+exit_period:
+	muxq_period_exit();
+	return err;
+}
+
+void muxq_sched_module_exit(void)
+{
+	muxq_threads_exit();
+	muxq_cosched_exit();
+	muxq_groups_exit();
+	muxq_sched_sysfs_exit();
+	muxq_period_exit();
+}

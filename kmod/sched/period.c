@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Each period: measure demand, ask the policy, and make it so. */
+#include <linux/hrtimer.h>
+#include <linux/jiffies.h>
+#include <linux/slab.h>
+
+#include "compat/compat.h"
+#include "sched.h"
+
+static struct hrtimer muxq_period_timer;
+/* The timer or a thread will bring another period. */
+static bool muxq_ticking;
+/* Since the last one, a core has been given or asked for. */
+static bool muxq_stirred;
+
+static void muxq_period_arm(void)
+{
+	hrtimer_start(&muxq_period_timer,
+		      (u64)muxq_sched.period_us * NSEC_PER_USEC,
+		      HRTIMER_MODE_REL);
+}
+
+/**
+ * muxq_period_start() - see to it that periods run; they stop when demand ends
+ */
+void muxq_period_start(void)
+{
+	lockdep_assert_held(&muxq_sched.lock);
+	muxq_stirred = true;
+	if (!muxq_ticking)
+		muxq_period_arm();
+	muxq_ticking = true;
+}
+
+/**
+ * muxq_period_now() - begin a period at once
+ */
+void muxq_period_now(void)
+{
+	muxq_ticking = true;
+	muxq_call_thread(MUXQ_CHORE_PERIOD);
+}
+
+static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&muxq_sched.lock, flags);
+	muxq_period_now();
+	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	return HRTIMER_NORESTART;
+}
+
+/*
+ * A queue's worker keeps its core through short sleeps in a handler. Kept through
+ * long ones, the core might be just what the awaited thing needs.
+ */
+static bool muxq_is_blocked(struct muxq_worker *worker)
+{
+	u64 before = worker->runtime_ns;
+
+	worker->runtime_ns = READ_ONCE(worker->task->se.sum_exec_runtime);
+	return !task_is_running(worker->task) &&
+	       (!worker->team->queue || worker->runtime_ns == before);
+}
+
+static void muxq_survey_running(struct muxq_worker *worker)
+{
+	int cpu = worker->core;
+
+	if (cpu == MUXQ_NO_CORE) {
+		if (muxq_is_blocked(worker))
+			muxq_give_up(worker, MUXQ_BLOCKED);
+		else if (muxq_needs_core(worker))
+			muxq_give_up(worker, MUXQ_STRAY);
+	} else if (muxq_is_blocked(worker)) {
+		muxq_give_up(worker, MUXQ_BLOCKED);
+	} else if (worker->turn_over) {
+		/* It has had a whole period to come back in. */
+		WRITE_ONCE(worker->turn_over, false);
+		muxq_hand_over(cpu, worker->team->group);
+	} else if (!muxq_pinned_to(worker, cpu)) {
+		/* A cpuset has moved it, or we could not. */
+		if (worker->immovable &&
+		    !cpumask_test_cpu(cpu, &worker->task->cpus_mask))
+			muxq_give_up(worker, MUXQ_STRAY);
+		else if (!worker->immovable)
+			worker->move_to = cpu;
+		muxq_ask_to_yield(worker);
+		muxq_adjust(worker);
+	}
+}
+
+static void muxq_survey_team(struct muxq_team *team)
+{
+	struct list_head *workers = team->workers;
+	struct muxq_worker *worker, *next;
+	u32 running = team->count[MUXQ_RUNNING];
+
+	list_for_each_entry_safe(worker, next, &workers[MUXQ_STRAY], link)
+		if (muxq_is_blocked(worker))
+			muxq_set_state(worker, MUXQ_BLOCKED);
+	list_for_each_entry_safe(worker, next, &workers[MUXQ_BLOCKED], link)
+		if (task_is_running(worker->task))
+			muxq_set_state(worker, MUXQ_STRAY);
+	muxq_team_recount(team);
+	/* Those that get a core meanwhile join at the back, and are left out. */
+	list_for_each_entry_safe(worker, next, &workers[MUXQ_RUNNING], link) {
+		if (!running--)
+			break;
+		muxq_survey_running(worker);
+	}
+
+	/* Nothing tells us when a cpuset grows. */
+	if (team->confined && muxq_team_demand(team) &&
+	    time_after(jiffies, team->refreshed + HZ))
+		muxq_team_refresh(team);
+}
+
+static u32 muxq_survey_group(struct muxq_group *group)
+{
+	struct cpumask *cpus = to_cpumask(group->cpus);
+	struct muxq_team *team;
+
+	list_for_each_entry(team, &group->teams, link)
+		muxq_survey_team(team);
+
+	group->claim.demand = 0;
+	cpumask_clear(cpus);
+	list_for_each_entry(team, &group->teams, link) {
+		if (!muxq_team_demand(team))
+			continue;
+		group->claim.demand += muxq_team_demand(team);
+		cpumask_or(cpus, cpus, to_cpumask(team->cpus));
+	}
+	return group->claim.demand;
+}
+
+static void muxq_reallot(void)
+{
+	struct muxq_claim **owners = muxq_sched.board.owners;
+	unsigned int cpu, pass;
+
+	for_each_cpu(cpu, &muxq_sched.usable)
+	{
+		struct muxq_group *group = muxq_holding_group(cpu);
+
+		owners[cpu] = group ? &group->claim : NULL;
+	}
+	muxq_allot(&muxq_sched.board);
+
+	/* A worker that the first pass evicts may be meant for another core. */
+	for (pass = 0; pass < 2; pass++)
+		for_each_cpu(
+			cpu,
+			&muxq_sched.usable) if (owners[cpu] &&
+						muxq_group_of(owners[cpu]) !=
+							muxq_holding_group(cpu))
+			muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
+}
+
+/* The next core after @cpu, going round, that the worker's group holds. */
+static int muxq_shelter(struct muxq_worker *worker, unsigned int after)
+{
+	struct muxq_group *group = worker->team->group;
+	unsigned int cpu;
+
+	if (worker->immovable || !group->cores)
+		return MUXQ_NO_CORE;
+	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed),
+			  after) if (muxq_holding_group(cpu) ==
+				     group) return cpu;
+	return MUXQ_NO_CORE;
+}
+
+/*
+ * A stray may hold locks that its group needs, so it moves to one of the group's
+ * cores and has its priority back. Only with nowhere to go does it stay demoted.
+ */
+static void muxq_settle_stray(struct muxq_worker *worker)
+{
+	struct muxq_group *group = worker->team->group;
+	unsigned int cpu = task_cpu(worker->task);
+	struct muxq_group *host = muxq_holding_group(cpu);
+
+	worker->demoted = false;
+	if (host && host != group) {
+		worker->move_to = muxq_shelter(worker, cpu);
+		worker->demoted = worker->move_to == MUXQ_NO_CORE &&
+				  muxq_group_surplus(group) >= 0;
+	}
+	muxq_adjust(worker);
+}
+
+/* A group's teams take turns on its cores, as do threads that share no queue. */
+static void muxq_end_turn(struct muxq_worker *holder)
+{
+	struct muxq_team *own = holder->team, *team;
+
+	list_for_each_entry(team, &own->group->hungry_teams, hungry_link) {
+		if (team == own ? !team->queue :
+				  team->count[MUXQ_RUNNING] <
+					  own->count[MUXQ_RUNNING]) {
+			WRITE_ONCE(holder->turn_over, true);
+			muxq_ask_to_yield(holder);
+			return;
+		}
+	}
+}
+
+static void muxq_settle(void)
+{
+	struct muxq_worker *worker;
+	struct muxq_team *team;
+	unsigned int i, cpu;
+
+	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
+			muxq_feed(team);
+
+	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+		list_for_each_entry(team, &muxq_group_at(i)->hungry_teams,
+				    hungry_link)
+			list_for_each_entry(worker, &team->workers[MUXQ_STRAY],
+					    link)
+				muxq_settle_stray(worker);
+
+	for_each_cpu_andnot(cpu, &muxq_sched.usable, &muxq_sched.idle)
+		muxq_end_turn(muxq_sched.holders[cpu]);
+}
+
+/**
+ * muxq_period_run() - one period's work, in a scheduling thread
+ */
+void muxq_period_run(void)
+{
+	u32 i, demand = 0;
+
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_sched.periods++;
+	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+		demand += muxq_survey_group(muxq_group_at(i));
+	/* Where all have what they ask for, the policy would change nothing. */
+	if (!list_empty(&muxq_sched.hungry_groups)) {
+		muxq_reallot();
+		muxq_settle();
+	}
+
+	muxq_ticking = demand || muxq_stirred;
+	muxq_stirred = false;
+	if (muxq_ticking)
+		muxq_period_arm();
+	spin_unlock_irq(&muxq_sched.lock);
+}
+
+/**
+ * muxq_period_init() - allocate what the policy works on
+ *
+ * Return: 0 or -ENOMEM. Either way, muxq_period_exit() undoes it.
+ */
+int __init muxq_period_init(void)
+{
+	static struct muxq_claim *claims[MUXQ_GROUPS_MAX];
+	static struct muxq_claim *favoured[MUXQ_GROUPS_MAX];
+	static cpumask_t loose, taken;
+	struct muxq_board *board = &muxq_sched.board;
+
+	hrtimer_setup(&muxq_period_timer, muxq_period_due, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL);
+	*board = (struct muxq_board){
+		.nr_cpus = nr_cpu_ids,
+		.usable = cpumask_bits(&muxq_sched.usable),
+		.claims = claims,
+		.favoured = favoured,
+		.loose = cpumask_bits(&loose),
+		.taken = cpumask_bits(&taken),
+	};
+	board->owners = kcalloc(nr_cpu_ids, sizeof(*board->owners), GFP_KERNEL);
+	board->levels = kcalloc(nr_cpu_ids + 1, sizeof(u32), GFP_KERNEL);
+	muxq_sched.holders =
+		kcalloc(nr_cpu_ids, sizeof(*muxq_sched.holders), GFP_KERNEL);
+	return board->owners && board->levels && muxq_sched.holders ? 0 :
+								      -ENOMEM;
+}
+
+/**
+ * muxq_period_exit() - stop the timer, once the threads have gone
+ */
+void muxq_period_exit(void)
+{
+	hrtimer_cancel(&muxq_period_timer);
+	kfree(muxq_sched.holders);
+	kfree(muxq_sched.board.levels);
+	kfree(muxq_sched.board.owners);
+}

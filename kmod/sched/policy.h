@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Who should run: pure functions, with no lock, clock or task in them. The tests
+ * compile them in user space, and bring their own bitmaps.
+ */
+#ifndef _MUXQ_POLICY_H
+#define _MUXQ_POLICY_H
+
+#ifdef __KERNEL__
+#include <linux/bitmap.h>
+#include <linux/math64.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+#endif
+
+/* What a group asks for. */
+struct muxq_claim {
+	const unsigned long *cpus; /* where its workers may run */
+	u32 entitlement;
+	u32 demand;
+
+	/* Working values of muxq_allot(). */
+	u32 wanted;
+	u32 share;
+	u32 placed;
+	bool favoured;
+};
+
+/**
+ * struct muxq_board - the arguments and the result of muxq_allot()
+ * @nr_cpus: the length of each bitmap and of @owners
+ * @usable: the cores to share out
+ * @owners: who has each core, or NULL; replaced by who should have it
+ * @claims: those that have waited longest for a favour first; reordered
+ * @nr_claims: how many
+ * @favoured: room for @nr_claims pointers
+ * @levels: room for @nr_cpus + 1 counts
+ * @loose: room for a bitmap
+ * @taken: room for a bitmap
+ */
+struct muxq_board {
+	u32 nr_cpus;
+	const unsigned long *usable;
+	struct muxq_claim **owners;
+	struct muxq_claim **claims;
+	u32 nr_claims;
+
+	struct muxq_claim **favoured;
+	u32 *levels;
+	unsigned long *loose;
+	unsigned long *taken;
+};
+
+void muxq_allot(struct muxq_board *board);
+
+/* The most that a worker can save up, what it needs to be boosted again, */
+#define MUXQ_CREDIT_MAX_NS 20000000LL
+#define MUXQ_CREDIT_RESUME_NS 5000000LL
+/* and the most that it can owe. */
+#define MUXQ_DEBT_MAX_NS 100000000LL
+
+#define MUXQ_SHARE_ONE 1024
+
+/* How long a coscheduled worker may run ahead of others. */
+struct muxq_budget {
+	s64 credit_ns;
+	u32 share; /* of a CPU, in parts of MUXQ_SHARE_ONE */
+	bool spent;
+};
+
+u32 muxq_fair_share(u64 weight, u64 total_weight);
+void muxq_budget_update(struct muxq_budget *budget, u64 elapsed_ns,
+			u64 used_ns);
+
+#endif /* _MUXQ_POLICY_H */

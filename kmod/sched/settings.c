@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Changing a task's priority and CPU. The kernel's calls for that check nothing,
+ * so the checks are here.
+ */
+#include <linux/capability.h>
+#include <linux/sched/signal.h>
+
+#include "compat/compat.h"
+#include "settings.h"
+
+/* The shortest that Linux accepts. Before 6.12 it is ignored. */
+#define MUXQ_PROMPT_SLICE_NS (100 * NSEC_PER_USEC)
+
+static bool muxq_may_be_realtime(struct task_struct *task)
+{
+	/* Either could stop or kill a task that never asked to be realtime. */
+	if (IS_ENABLED(CONFIG_RT_GROUP_SCHED) ||
+	    task_rlimit(task, RLIMIT_RTTIME) != RLIM_INFINITY)
+		return false;
+	return task_rlimit(task, RLIMIT_RTPRIO) ||
+	       has_capability_noaudit(task, CAP_SYS_NICE);
+}
+
+static int muxq_best_nice(struct task_struct *task)
+{
+	if (has_capability_noaudit(task, CAP_SYS_NICE))
+		return MIN_NICE;
+	return rlimit_to_nice(min_t(unsigned long, NICE_WIDTH,
+				    task_rlimit(task, RLIMIT_NICE)));
+}
+
+/**
+ * muxq_may_boost() - whether MUXQ_LEVEL_BOOSTED would give a task anything
+ * @task: a task with its own settings
+ *
+ * Return: true if its rlimits allow it more than it has.
+ */
+bool muxq_may_boost(struct task_struct *task)
+{
+	return task->policy == SCHED_NORMAL &&
+	       (muxq_may_be_realtime(task) ||
+		muxq_best_nice(task) < task_nice(task));
+}
+
+static struct sched_attr muxq_read_attr(struct task_struct *task)
+{
+	return (struct sched_attr){
+		.sched_policy = READ_ONCE(task->policy),
+		.sched_flags = task->sched_reset_on_fork ?
+				       SCHED_FLAG_RESET_ON_FORK :
+				       0,
+		.sched_nice = task_nice(task),
+		.sched_priority = READ_ONCE(task->rt_priority),
+		.sched_runtime = muxq_custom_slice(task),
+	};
+}
+
+/* What is not as we left it was changed by someone else, and is its own now. */
+static void muxq_note_own(struct task_struct *task, struct muxq_settings *s)
+{
+	struct sched_attr now = muxq_read_attr(task);
+	bool all = s->level == MUXQ_LEVEL_OWN;
+
+	if (all || now.sched_policy != s->set.sched_policy ||
+	    now.sched_priority != s->set.sched_priority) {
+		s->own.sched_policy = now.sched_policy;
+		s->own.sched_priority = now.sched_priority;
+		s->own.sched_flags = now.sched_flags;
+	}
+	if (all || now.sched_nice != s->set.sched_nice) {
+		s->own.sched_nice = now.sched_nice;
+		WRITE_ONCE(s->weight, READ_ONCE(task->se.load.weight));
+	}
+	if (all || now.sched_runtime != s->set.sched_runtime)
+		s->own.sched_runtime = now.sched_runtime;
+	if (all || task->timer_slack_ns != s->set_slack_ns)
+		s->own_slack_ns = task->timer_slack_ns;
+}
+
+static void muxq_boost(struct task_struct *task, struct sched_attr *attr)
+{
+	int nice = muxq_best_nice(task);
+
+	if (muxq_may_be_realtime(task)) {
+		attr->sched_policy = SCHED_FIFO;
+		attr->sched_priority = 1;
+	} else if (nice < attr->sched_nice) {
+		attr->sched_nice = nice;
+	} else {
+		return;
+	}
+	attr->sched_flags |= SCHED_FLAG_RESET_ON_FORK;
+}
+
+/**
+ * muxq_set_level() - change a task's policy and priority
+ * @task: the task, with a reference held
+ * @s: what is remembered of it
+ * @level: what it should have
+ *
+ * Its rlimits are looked at each time. Only a task of the normal policy is ever
+ * raised, and a deadline task is left alone.
+ */
+void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
+		    enum muxq_level level)
+{
+	struct sched_attr attr;
+
+	if (level == s->level || task->flags & PF_EXITING)
+		return;
+	muxq_note_own(task, s);
+	s->level = level;
+	attr = s->own;
+
+	if (level == MUXQ_LEVEL_IDLE) {
+		attr.sched_policy = SCHED_IDLE;
+		attr.sched_priority = 0;
+	} else if (level != MUXQ_LEVEL_OWN &&
+		   attr.sched_policy == SCHED_NORMAL) {
+		attr.sched_runtime = MUXQ_PROMPT_SLICE_NS;
+		if (level == MUXQ_LEVEL_BOOSTED)
+			muxq_boost(task, &attr);
+	}
+	if (s->own.sched_policy != SCHED_DEADLINE)
+		sched_setattr_nocheck(task, &attr);
+
+	/* Being realtime for a while makes Linux forget the timer slack. */
+	if (!attr.sched_priority && s->own_slack_ns)
+		WRITE_ONCE(task->timer_slack_ns, s->own_slack_ns);
+	s->set = muxq_read_attr(task);
+	s->set_slack_ns = task->timer_slack_ns;
+}
+
+static bool muxq_vouches(struct task_struct *other, struct task_struct *task,
+			 unsigned int cpu)
+{
+	return muxq_same_cgroups(other, task) && !(other->flags & PF_EXITING) &&
+	       cpumask_test_cpu(cpu, &other->cpus_mask);
+}
+
+/*
+ * A module cannot read a cpuset. But every task's affinity lies within its own,
+ * so a task in the same cgroups that may use a CPU shows that the cpuset has it.
+ */
+static bool muxq_cpuset_has(struct task_struct *task, unsigned int cpu)
+{
+	struct task_struct *other;
+
+	if (!pid_alive(task))
+		return false;
+	for_each_thread(task,
+			other) if (muxq_vouches(other, task, cpu)) return true;
+	return muxq_vouches(rcu_dereference(task->real_parent), task, cpu);
+}
+
+/**
+ * muxq_move() - pin a task to a CPU of its own affinity
+ * @task: the task, with a reference held
+ * @cpu: the CPU
+ *
+ * Return: false if the CPU is not known to be in its cpuset.
+ */
+bool muxq_move(struct task_struct *task, unsigned int cpu)
+{
+	bool known;
+
+	rcu_read_lock();
+	known = muxq_cpuset_has(task, cpu);
+	rcu_read_unlock();
+	return known && !set_cpus_allowed_ptr(task, cpumask_of(cpu));
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Scheduling threads: a realtime kthread on each CPU, for what cannot be done
+ * under a spinlock. Being woken on a worker's CPU, one also takes that CPU from
+ * the worker at once.
+ */
+#include <linux/cpuhotplug.h>
+#include <linux/smpboot.h>
+
+#include "sched.h"
+
+/* Under muxq_sched.lock. */
+struct muxq_calls {
+	struct list_head workers;
+	unsigned long chores;
+};
+
+static DEFINE_PER_CPU(struct muxq_calls, muxq_calls);
+static DEFINE_PER_CPU(struct task_struct *, muxq_sched_task);
+/* Whose threads are not parked, or about to be. Empty only while unloading. */
+static cpumask_t muxq_open_cpus;
+static enum cpuhp_state muxq_hotplug_state;
+
+bool muxq_cpu_open(unsigned int cpu)
+{
+	return cpumask_test_cpu(cpu, &muxq_open_cpus);
+}
+
+/* Returns @cpu or failing that another that is open, if there is one. */
+static unsigned int muxq_open_cpu(unsigned int cpu)
+{
+	lockdep_assert_held(&muxq_sched.lock);
+	if (muxq_cpu_open(cpu) || cpumask_empty(&muxq_open_cpus))
+		return cpu;
+	return cpumask_first(&muxq_open_cpus);
+}
+
+static void muxq_rouse(unsigned int cpu)
+{
+	if (muxq_cpu_open(cpu))
+		wake_up_process(per_cpu(muxq_sched_task, cpu));
+}
+
+/**
+ * muxq_call_thread() - have a chore done, if possible where it disturbs no worker
+ * @chore: what to do
+ */
+void muxq_call_thread(enum muxq_chore chore)
+{
+	unsigned int cpu = smp_processor_id(), other;
+
+	if (muxq_sched.holders[cpu]) {
+		for_each_cpu(
+			other,
+			&muxq_open_cpus) if (!muxq_sched.holders[other]) break;
+		cpu = other < nr_cpu_ids ? other : cpu;
+	}
+	cpu = muxq_open_cpu(cpu);
+	__set_bit(chore, &per_cpu(muxq_calls, cpu).chores);
+	muxq_rouse(cpu);
+}
+
+static enum muxq_level muxq_level_due(const struct muxq_worker *worker)
+{
+	if (worker->state == MUXQ_GONE)
+		return MUXQ_LEVEL_OWN;
+	if (worker->demoted)
+		return MUXQ_LEVEL_IDLE;
+	if (!list_empty(&worker->boost_link) && !worker->budget.spent)
+		return MUXQ_LEVEL_BOOSTED;
+	return worker->usual;
+}
+
+/**
+ * muxq_adjust() - have a worker's priority and CPU made what its state calls for
+ * @worker: the worker
+ */
+void muxq_adjust(struct muxq_worker *worker)
+{
+	unsigned int cpu = task_cpu(worker->task);
+
+	lockdep_assert_held(&muxq_sched.lock);
+	if (worker->adjusting || !list_empty(&worker->call))
+		return;
+	if (muxq_level_due(worker) == worker->level &&
+	    worker->move_to == MUXQ_NO_CORE) {
+		if (worker->state == MUXQ_GONE)
+			complete_all(&worker->restored);
+		return;
+	}
+
+	cpu = muxq_open_cpu(worker->core == MUXQ_NO_CORE ? cpu : worker->core);
+	kref_get(&worker->ref);
+	list_add_tail(&worker->call, &per_cpu(muxq_calls, cpu).workers);
+	muxq_rouse(cpu);
+}
+
+static void muxq_adjust_next(struct muxq_calls *calls)
+{
+	struct muxq_worker *worker;
+	bool stuck;
+	int cpu;
+
+	spin_lock_irq(&muxq_sched.lock);
+	worker = list_first_entry_or_null(&calls->workers, struct muxq_worker,
+					  call);
+	if (!worker) {
+		spin_unlock_irq(&muxq_sched.lock);
+		return;
+	}
+	list_del_init(&worker->call);
+	worker->adjusting = true;
+	worker->level = muxq_level_due(worker);
+	cpu = worker->move_to;
+	worker->move_to = MUXQ_NO_CORE;
+	spin_unlock_irq(&muxq_sched.lock);
+
+	stuck = cpu != MUXQ_NO_CORE && !muxq_move(worker->task, cpu);
+	muxq_set_level(worker->task, &worker->settings, worker->level);
+
+	spin_lock_irq(&muxq_sched.lock);
+	worker->adjusting = false;
+	worker->immovable |= stuck;
+	muxq_adjust(worker);
+	spin_unlock_irq(&muxq_sched.lock);
+	muxq_worker_put(worker);
+}
+
+static int muxq_thread_should_run(unsigned int cpu)
+{
+	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu);
+
+	return READ_ONCE(calls->chores) || !list_empty(&calls->workers);
+}
+
+static void muxq_thread_run(unsigned int cpu)
+{
+	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu);
+	unsigned long chores;
+
+	muxq_adjust_next(calls);
+	if (!READ_ONCE(calls->chores))
+		return;
+
+	spin_lock_irq(&muxq_sched.lock);
+	chores = calls->chores;
+	calls->chores = 0;
+	spin_unlock_irq(&muxq_sched.lock);
+
+	if (chores & BIT(MUXQ_CHORE_PERIOD))
+		muxq_period_run();
+	if (chores & BIT(MUXQ_CHORE_CENSUS))
+		muxq_cosched_census();
+}
+
+static void muxq_thread_setup(unsigned int cpu)
+{
+	sched_set_fifo(current);
+}
+
+static struct smp_hotplug_thread muxq_sched_threads = {
+	.store = &muxq_sched_task,
+	.setup = muxq_thread_setup,
+	.thread_should_run = muxq_thread_should_run,
+	.thread_fn = muxq_thread_run,
+	.thread_comm = "muxq_sched/%u",
+};
+
+/* Runs after the thread is unparked. */
+static int muxq_cpu_online(unsigned int cpu)
+{
+	spin_lock_irq(&muxq_sched.lock);
+	__cpumask_set_cpu(cpu, &muxq_open_cpus);
+	muxq_cpus_changed();
+	spin_unlock_irq(&muxq_sched.lock);
+	return 0;
+}
+
+/* Runs before the thread is parked. */
+static int muxq_cpu_offline(unsigned int cpu)
+{
+	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu), *heir;
+	unsigned int other;
+
+	spin_lock_irq(&muxq_sched.lock);
+	__cpumask_clear_cpu(cpu, &muxq_open_cpus);
+	other = muxq_open_cpu(cpu);
+	if (other != cpu) {
+		heir = per_cpu_ptr(&muxq_calls, other);
+		list_splice_tail_init(&calls->workers, &heir->workers);
+		heir->chores |= calls->chores;
+		calls->chores = 0;
+		muxq_rouse(other);
+	}
+	muxq_cpus_changed();
+	spin_unlock_irq(&muxq_sched.lock);
+	return 0;
+}
+
+/**
+ * muxq_threads_init() - start the scheduling threads
+ *
+ * Return: 0 or a negative errno.
+ */
+int __init muxq_threads_init(void)
+{
+	int cpu, ret;
+
+	for_each_possible_cpu(cpu)
+		INIT_LIST_HEAD(&per_cpu(muxq_calls, cpu).workers);
+
+	ret = smpboot_register_percpu_thread(&muxq_sched_threads);
+	if (ret)
+		return ret;
+	ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "muxq/sched:online",
+				muxq_cpu_online, muxq_cpu_offline);
+	if (ret < 0) {
+		smpboot_unregister_percpu_thread(&muxq_sched_threads);
+		return ret;
+	}
+	muxq_hotplug_state = ret;
+	return 0;
+}
+
+/**
+ * muxq_threads_exit() - stop them, once every worker has left
+ */
+void muxq_threads_exit(void)
+{
+	int cpu;
+
+	cpuhp_remove_state(muxq_hotplug_state);
+	smpboot_unregister_percpu_thread(&muxq_sched_threads);
+	/* What is left restores priorities, and so calls for nothing more. */
+	for_each_possible_cpu(cpu)
+		while (!list_empty(&per_cpu(muxq_calls, cpu).workers))
+			muxq_adjust_next(per_cpu_ptr(&muxq_calls, cpu));
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A worker's wait: for work, and for a core to do it on.
+ *
+ * A team's sleepers are not on their queue's idle list. One stand-in is, for as
+ * long as the team lasts. So the core is found by whoever brings the work, and
+ * nobody has to be woken only to be told to wait.
+ */
+#include <linux/hrtimer.h>
+#include <linux/sched/signal.h>
+
+#include "core/extension.h"
+#include "core/wait.h"
+#include "sched.h"
+
+/* Each that wakes up to a stopped queue wakes the next. */
+static void muxq_pass_on_stop(struct muxq_team *team)
+{
+	struct muxq_worker *worker;
+
+	worker = list_first_entry_or_null(&team->workers[MUXQ_ASLEEP],
+					  struct muxq_worker, link);
+	if (worker)
+		wake_up_process(worker->task);
+}
+
+/**
+ * muxq_stand_in_wake() - a queue has work for one more worker, or has stopped
+ * @wait: the team's stand-in
+ * @mode: unused
+ * @sync: unused
+ * @key: unused
+ *
+ * Context: any, with the queue's spinlock held.
+ * Return: 0.
+ */
+int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
+		       int sync, void *key)
+{
+	struct muxq_team *team = container_of(wait, struct muxq_team, stand_in);
+	bool stopped = muxq_stopped(team->queue);
+
+	/* Pairs with muxq_team_recount(): it sees the work, or this its store. */
+	smp_mb();
+	/* Spares a flood the global lock. Sleepers come under the queue's. */
+	if (READ_ONCE(team->all_wanted) && !stopped)
+		return 0;
+
+	spin_lock(&muxq_sched.lock);
+	if (stopped) {
+		muxq_pass_on_stop(team);
+	} else {
+		muxq_set_wanted(team, team->wanted + 1);
+		muxq_feed(team);
+	}
+	spin_unlock(&muxq_sched.lock);
+	return 0;
+}
+
+/**
+ * muxq_team_recount() - measure the work that waits in a team's queue
+ * @team: the team
+ */
+void muxq_team_recount(struct muxq_team *team)
+{
+	if (!team->queue || !team->count[MUXQ_ASLEEP])
+		return;
+	WRITE_ONCE(team->all_wanted, false);
+	/* Pairs with the barrier in muxq_stand_in_wake(). */
+	smp_mb();
+	muxq_set_wanted(team, muxq_work_waiting(team->queue,
+						team->count[MUXQ_ASLEEP]));
+}
+
+static bool muxq_may_go_on(struct muxq_worker *worker)
+{
+	return READ_ONCE(worker->state) == MUXQ_RUNNING &&
+	       !READ_ONCE(worker->turn_over);
+}
+
+static bool muxq_is_stale(struct muxq_worker *worker)
+{
+	return worker->generation != READ_ONCE(worker->team->generation);
+}
+
+static void muxq_park(struct muxq_worker *worker, bool idle)
+{
+	struct muxq_team *team = worker->team;
+	int cpu = worker->core;
+
+	if (worker->state != MUXQ_ASLEEP)
+		muxq_give_up(worker, MUXQ_ASLEEP);
+	if (!idle)
+		muxq_team_recount(team);
+	muxq_set_wanted(team, idle ? 0 : max(team->wanted, 1U));
+	/* The end of a turn is a matter within the group. */
+	muxq_offer(cpu, idle ? NULL : team->group);
+	muxq_feed(team);
+}
+
+/* Returns whether the worker should sleep, and then has set its task's state. */
+static bool muxq_prepare_to_sleep(struct muxq_worker *worker, bool idle)
+{
+	unsigned long flags;
+	bool asleep;
+
+	spin_lock_irqsave(&muxq_sched.lock, flags);
+	if (worker->state != MUXQ_GONE && (idle || !muxq_may_go_on(worker)))
+		muxq_park(worker, idle);
+	asleep = worker->state == MUXQ_ASLEEP && !muxq_is_stale(worker) &&
+		 !(worker->team->queue && muxq_stopped(worker->team->queue));
+	if (asleep)
+		__set_current_state(TASK_INTERRUPTIBLE);
+	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	return asleep;
+}
+
+/* Returns whether @deadline, if there is one, has passed. */
+static bool muxq_worker_sleep(struct muxq_worker *worker, ktime_t *deadline)
+{
+	struct muxq_queue *q = worker->team->queue;
+	bool asleep;
+
+	if (q) {
+		spin_lock_irq(&q->lock);
+		asleep = muxq_prepare_to_sleep(worker, muxq_nothing_to_do(q));
+		spin_unlock_irq(&q->lock);
+	} else {
+		asleep = muxq_prepare_to_sleep(worker, false);
+	}
+
+	if (asleep)
+		return !schedule_hrtimeout_range(
+			deadline, current->timer_slack_ns, HRTIMER_MODE_ABS);
+	cond_resched();
+	return deadline && ktime_get() >= *deadline;
+}
+
+/* For a worker with no core: what muxq_look() is for one that has one. */
+static int muxq_look_parked(struct muxq_worker *worker, bool expired)
+{
+	struct muxq_queue *q = worker->team->queue;
+
+	if (READ_ONCE(worker->state) == MUXQ_GONE)
+		return -ESRCH;
+	if (q && muxq_stopped(q))
+		return -ESHUTDOWN;
+	if (signal_pending(current))
+		return -ERESTARTNOHAND;
+	if (expired)
+		return -ETIME;
+	return muxq_is_stale(worker) ? 0 : MUXQ_NOTHING_YET;
+}
+
+/* Whatever the result, the worker is about to run its program again. */
+static void muxq_end_wait(struct muxq_worker *worker, int result)
+{
+	struct muxq_team *team = worker->team;
+	u32 flags = 0;
+
+	if (worker->state == MUXQ_GONE)
+		return;
+	worker->immovable = false;
+	if (result == -ESHUTDOWN) {
+		if (worker->state == MUXQ_ASLEEP)
+			muxq_set_state(worker, MUXQ_AWAY);
+		muxq_pass_on_stop(team);
+	} else if (worker->state != MUXQ_RUNNING) {
+		muxq_set_state(worker, MUXQ_STRAY);
+		muxq_feed(team);
+	}
+
+	if (!muxq_may_go_on(worker))
+		flags |= MUXQ_WORKER_YIELD;
+	if (muxq_is_stale(worker)) {
+		flags |= MUXQ_WORKER_UNPIN | MUXQ_WORKER_YIELD;
+	} else if (worker->core != MUXQ_NO_CORE &&
+		   !muxq_pinned_to(worker, worker->core)) {
+		WRITE_ONCE(worker->page->cpu, worker->core);
+		flags |= MUXQ_WORKER_PIN;
+	}
+	WRITE_ONCE(worker->page->flags, flags);
+}
+
+/**
+ * muxq_worker_wait() - MUXQ_IOC_WORKER_WAIT
+ * @worker: the caller
+ * @args: checked arguments
+ *
+ * Return: as muxq_wait(), or -ESRCH if the worker has left meanwhile.
+ */
+int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
+{
+	struct muxq_queue *q = worker->team->queue;
+	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
+	bool expired = false;
+	int ret;
+
+	for (;;) {
+		if (!muxq_may_go_on(worker))
+			ret = muxq_look_parked(worker, expired);
+		else
+			ret = q ? muxq_look(q, args->max, expired) : 0;
+		if (ret != MUXQ_NOTHING_YET)
+			break;
+		expired = muxq_worker_sleep(worker, deadline);
+	}
+
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_end_wait(worker, ret);
+	spin_unlock_irq(&muxq_sched.lock);
+	return ret;
+}
+
+/**
+ * muxq_worker_idle() - MUXQ_IOC_WORKER_IDLE
+ * @worker: the caller
+ */
+void muxq_worker_idle(struct muxq_worker *worker)
+{
+	int cpu;
+
+	spin_lock_irq(&muxq_sched.lock);
+	cpu = worker->core;
+	if (worker->state != MUXQ_GONE)
+		muxq_give_up(worker, MUXQ_AWAY);
+	muxq_offer(cpu, NULL);
+	spin_unlock_irq(&muxq_sched.lock);
+}
