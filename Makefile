@@ -92,7 +92,7 @@ lib: $(LIB)
 # The programs
 
 PROGRAMS := $(addprefix build/bin/,muxq-bench muxq-echo muxq-kv muxq-kv-client \
-	muxq-rpc)
+	muxq-pipeline muxq-rpc)
 KV := tools/examples/kv
 ARGS := tools/examples/args.c
 
@@ -107,6 +107,9 @@ build/bin/muxq-kv: $(call objects,$(KV)/*.c $(ARGS)) $(VERBS_LIB)
 
 build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(ARGS))
 	$(call link,$(VERBS_LIBS))
+
+build/bin/muxq-pipeline: $(call objects,tools/examples/pipeline.c $(ARGS)) $(LIB)
+	$(call link,-lmuxq)
 
 build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 	$(call link,-lmuxq)

@@ -204,6 +204,8 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 		if (ret != MUXQ_NOTHING_YET)
 			break;
 		expired = muxq_worker_sleep(worker, deadline);
+		/* A turn cannot be over before it has begun. */
+		WRITE_ONCE(worker->turn_over, false);
 	}
 
 	spin_lock_irq(&muxq_sched.lock);

@@ -42,6 +42,8 @@ void progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void table(const char *title, const char *const *columns);
 void row(const char *name, const double *values);
 void result(const char *key, double value);
+/* Starts from the figures in an earlier run's file. */
+void report_read(const char *path);
 void report_write(const char *path);
 
 /* A source, and what to do when it is ready. */
@@ -233,6 +235,9 @@ extern const char *const tail_columns[];
 void tail_measure(enum contender_id id, int connections, int load_percent,
 		  int requests, double figures[NR_TAIL_FIGURES]);
 
+void bench_allocator(void);
+void bench_cores(void);
+void bench_cosched(void);
 void bench_cost(void);
 void bench_kv(void);
 void bench_locks(void);

@@ -12,11 +12,19 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } benchmarks[] = {
-	{ "cost", bench_cost },	  { "kv", bench_kv },
-	{ "locks", bench_locks }, { "messages", bench_messages },
-	{ "rdma", bench_rdma },	  { "ring", bench_ring },
-	{ "scale", bench_scale }, { "storm", bench_storm },
-	{ "tail", bench_tail },	  { "uniform", bench_uniform },
+	{ "allocator", bench_allocator },
+	{ "cores", bench_cores },
+	{ "cosched", bench_cosched },
+	{ "cost", bench_cost },
+	{ "kv", bench_kv },
+	{ "locks", bench_locks },
+	{ "messages", bench_messages },
+	{ "rdma", bench_rdma },
+	{ "ring", bench_ring },
+	{ "scale", bench_scale },
+	{ "storm", bench_storm },
+	{ "tail", bench_tail },
+	{ "uniform", bench_uniform },
 };
 
 int main(int argc, char **argv)
@@ -32,14 +40,18 @@ int main(int argc, char **argv)
 	mlockall(MCL_CURRENT);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
-	for (i = 0; argc == 3 && i < ARRAY_SIZE(benchmarks); i++) {
+	for (i = 0; (argc == 3 || argc == 4) && i < ARRAY_SIZE(benchmarks);
+	     i++) {
 		if (!strcmp(argv[1], benchmarks[i].name)) {
+			if (argc == 4)
+				report_read(argv[3]);
 			benchmarks[i].run();
 			report_write(argv[2]);
 			return 0;
 		}
 	}
-	fputs("Usage: muxq-bench NAME FILE.json\nNames:", stderr);
+	fputs("Usage: muxq-bench NAME FILE.json [FIGURES-TO-INCLUDE.json]\nNames:",
+	      stderr);
 	for (i = 0; i < ARRAY_SIZE(benchmarks); i++)
 		fprintf(stderr, " %s", benchmarks[i].name);
 	fputs("\n", stderr);

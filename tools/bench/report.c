@@ -91,6 +91,16 @@ void result(const char *key, double value)
 	printf("%s = %.3g\n", key, value);
 }
 
+void report_read(const char *path)
+{
+	struct json_object *root = json_object_from_file(path);
+
+	if (!root)
+		errx(1, "%s", json_util_get_last_err());
+	results = json_object_object_get(root, "results");
+	tables = json_object_object_get(root, "tables");
+}
+
 void report_write(const char *path)
 {
 	struct json_object *root = json_object_new_object();

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: MIT
+/* cores: what groups gain over pinning, and what they keep beside a flood. */
+#include <fcntl.h>
+#include <math.h>
+#include <muxq_sched_abi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "services.h"
+
+#define ROUNDS 9
+#define JOB_NS (MS / 2)
+#define BURST_NS (100 * MS)
+#define BURSTS 10
+#define FLOOD_THREADS 16
+#define REQUESTS 1000
+#define REQUEST_GAP_NS (4 * MS)
+#define CGROUPS "/sys/fs/cgroup/"
+
+/* Each job is followed by another, until the time in its token. */
+static unsigned int burst_job(struct muxq *q, const struct muxq_event *event,
+			      void *arg)
+{
+	struct service *service = arg;
+
+	if (now_ns() >= (int64_t)event->token)
+		return 0;
+	work(event->value);
+	service->done++;
+	muxq_post(q, event->token, event->value);
+	return 0;
+}
+
+static void start_burst(struct service *service, int64_t until, int64_t job_ns)
+{
+	for (int i = 0; i < 4 * service->workers; i++)
+		must(!muxq_post(service->queue, until, job_ns));
+}
+
+enum sharing {
+	GROUPS,
+	PINNED,
+	LINUX,
+	WEIGHTS,
+	ALONE,
+	NR_SHARINGS,
+};
+
+static const char *const names[] = { "muxq groups", "pinned", "plain Linux",
+				     "cgroup weights", "alone" };
+
+static double bursts_rate(enum sharing how)
+{
+	struct service services[2];
+	int64_t start;
+
+	for (int i = 0; i < 2; i++) {
+		services[i] = (struct service){
+			.handle = burst_job,
+			.group = how != GROUPS ? NULL :
+				 i	       ? "bench-b" :
+						 "bench-a",
+			.workers = how == PINNED ? 1 : 2,
+			.pinned = how == PINNED,
+			.cpu = i,
+		};
+		service_start(&services[i]);
+	}
+	start = now_ns() + BURST_NS;
+	for (int i = 0; i <= BURSTS; i++) {
+		sleep_until(start + i * BURST_NS);
+		if (i < BURSTS)
+			start_burst(&services[i % 2],
+				    start + (i + 1) * BURST_NS, JOB_NS);
+	}
+	for (int i = 0; i < 2; i++)
+		service_stop(&services[i]);
+	return (double)(services[0].done + services[1].done) * SECOND /
+	       (BURSTS * BURST_NS);
+}
+
+/* Prints the median, the least and the most. */
+static void spread_row(const char *name, const double *samples)
+{
+	double sorted[ROUNDS], figures[3];
+
+	for (int i = 0; i < ROUNDS; i++)
+		sorted[i] = samples[i];
+	figures[0] = quantile(sorted, ROUNDS, 0.5);
+	figures[1] = sorted[0];
+	figures[2] = sorted[ROUNDS - 1];
+	row(name, figures);
+}
+
+static double throughput_ratio(void)
+{
+	static const char *const columns[] = { "jobs a second", "least", "most",
+					       NULL };
+	double rates[LINUX + 1][ROUNDS], ratios[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++) {
+		for (int how = GROUPS; how <= LINUX; how++)
+			rates[how][round] = bursts_rate(how);
+		ratios[round] = rates[GROUPS][round] / rates[PINNED][round];
+	}
+	table("Two services with alternating bursts", columns);
+	for (int how = GROUPS; how <= LINUX; how++)
+		spread_row(names[how], rates[how]);
+	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static void write_to(const char *cgroup, const char *name, const char *text)
+{
+	char path[128];
+	FILE *file;
+
+	snprintf(path, sizeof(path), CGROUPS "%s/%s", cgroup, name);
+	file = fopen(path, "we");
+	must(file && fputs(text, file) >= 0 && !fclose(file));
+}
+
+/* Runs @run in a process of its own, in a cgroup of its own if @weight is set. */
+static pid_t start_process(void (*run)(void *arg), void *arg,
+			   const char *weight)
+{
+	pid_t child = fork();
+	char cgroup[32];
+
+	must(child >= 0);
+	if (child)
+		return child;
+	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
+	if (weight) {
+		sprintf(cgroup, "muxq-bench-%s", weight);
+		write_to(cgroup, "cgroup.procs", "0");
+	}
+	run(arg);
+	for (;;)
+		pause();
+}
+
+static void stop_process(pid_t child)
+{
+	must(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+}
+
+struct flood {
+	struct service service;
+	int64_t job_ns;
+};
+
+static void run_flood(void *arg)
+{
+	struct flood *flood = arg;
+
+	service_start(&flood->service);
+	start_burst(&flood->service, INT64_MAX, flood->job_ns);
+}
+
+static pid_t start_flood(const char *group, int64_t job_ns, const char *weight)
+{
+	struct flood flood = { { burst_job, group, FLOOD_THREADS }, job_ns };
+
+	return start_process(run_flood, &flood, weight);
+}
+
+static unsigned int answer(struct muxq *q, const struct muxq_event *event,
+			   void *arg)
+{
+	char request[REQUEST_SIZE];
+	int fd = event->token;
+
+	while (recv(fd, request, sizeof(request), 0) == sizeof(request)) {
+		work(JOB_NS);
+		must(send(fd, request, sizeof(request), 0) == sizeof(request));
+	}
+	return 0;
+}
+
+struct light {
+	struct service service;
+	struct job *connection;
+	double latencies_ms[REQUESTS];
+};
+
+static void run_light(void *arg)
+{
+	struct light *light = arg;
+
+	service_start(&light->service);
+	must(!muxq_add(light->service.queue, light->connection->fd, POLLIN,
+		       light->connection->fd, NULL));
+}
+
+static void *collect(void *arg)
+{
+	struct light *light = arg;
+
+	set_realtime(2);
+	for (int i = 0; i < REQUESTS; i++) {
+		int64_t due = reply_receive(light->connection);
+
+		light->latencies_ms[i] = (double)(now_ns() - due) / MS;
+	}
+	return NULL;
+}
+
+/* The client stands for another machine, so nothing here may keep it waiting. */
+static double light_p99(enum sharing how, int round, double *p50)
+{
+	struct light light = { { answer, how == GROUPS ? "bench-a" : NULL, 2 },
+			       zalloc(1, sizeof(struct job)) };
+	unsigned short seed[3] = { 1, 2, round };
+	pid_t server, flood = 0;
+	pthread_t collector;
+	int64_t due;
+
+	connections_open(light.connection, 1);
+	server = start_process(run_light, &light,
+			       how == WEIGHTS ? "10000" : NULL);
+	if (how != ALONE)
+		flood = start_flood(how == GROUPS ? "bench-b" : NULL, JOB_NS,
+				    how == WEIGHTS ? "100" : NULL);
+	collector = spawn(collect, &light);
+	due = now_ns() + SECOND / 2;
+	for (int i = 0; i < REQUESTS; i++) {
+		due -= REQUEST_GAP_NS * log(1 - erand48(seed));
+		sleep_until(due);
+		request_send(light.connection, due, 0);
+	}
+	pthread_join(collector, NULL);
+
+	stop_process(server);
+	if (flood)
+		stop_process(flood);
+	jobs_free(light.connection, 1);
+	*p50 = quantile(light.latencies_ms, REQUESTS, 0.5);
+	return quantile(light.latencies_ms, REQUESTS, 0.99);
+}
+
+static double p99_ratio(void)
+{
+	static const char *const columns[] = { "median", "least", "most",
+					       NULL };
+	static const enum sharing order[] = { ALONE, GROUPS, LINUX, WEIGHTS };
+	double p50[NR_SHARINGS][ROUNDS], p99[NR_SHARINGS][ROUNDS];
+	double ratios[ROUNDS];
+
+	write_to(".", "cgroup.subtree_control", "+cpu");
+	must(!mkdir(CGROUPS "muxq-bench-100", 0755) &&
+	     !mkdir(CGROUPS "muxq-bench-10000", 0755));
+	write_to("muxq-bench-10000", "cpu.weight", "10000");
+	for (int round = 0; round < ROUNDS; round++) {
+		progress("latency, round %d of %d", round + 1, ROUNDS);
+		for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+			p99[order[i]][round] = light_p99(order[i], round,
+							 &p50[order[i]][round]);
+		ratios[round] = p99[GROUPS][round] / p99[ALONE][round];
+	}
+	must(!rmdir(CGROUPS "muxq-bench-100") &&
+	     !rmdir(CGROUPS "muxq-bench-10000"));
+
+	table("A light service beside a flood: p50 in ms", columns);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		spread_row(names[order[i]], p50[order[i]]);
+	table("A light service beside a flood: p99 in ms", columns);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		spread_row(names[order[i]], p99[order[i]]);
+	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static _Atomic int64_t met_at;
+
+/* Two of these end only when both run at once. */
+static unsigned int meet(struct muxq *q, const struct muxq_event *event,
+			 void *arg)
+{
+	struct service *service = arg;
+
+	if (++service->done % 2 == 0)
+		met_at = now_ns();
+	while (service->done % 2)
+		;
+	return 0;
+}
+
+/* The flood has borrowed both cores, and each of its jobs lasts five periods. */
+static double periods_to_entitlement(void)
+{
+	static const char *const columns[] = { "p50", "p99", "most", NULL };
+	struct service service = { meet, "bench-a", 2 };
+	double periods[500], period = MUXQ_PERIOD_DEFAULT_US * 1e3;
+	pid_t flood;
+
+	group_set("bench-b", 0);
+	group_set("bench-a", 2);
+	flood = start_flood("bench-b", 5 * period, NULL);
+	service_start(&service);
+	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
+		int64_t due = now_ns() + 2 * period + drand48() * period;
+
+		sleep_until(due);
+		met_at = 0;
+		must(!muxq_post(service.queue, 0, 0) &&
+		     !muxq_post(service.queue, 0, 0));
+		while (!met_at)
+			sleep_until(now_ns() + period);
+		periods[i] = (met_at - due) / period;
+	}
+	service_stop(&service);
+	stop_process(flood);
+
+	table("Periods until a group has both its cores back", columns);
+	row(names[GROUPS],
+	    (double[]){ quantile(periods, ARRAY_SIZE(periods), 0.5),
+			quantile(periods, ARRAY_SIZE(periods), 0.99),
+			quantile(periods, ARRAY_SIZE(periods), 1) });
+	return quantile(periods, ARRAY_SIZE(periods), 0.99);
+}
+
+void bench_cores(void)
+{
+	double throughput, p99, periods;
+
+	must(usable_cpus() == 2);
+	work_calibrate();
+	manage_cpus(2);
+	group_set("bench-a", 1);
+	group_set("bench-b", 1);
+	set_realtime(2);
+
+	throughput = throughput_ratio();
+	p99 = p99_ratio();
+	periods = periods_to_entitlement();
+
+	group_set("bench-a", -1);
+	group_set("bench-b", -1);
+	manage_cpus(0);
+	result("throughput_vs_static", throughput);
+	result("entitled_p99_vs_alone", p99);
+	result("periods_to_entitlement", periods);
+}
