@@ -7,7 +7,7 @@
  * borrow is lent, by all groups in proportion to the entitlement that they leave
  * unused. The lend clock runs at the rate at which one unused core is lent.
  */
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include "sched.h"
 

@@ -49,7 +49,11 @@ static double rate_with(int groups)
 			sprintf(names[i], "bench-%d", i);
 			group_set(names[i], 0);
 		}
-		services[i] = (struct service){ compute, names[i], 1 };
+		services[i] = (struct service){
+			.handle = compute,
+			.group = names[i],
+			.workers = 1,
+		};
 		service_start(&services[i]);
 		must(!muxq_post(services[i].queue, 0, 0));
 	}

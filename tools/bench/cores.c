@@ -165,7 +165,12 @@ static void run_flood(void *arg)
 
 static pid_t start_flood(const char *group, int64_t job_ns, const char *weight)
 {
-	struct flood flood = { { burst_job, group, FLOOD_THREADS }, job_ns };
+	struct flood flood = {
+		.service = { .handle = burst_job,
+			     .group = group,
+			     .workers = FLOOD_THREADS },
+		.job_ns = job_ns,
+	};
 
 	return start_process(run_flood, &flood, weight);
 }
@@ -214,8 +219,12 @@ static void *collect(void *arg)
 /* The client stands for another machine, so nothing here may keep it waiting. */
 static double light_p99(enum sharing how, int round, double *p50)
 {
-	struct light light = { { answer, how == GROUPS ? "bench-a" : NULL, 2 },
-			       zalloc(1, sizeof(struct job)) };
+	struct light light = {
+		.service.handle = answer,
+		.service.group = how == GROUPS ? "bench-a" : NULL,
+		.service.workers = 2,
+		.connection = zalloc(1, sizeof(struct job)),
+	};
 	unsigned short seed[3] = { 1, 2, round };
 	pid_t server, flood = 0;
 	pthread_t collector;
@@ -294,7 +303,11 @@ static unsigned int meet(struct muxq *q, const struct muxq_event *event,
 static double periods_to_entitlement(void)
 {
 	static const char *const columns[] = { "p50", "p99", "most", NULL };
-	struct service service = { meet, "bench-a", 2 };
+	struct service service = {
+		.handle = meet,
+		.group = "bench-a",
+		.workers = 2,
+	};
 	double periods[500], period = MUXQ_PERIOD_DEFAULT_US * 1e3;
 	pid_t flood;
 

@@ -29,7 +29,10 @@ bool link_leads(void)
 
 struct sockaddr_in link_address(int number)
 {
-	struct sockaddr_in address = { AF_INET, htons(PORT + number) };
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(PORT + number),
+	};
 
 	must(inet_aton(variable(link_leads() ? "GUEST_ADDR" : "PEER_ADDR"),
 		       &address.sin_addr));

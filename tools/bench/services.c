@@ -76,7 +76,10 @@ void administer(unsigned long request, const void *config)
 void manage_cpus(int count)
 {
 	uint64_t cpus = (1ULL << count) - 1;
-	struct muxq_cores_config config = { (uintptr_t)&cpus, sizeof(cpus) };
+	struct muxq_cores_config config = {
+		.cpus = (uintptr_t)&cpus,
+		.cpus_size = sizeof(cpus),
+	};
 	FILE *file = fopen("/sys/kernel/muxq/cores/cpus", "re");
 
 	must(file);
