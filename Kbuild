@@ -8,8 +8,9 @@ muxq-y += $(addprefix kmod/core/, fdinfo.o mapping.o muxer.o queue.o quota.o \
 muxq-y += $(addprefix kmod/engine/, conn.o engine.o input.o instruction.o \
 	machine.o offload.o pool.o receive.o region.o send.o setup.o socket.o \
 	thread.o transfer.o transport.o zerocopy.o)
-muxq-y += $(addprefix kmod/sched/, billing.o cores.o cosched.o group.o module.o \
-	period.o policy.o settings.o sysfs.o team.o thread.o wait.o worker.o)
+muxq-y += $(addprefix kmod/sched/, billing.o cores.o cosched.o gang.o \
+	gang_sysfs.o group.o launcher.o module.o period.o policy.o settings.o \
+	slots.o sysfs.o team.o thread.o wait.o worker.o)
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += muxq_rdma.o

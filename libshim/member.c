@@ -7,29 +7,61 @@
 
 #include "member.h"
 
-int muxq_team_open(int device, const char *group, unsigned int flags)
+static bool copy_name(char *to, const char *name)
+{
+	size_t length = name ? strlen(name) : 0;
+
+	if (length && length < MUXQ_NAME_SIZE)
+		memcpy(to, name, length);
+	return length < MUXQ_NAME_SIZE;
+}
+
+int muxq_team_open(int device, const char *group, const char *gang,
+		   unsigned int flags)
 {
 	struct muxq_team_setup setup = { .flags = flags };
 	int team;
 
-	if (group && strlen(group) >= sizeof(setup.group))
+	if (!copy_name(setup.group, group) || !copy_name(setup.gang, gang))
 		return -ENAMETOOLONG;
-	if (group)
-		memcpy(setup.group, group, strlen(group));
 	team = ioctl(device, MUXQ_IOC_TEAM, &setup);
 	return team < 0 ? -errno : team;
 }
 
-int muxq_member_join(struct muxq_member *member, int team, bool in_group)
+/*
+ * The kernel tells only the part of a thread's affinity that its cpuset has and is
+ * online. If that is all there is, the thread should also get what comes later.
+ */
+static int read_own_cpus(struct muxq_member *member)
 {
-	void *page;
+	cpu_set_t all[MUXQ_MAX_CPUS / CPU_SETSIZE];
 
 	if (sched_getaffinity(0, sizeof(member->own), member->own))
 		return -errno;
-	page = mmap(NULL, sizeof(*member->page), PROT_READ, MAP_SHARED, team,
-		    0);
-	if (page == MAP_FAILED)
-		return -errno;
+	memset(all, 0xff, sizeof(all));
+	if (sched_setaffinity(0, sizeof(all), all))
+		return 0;
+	if (!sched_getaffinity(0, sizeof(all), all) &&
+	    CPU_EQUAL_S(sizeof(all), all, member->own))
+		memset(member->own, 0xff, sizeof(member->own));
+	else
+		sched_setaffinity(0, sizeof(member->own), member->own);
+	return 0;
+}
+
+int muxq_member_join(struct muxq_member *member, int team, bool in_group)
+{
+	int tries = 1000, err = in_group ? read_own_cpus(member) : 0;
+	void *page;
+
+	if (err)
+		return err;
+	while ((page = mmap(NULL, sizeof(*member->page), PROT_READ, MAP_SHARED,
+			    team, 0)) == MAP_FAILED) {
+		if (errno != EAGAIN || !tries--)
+			return -errno;
+		sched_yield();
+	}
 	member->team = team;
 	member->tid = gettid();
 	member->in_group = in_group;

@@ -10,6 +10,7 @@
 #include <muxq_sched_abi.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <sys/timex.h>
 #include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
@@ -24,8 +25,9 @@ struct muxq_member {
 	cpu_set_t own[MUXQ_MAX_CPUS / CPU_SETSIZE];
 };
 
-/* Asks @device for a team, and returns its fd. @group may be NULL. */
-int muxq_team_open(int device, const char *group, unsigned int flags);
+/* Asks @device for a team, and returns its fd. Either name may be NULL. */
+int muxq_team_open(int device, const char *group, const char *gang,
+		   unsigned int flags);
 
 /* The caller starts with no core. @in_group says whether the team has a group. */
 int muxq_member_join(struct muxq_member *member, int team, bool in_group);
@@ -35,6 +37,18 @@ int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
 
 /* Gives the thread its own settings back. Any thread of its process may call this. */
 void muxq_member_leave(struct muxq_member *member);
+
+/* MUXQ_REPORT_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
+static inline unsigned long muxq_clock_report(void)
+{
+	struct timex clock = {};
+	int state = adjtimex(&clock);
+
+	if (state < 0)
+		return 0;
+	return state == TIME_ERROR ? MUXQ_REPORT_UNSYNCHRONISED :
+				     MUXQ_REPORT_SYNCHRONISED;
+}
 
 /* Whether it must wait before it takes more work. */
 static inline bool muxq_member_yields(const struct muxq_member *member)

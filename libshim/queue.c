@@ -102,6 +102,7 @@ static int complete_opts(struct muxq_opts *opts)
 
 	opts->flags |= cosched == 1 ? MUXQ_COSCHED : 0;
 	opts->group = opts->group ?: secure_getenv("MUXQ_GROUP") ?: "";
+	opts->gang = opts->gang ?: secure_getenv("MUXQ_GANG") ?: "";
 	opts->max_sources = opts->max_sources ?: DEFAULT_MAX_SOURCES;
 	opts->max_posts = opts->max_posts ?: DEFAULT_MAX_POSTS;
 	opts->ring_entries = opts->ring_entries ?: DEFAULT_RING_ENTRIES;

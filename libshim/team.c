@@ -5,6 +5,7 @@
  * the queue is stopped or closed.
  */
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -153,13 +154,14 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 	struct muxq_team *team;
 	int fd;
 
-	if (q->backend != &muxq_kernel_backend || (!*opts->group && !cosched))
+	if (q->backend != &muxq_kernel_backend ||
+	    (!*opts->group && !*opts->gang && !cosched))
 		return 0;
 	pthread_once(&once, set_up);
 	team = setup_error ? NULL : malloc(sizeof(*team));
 	if (!team)
 		return -ENOMEM;
-	fd = muxq_team_open(q->fd, opts->group,
+	fd = muxq_team_open(q->fd, opts->group, opts->gang,
 			    cosched ? MUXQ_TEAM_COSCHED : 0);
 	if (fd < 0) {
 		free(team);
@@ -172,6 +174,8 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 		.in_group = *opts->group,
 		.cosched = cosched,
 	};
+	if (*opts->gang)
+		ioctl(fd, MUXQ_IOC_GANG_REPORT, muxq_clock_report());
 	team->ops.wait = team_wait;
 	q->backend = &team->ops;
 	q->team = team;

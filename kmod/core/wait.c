@@ -285,6 +285,22 @@ u32 muxq_work_waiting(struct muxq_queue *q, u32 limit)
 }
 
 /**
+ * muxq_stand_in_of() - find a queue's stand-in
+ * @q: the queue, with its spinlock held
+ *
+ * Return: the entry, or NULL.
+ */
+struct wait_queue_entry *muxq_stand_in_of(struct muxq_queue *q)
+{
+	struct wait_queue_entry *last;
+
+	if (list_empty(&q->idle))
+		return NULL;
+	last = list_last_entry(&q->idle, struct wait_queue_entry, entry);
+	return last->private ? NULL : last;
+}
+
+/**
  * muxq_stand_in() - put an entry on the idle list for good
  * @q: the queue
  * @wait: has a function and no task, and is on no list
@@ -296,8 +312,7 @@ int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait)
 	int err = -EBUSY;
 
 	spin_lock_irq(&q->lock);
-	if (list_empty(&q->idle) ||
-	    list_last_entry(&q->idle, typeof(*wait), entry)->private) {
+	if (!muxq_stand_in_of(q)) {
 		list_add_tail(&wait->entry, &q->idle);
 		err = 0;
 	}

@@ -16,6 +16,7 @@ __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table);
 /* For workers that sleep elsewhere, and have a stand-in on the idle list. */
 #define MUXQ_NOTHING_YET 1
 
+struct wait_queue_entry *muxq_stand_in_of(struct muxq_queue *q);
 int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait);
 void muxq_stand_down(struct muxq_queue *q, struct wait_queue_entry *wait);
 ktime_t *muxq_begin_wait(struct muxq_queue *q, const struct muxq_sleep *args,

@@ -1,7 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Giving cores to workers and taking them away. All under muxq_sched.lock. */
 #include "core/selector.h"
-#include "sched.h"
+#include "gang.h"
+
+/* Interrupts are off, so a call wakes only so many. Those go on with the rest. */
+#define MUXQ_FEED_BATCH 32
+
+/* Once a worker is found, how many more to try for one that need not move. */
+static u32 muxq_patience(void)
+{
+	return 2 * nr_cpu_ids + 16;
+}
 
 /* Whoever has just had a core goes to the back. */
 static void muxq_note_hunger(struct muxq_team *team, bool fed)
@@ -121,20 +130,21 @@ static void muxq_grant(struct muxq_worker *worker, int cpu)
 	muxq_set_state(worker, MUXQ_RUNNING);
 	muxq_note_hunger(team, true);
 	worker->core = cpu;
+	worker->waking = asleep;
 
-	if (worker->task != current) {
-		if (asleep && wake_up_process(worker->task) && team->queue)
-			muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
-		/* To move itself, it would have to run on another's core. */
-		if (cpu != MUXQ_NO_CORE && !muxq_pinned_to(worker, cpu)) {
-			worker->move_to = cpu;
-			muxq_adjust(worker);
-		}
+	/* Even the current task: an interrupt may have found it about to sleep. */
+	if (asleep && wake_up_process(worker->task) && team->queue)
+		muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	/* To move itself, it would have to run on another's core. */
+	worker->move_to = MUXQ_NO_CORE;
+	if (cpu != MUXQ_NO_CORE && worker->task != current &&
+	    !muxq_is_stale(worker) && !muxq_pinned_to(worker, cpu)) {
+		worker->move_to = cpu;
+		muxq_adjust(worker);
 	}
 	if (group)
 		muxq_period_start();
-	if (!list_empty(&worker->boost_link))
-		muxq_cosched_watch();
+	muxq_cosched_watch(worker);
 }
 
 static const struct cpumask *muxq_reach(struct muxq_worker *worker)
@@ -156,7 +166,7 @@ static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
 					  unsigned int cpu)
 {
 	struct muxq_worker *worker, *first = NULL;
-	u32 i;
+	u32 i, tries = muxq_patience();
 
 	for (i = 0; i < muxq_nr_takers(team); i++) {
 		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
@@ -167,6 +177,8 @@ static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
 			if (!team->queue || task_cpu(worker->task) == cpu)
 				return worker;
 			first = first ?: worker;
+			if (!tries--)
+				break;
 		}
 		/* A stray that is elsewhere must not wait behind new work. */
 		if (first)
@@ -235,8 +247,11 @@ void muxq_offer(int cpu, struct muxq_group *first)
 static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 {
 	struct muxq_worker *worker, *mover = NULL;
-	unsigned int i, cpu;
+	unsigned int i, cpu, tries = muxq_patience();
 
+	if (cpumask_empty(cores) && team->group && !team->confined &&
+	    !cpumask_empty(&muxq_sched.usable))
+		return false;
 	for (i = 0; i < muxq_nr_takers(team) && !mover; i++) {
 		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
 				    link) {
@@ -253,6 +268,8 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 			if (!mover &&
 			    cpumask_intersects(cores, muxq_reach(worker)))
 				mover = worker;
+			if (mover && !tries--)
+				break;
 		}
 	}
 	if (mover)
@@ -282,8 +299,15 @@ static bool muxq_reclaim(struct muxq_team *team)
  */
 void muxq_feed(struct muxq_team *team)
 {
+	u32 left = MUXQ_FEED_BATCH;
+
 	lockdep_assert_held(&muxq_sched.lock);
-	while (muxq_team_hungry(team)) {
+	if (team->gang && muxq_team_hungry(team)) {
+		muxq_gang_has_work(team->gang);
+		if (team->gang->turn == MUXQ_TURN_STOPPED)
+			return;
+	}
+	while (muxq_team_hungry(team) && left--) {
 		if (muxq_feed_from(team, &muxq_sched.idle) ||
 		    muxq_reclaim(team))
 			continue;

@@ -42,12 +42,14 @@ static void muxq_audit_after(u64 interval)
 }
 
 /**
- * muxq_cosched_watch() - a worker that may be boosted is about to run
+ * muxq_cosched_watch() - see to it that a worker's budget is kept
+ * @worker: a worker that is about to run
  */
-void muxq_cosched_watch(void)
+void muxq_cosched_watch(struct muxq_worker *worker)
 {
 	lockdep_assert_held(&muxq_sched.lock);
-	if (muxq_audit_interval != MUXQ_AUDIT_NS)
+	if (!list_empty(&worker->boost_link) &&
+	    muxq_audit_interval != MUXQ_AUDIT_NS)
 		muxq_audit_after(MUXQ_AUDIT_NS);
 }
 
@@ -180,7 +182,7 @@ void muxq_cosched_join(struct muxq_worker *worker)
 	worker->counted_ns = worker->paid_ns;
 	worker->budget.credit_ns = MUXQ_CREDIT_RESUME_NS;
 	worker->budget.share = MUXQ_SHARE_ONE / 8;
-	muxq_cosched_watch();
+	muxq_cosched_watch(worker);
 }
 
 /**

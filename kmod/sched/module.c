@@ -3,8 +3,8 @@
 #include <linux/capability.h>
 #include <linux/uaccess.h>
 
+#include "gang.h"
 #include "module.h"
-#include "sched.h"
 
 /**
  * muxq_sched_ioctl() - the commands of muxq_sched_abi.h that /dev/muxq takes
@@ -21,12 +21,16 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	union {
 		struct muxq_cores_config cores;
 		struct muxq_group_config group;
+		struct muxq_slots_config slots;
+		struct muxq_gang_config gang;
 		struct muxq_team_setup team;
 	} args;
 
 	switch (cmd) {
 	case MUXQ_IOC_SET_CORES:
 	case MUXQ_IOC_SET_GROUP:
+	case MUXQ_IOC_SET_SLOTS:
+	case MUXQ_IOC_SET_GANG:
 		if (!capable(CAP_SYS_ADMIN))
 			return -EPERM;
 		break;
@@ -43,6 +47,10 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 		return muxq_set_cores(&args.cores);
 	case MUXQ_IOC_SET_GROUP:
 		return muxq_set_group(&args.group);
+	case MUXQ_IOC_SET_SLOTS:
+		return muxq_set_slots(&args.slots);
+	case MUXQ_IOC_SET_GANG:
+		return muxq_set_gang(&args.gang);
 	default:
 		return muxq_team_create(file, q, &args.team);
 	}
@@ -53,14 +61,25 @@ int __init muxq_sched_module_init(void)
 	int err;
 
 	muxq_cosched_init();
-	err = muxq_period_init() ?: muxq_sched_sysfs_init();
+	muxq_slots_init();
+	err = muxq_period_init() ?: muxq_launchers_init();
 	if (err)
 		goto exit_period;
+	err = muxq_groups_sysfs_init();
+	if (err)
+		goto exit_launchers;
+	err = muxq_gangs_sysfs_init();
+	if (err)
+		goto exit_groups_sysfs;
 	err = muxq_threads_init();
 	if (!err)
 		return 0;
 
-	muxq_sched_sysfs_exit();
+	muxq_gangs_sysfs_exit();
+exit_groups_sysfs:
+	muxq_groups_sysfs_exit();
+exit_launchers:
+	muxq_launchers_exit();
 exit_period:
 	muxq_period_exit();
 	return err;
@@ -69,8 +88,12 @@ exit_period:
 void muxq_sched_module_exit(void)
 {
 	muxq_threads_exit();
+	muxq_slots_exit();
 	muxq_cosched_exit();
+	muxq_gangs_exit();
 	muxq_groups_exit();
-	muxq_sched_sysfs_exit();
+	muxq_gangs_sysfs_exit();
+	muxq_groups_sysfs_exit();
+	muxq_launchers_exit();
 	muxq_period_exit();
 }

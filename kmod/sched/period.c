@@ -7,16 +7,20 @@
 #include "compat/compat.h"
 #include "sched.h"
 
+/* With no demand, how often to look whether a blocked worker has woken. */
+#define MUXQ_SLOW_PERIOD_US 100000U
+
 static struct hrtimer muxq_period_timer;
-/* The timer or a thread will bring another period. */
+/* The timer or a thread will bring another period on time. */
 static bool muxq_ticking;
 /* Since the last one, a core has been given or asked for. */
 static bool muxq_stirred;
 
-static void muxq_period_arm(void)
+static void muxq_period_arm(u32 at_least_us)
 {
 	hrtimer_start(&muxq_period_timer,
-		      (u64)muxq_sched.period_us * NSEC_PER_USEC,
+		      (u64)max(muxq_sched.period_us, at_least_us) *
+			      NSEC_PER_USEC,
 		      HRTIMER_MODE_REL);
 }
 
@@ -28,7 +32,7 @@ void muxq_period_start(void)
 	lockdep_assert_held(&muxq_sched.lock);
 	muxq_stirred = true;
 	if (!muxq_ticking)
-		muxq_period_arm();
+		muxq_period_arm(0);
 	muxq_ticking = true;
 }
 
@@ -51,16 +55,22 @@ static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/*
+/**
+ * muxq_is_blocked() - whether a worker that is not in its wait has no use for a CPU
+ * @worker: the worker
+ *
  * A queue's worker keeps its core through short sleeps in a handler. Kept through
  * long ones, the core might be just what the awaited thing needs.
+ *
+ * Return: true if it sleeps and, with a queue, has not run since the last call.
  */
-static bool muxq_is_blocked(struct muxq_worker *worker)
+bool muxq_is_blocked(struct muxq_worker *worker)
 {
+	unsigned int state = READ_ONCE(worker->task->__state);
 	u64 before = worker->runtime_ns;
 
 	worker->runtime_ns = READ_ONCE(worker->task->se.sum_exec_runtime);
-	return !task_is_running(worker->task) &&
+	return state != TASK_RUNNING && state != TASK_WAKING &&
 	       (!worker->team->queue || worker->runtime_ns == before);
 }
 
@@ -84,7 +94,7 @@ static void muxq_survey_running(struct muxq_worker *worker)
 		if (worker->immovable &&
 		    !cpumask_test_cpu(cpu, &worker->task->cpus_mask))
 			muxq_give_up(worker, MUXQ_STRAY);
-		else if (!worker->immovable)
+		else if (!worker->immovable && !muxq_is_stale(worker))
 			worker->move_to = cpu;
 		muxq_ask_to_yield(worker);
 		muxq_adjust(worker);
@@ -117,7 +127,7 @@ static void muxq_survey_team(struct muxq_team *team)
 		muxq_team_refresh(team);
 }
 
-static u32 muxq_survey_group(struct muxq_group *group)
+static u32 muxq_survey_group(struct muxq_group *group, u32 *blocked)
 {
 	struct cpumask *cpus = to_cpumask(group->cpus);
 	struct muxq_team *team;
@@ -128,6 +138,7 @@ static u32 muxq_survey_group(struct muxq_group *group)
 	group->claim.demand = 0;
 	cpumask_clear(cpus);
 	list_for_each_entry(team, &group->teams, link) {
+		*blocked += team->count[MUXQ_BLOCKED];
 		if (!muxq_team_demand(team))
 			continue;
 		group->claim.demand += muxq_team_demand(team);
@@ -159,36 +170,49 @@ static void muxq_reallot(void)
 			muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
 }
 
-/* The next core after @cpu, going round, that the worker's group holds. */
-static int muxq_shelter(struct muxq_worker *worker, unsigned int after)
-{
-	struct muxq_group *group = worker->team->group;
-	unsigned int cpu;
+/* How welcome a stray is on a CPU. */
+enum muxq_welcome {
+	MUXQ_ENTITLED_CORE,
+	MUXQ_BORROWED_CORE,
+	MUXQ_FREE_CPU,
+	MUXQ_OWN_CORE,
+};
 
-	if (worker->immovable || !group->cores)
-		return MUXQ_NO_CORE;
-	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed),
-			  after) if (muxq_holding_group(cpu) ==
-				     group) return cpu;
-	return MUXQ_NO_CORE;
+static enum muxq_welcome muxq_welcome(struct muxq_group *group,
+				      unsigned int cpu)
+{
+	struct muxq_group *host = muxq_holding_group(cpu);
+
+	if (host == group)
+		return MUXQ_OWN_CORE;
+	if (!host)
+		return MUXQ_FREE_CPU;
+	return muxq_group_surplus(host) > 0 ? MUXQ_BORROWED_CORE :
+					      MUXQ_ENTITLED_CORE;
 }
 
 /*
  * A stray may hold locks that its group needs, so it moves to one of the group's
- * cores and has its priority back. Only with nowhere to go does it stay demoted.
+ * cores and has its priority back. Failing that it stays demoted, which counts for
+ * little across cgroups, and so it also goes where it does least harm.
  */
 static void muxq_settle_stray(struct muxq_worker *worker)
 {
 	struct muxq_group *group = worker->team->group;
-	unsigned int cpu = task_cpu(worker->task);
-	struct muxq_group *host = muxq_holding_group(cpu);
+	unsigned int cpu, here = task_cpu(worker->task);
+	enum muxq_welcome best = muxq_welcome(group, here);
 
-	worker->demoted = false;
-	if (host && host != group) {
-		worker->move_to = muxq_shelter(worker, cpu);
-		worker->demoted = worker->move_to == MUXQ_NO_CORE &&
-				  muxq_group_surplus(group) >= 0;
+	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here)
+	{
+		if (worker->immovable || best == MUXQ_OWN_CORE)
+			break;
+		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
+			best = muxq_welcome(group, cpu);
+			worker->move_to = cpu;
+		}
 	}
+	worker->demoted = best != MUXQ_OWN_CORE &&
+			  muxq_group_surplus(group) >= 0;
 	muxq_adjust(worker);
 }
 
@@ -234,12 +258,12 @@ static void muxq_settle(void)
  */
 void muxq_period_run(void)
 {
-	u32 i, demand = 0;
+	u32 i, demand = 0, blocked = 0;
 
 	spin_lock_irq(&muxq_sched.lock);
 	muxq_sched.periods++;
 	for (i = 0; i < muxq_sched.board.nr_claims; i++)
-		demand += muxq_survey_group(muxq_group_at(i));
+		demand += muxq_survey_group(muxq_group_at(i), &blocked);
 	/* Where all have what they ask for, the policy would change nothing. */
 	if (!list_empty(&muxq_sched.hungry_groups)) {
 		muxq_reallot();
@@ -248,8 +272,8 @@ void muxq_period_run(void)
 
 	muxq_ticking = demand || muxq_stirred;
 	muxq_stirred = false;
-	if (muxq_ticking)
-		muxq_period_arm();
+	if (muxq_ticking || blocked)
+		muxq_period_arm(muxq_ticking ? 0 : MUXQ_SLOW_PERIOD_US);
 	spin_unlock_irq(&muxq_sched.lock);
 }
 

@@ -72,4 +72,7 @@ u32 muxq_fair_share(u64 weight, u64 total_weight);
 void muxq_budget_update(struct muxq_budget *budget, u64 elapsed_ns,
 			u64 used_ns);
 
+u64 muxq_name_hash(const char *name);
+u64 muxq_gang_rank(u64 name_hash, u32 own_slot, u64 slot_number, u32 slots);
+
 #endif /* _MUXQ_POLICY_H */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Scheduling: groups, their teams, and the workers of those.
+ * Scheduling: groups and gangs (gang.h), their teams, and the workers of those.
  *
  * A core is held by one worker, which pins itself there. The Linux scheduler
  * still runs it. All that we do is keep other workers asleep, and change the
@@ -25,7 +25,7 @@
  *
  * muxq_sched.lock protects all that is declared here, unless a field says
  * otherwise. It nests inside a queue's spinlock, and so inside wake-ups.
- * muxq_groups_mutex, in group.c, is outside both, and no period waits for it.
+ * The mutexes of group.c and gang.c are outside both, and no timer waits for them.
  *
  * Priority and affinity cannot be changed under a spinlock. A scheduling thread
  * does it, one at a time for each worker. They run ahead of any boost.
@@ -74,7 +74,7 @@ struct muxq_worker {
 	enum muxq_level usual; /* while it is neither boosted nor demoted */
 	struct kref ref;
 
-	struct hlist_node by_task;
+	struct hlist_node by_task; /* until it has left, and is restored */
 	struct list_head link; /* in its team, by state */
 	enum muxq_state state;
 	int core;
@@ -82,6 +82,9 @@ struct muxq_worker {
 	u64 runtime_ns; /* at the last period */
 	bool turn_over; /* it gives up its core at its next wait */
 	bool demoted;
+	bool waking; /* it has been told to run, and is still in its wait */
+	bool switching; /* it has yet to do what its gang's last switch asked */
+	bool moved; /* by us; its own call will check that against its cpuset */
 	bool immovable; /* a move has failed since its last wait */
 
 	/* For the scheduling threads. */
@@ -104,13 +107,14 @@ struct muxq_worker {
 struct muxq_team {
 	/* Set up once. */
 	struct muxq_group *group; /* or NULL */
+	struct muxq_gang *gang; /* or NULL, as it is if there is a group */
 	struct muxq_queue *queue; /* or NULL */
 	struct file *queue_file;
 	struct muxq_quota *quota;
 	bool cosched;
 	struct wait_queue_entry stand_in; /* under the queue's lock */
 
-	struct list_head link; /* in its group */
+	struct list_head link; /* in its group or gang */
 	struct list_head hungry_link;
 	struct list_head workers[MUXQ_NR_STATES];
 	u32 count[MUXQ_NR_STATES];
@@ -119,6 +123,13 @@ struct muxq_team {
 	u32 generation;
 	unsigned long refreshed; /* in jiffies */
 	bool confined; /* a worker is kept off some usable core */
+
+	/* For a gang's launcher. */
+	wait_queue_head_t launcher;
+	struct muxq_freezer *freezer;
+	u32 reported;
+	bool switching;
+
 	unsigned long cpus[]; /* where any of its workers may run */
 };
 
@@ -198,6 +209,12 @@ static inline bool muxq_needs_core(struct muxq_worker *worker)
 				  &muxq_sched.usable);
 }
 
+/* Whether it has to find out anew where it may run. */
+static inline bool muxq_is_stale(struct muxq_worker *worker)
+{
+	return worker->generation != READ_ONCE(worker->team->generation);
+}
+
 static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
 {
 	return cpumask_equal(&worker->task->cpus_mask, cpumask_of(cpu));
@@ -226,7 +243,7 @@ void muxq_feed(struct muxq_team *team);
 /* cosched.c */
 void muxq_cosched_join(struct muxq_worker *worker);
 void muxq_cosched_leave(struct muxq_worker *worker);
-void muxq_cosched_watch(void);
+void muxq_cosched_watch(struct muxq_worker *worker);
 void muxq_cosched_census(void);
 void muxq_cosched_init(void);
 void muxq_cosched_exit(void);
@@ -242,6 +259,7 @@ void muxq_cpus_changed(void);
 void muxq_groups_exit(void);
 
 /* period.c */
+bool muxq_is_blocked(struct muxq_worker *worker);
 void muxq_period_start(void);
 void muxq_period_now(void);
 void muxq_period_run(void);
@@ -250,8 +268,8 @@ void muxq_period_exit(void);
 
 /* sysfs.c */
 int muxq_group_publish(struct muxq_group *group, const char *name);
-int muxq_sched_sysfs_init(void);
-void muxq_sched_sysfs_exit(void);
+int muxq_groups_sysfs_init(void);
+void muxq_groups_sysfs_exit(void);
 
 /* team.c */
 int muxq_team_create(struct file *file, struct muxq_queue *q,
@@ -272,6 +290,7 @@ void muxq_threads_exit(void);
 /* wait.c */
 int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
 		       int sync, void *key);
+void muxq_pass_on_stop(struct muxq_team *team);
 void muxq_team_recount(struct muxq_team *team);
 int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args);
 void muxq_worker_idle(struct muxq_worker *worker);

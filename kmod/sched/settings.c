@@ -124,6 +124,8 @@ void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 	}
 	if (s->own.sched_policy != SCHED_DEADLINE)
 		sched_setattr_nocheck(task, &attr);
+	/* That sets it only for the normal policies. */
+	set_user_nice(task, attr.sched_nice);
 
 	/* Being realtime for a while makes Linux forget the timer slack. */
 	if (!attr.sched_priority && s->own_slack_ns)

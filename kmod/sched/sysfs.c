@@ -182,11 +182,11 @@ static const struct attribute_group *muxq_sched_dirs[] = {
 };
 
 /**
- * muxq_sched_sysfs_init() - create the directories
+ * muxq_groups_sysfs_init() - create the directories
  *
  * Return: 0 or a negative errno.
  */
-int __init muxq_sched_sysfs_init(void)
+int __init muxq_groups_sysfs_init(void)
 {
 	int err;
 
@@ -200,9 +200,9 @@ int __init muxq_sched_sysfs_init(void)
 }
 
 /**
- * muxq_sched_sysfs_exit() - remove them, once the groups have gone
+ * muxq_groups_sysfs_exit() - remove them, once the groups have gone
  */
-void muxq_sched_sysfs_exit(void)
+void muxq_groups_sysfs_exit(void)
 {
 	sysfs_remove_groups(muxq_sysfs_root, muxq_sched_dirs);
 	kobject_put(muxq_groups_dir);

@@ -3,13 +3,14 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/poll.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "compat/compat.h"
 #include "core/quota.h"
 #include "core/wait.h"
-#include "sched.h"
+#include "gang.h"
 
 /* mremap() opens the new mapping before it closes the old. */
 static void muxq_worker_vma_open(struct vm_area_struct *vma)
@@ -66,7 +67,7 @@ static struct muxq_worker *muxq_get_caller(struct muxq_team *team)
 
 	spin_lock_irq(&muxq_sched.lock);
 	worker = muxq_worker_find(current);
-	if (worker && worker->team == team)
+	if (worker && worker->state != MUXQ_GONE && worker->team == team)
 		kref_get(&worker->ref);
 	else
 		worker = NULL;
@@ -117,6 +118,8 @@ static long muxq_team_ioctl(struct file *file, unsigned int cmd,
 
 	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
 		return -ENOTTY;
+	if (cmd == MUXQ_IOC_GANG_REPORT || cmd == MUXQ_IOC_GANG_FREEZER)
+		return muxq_launcher_ioctl(file->private_data, cmd, arg);
 	worker = muxq_get_caller(file->private_data);
 	if (!worker)
 		return -ESRCH;
@@ -125,13 +128,23 @@ static long muxq_team_ioctl(struct file *file, unsigned int cmd,
 	return ret;
 }
 
+static __poll_t muxq_team_poll(struct file *file, poll_table *table)
+{
+	struct muxq_team *team = file->private_data;
+
+	poll_wait(file, &team->launcher, table);
+	return muxq_launcher_poll(team);
+}
+
 static void muxq_team_destroy(struct muxq_team *team)
 {
-	muxq_group_leave(team);
-	if (team->queue) {
+	if (team->queue)
 		muxq_stand_down(team->queue, &team->stand_in);
+	muxq_group_leave(team);
+	muxq_gang_leave(team);
+	muxq_launcher_release(team);
+	if (team->queue)
 		fput(team->queue_file);
-	}
 	muxq_quota_put(team->quota, MUXQ_RESOURCE_TEAMS);
 	kfree(team);
 }
@@ -147,6 +160,7 @@ static const struct file_operations muxq_team_fops = {
 	.unlocked_ioctl = muxq_team_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = muxq_team_mmap,
+	.poll = muxq_team_poll,
 	.release = muxq_team_release,
 };
 
@@ -171,6 +185,7 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	team->refreshed = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
 	INIT_LIST_HEAD(&team->stand_in.entry);
+	init_waitqueue_head(&team->launcher);
 	INIT_LIST_HEAD(&team->hungry_link);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
 		INIT_LIST_HEAD(&team->workers[state]);
@@ -189,12 +204,14 @@ int muxq_team_create(struct file *file, struct muxq_queue *q,
 		     const struct muxq_team_setup *setup)
 {
 	bool grouped = memchr_inv(setup->group, 0, sizeof(setup->group));
+	bool ganged = memchr_inv(setup->gang, 0, sizeof(setup->gang));
 	struct muxq_team *team;
 	int ret = 0;
 
 	if (setup->flags & ~MUXQ_TEAM_COSCHED ||
 	    memchr_inv(setup->reserved, 0, sizeof(setup->reserved)) ||
-	    (grouped && !muxq_name_valid(setup->group)))
+	    (grouped && !muxq_name_valid(setup->group)) ||
+	    (ganged && (grouped || !muxq_name_valid(setup->gang))))
 		return -EINVAL;
 	team = muxq_team_alloc(file, setup->flags);
 	if (IS_ERR(team))
@@ -204,6 +221,8 @@ int muxq_team_create(struct file *file, struct muxq_queue *q,
 
 	if (grouped)
 		ret = muxq_group_enter(team, setup->group);
+	if (ganged)
+		ret = muxq_gang_enter(team, setup->gang);
 	if (!ret && q)
 		ret = muxq_stand_in(q, &team->stand_in);
 	/* Read-only, so that no mapping of it can become writable. */

@@ -5,6 +5,7 @@
  * the worker at once.
  */
 #include <linux/cpuhotplug.h>
+#include <linux/hashtable.h>
 #include <linux/smpboot.h>
 
 #include "sched.h"
@@ -84,8 +85,10 @@ void muxq_adjust(struct muxq_worker *worker)
 		return;
 	if (muxq_level_due(worker) == worker->level &&
 	    worker->move_to == MUXQ_NO_CORE) {
-		if (worker->state == MUXQ_GONE)
+		if (worker->state == MUXQ_GONE) {
+			hash_del(&worker->by_task);
 			complete_all(&worker->restored);
+		}
 		return;
 	}
 
@@ -121,6 +124,10 @@ static void muxq_adjust_next(struct muxq_calls *calls)
 	spin_lock_irq(&muxq_sched.lock);
 	worker->adjusting = false;
 	worker->immovable |= stuck;
+	if (cpu != MUXQ_NO_CORE) {
+		worker->moved = true;
+		muxq_ask_to_yield(worker);
+	}
 	muxq_adjust(worker);
 	spin_unlock_irq(&muxq_sched.lock);
 	muxq_worker_put(worker);

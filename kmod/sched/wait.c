@@ -11,16 +11,21 @@
 
 #include "core/extension.h"
 #include "core/wait.h"
-#include "sched.h"
+#include "gang.h"
 
-/* Each that wakes up to a stopped queue wakes the next. */
-static void muxq_pass_on_stop(struct muxq_team *team)
+/**
+ * muxq_pass_on_stop() - if a team's queue is stopped, wake one of its sleepers
+ * @team: the team
+ *
+ * Each worker calls this as it leaves its wait, and so all are woken in the end.
+ */
+void muxq_pass_on_stop(struct muxq_team *team)
 {
 	struct muxq_worker *worker;
 
 	worker = list_first_entry_or_null(&team->workers[MUXQ_ASLEEP],
 					  struct muxq_worker, link);
-	if (worker)
+	if (worker && team->queue && muxq_stopped(team->queue))
 		wake_up_process(worker->task);
 }
 
@@ -78,16 +83,12 @@ static bool muxq_may_go_on(struct muxq_worker *worker)
 	       !READ_ONCE(worker->turn_over);
 }
 
-static bool muxq_is_stale(struct muxq_worker *worker)
-{
-	return worker->generation != READ_ONCE(worker->team->generation);
-}
-
 static void muxq_park(struct muxq_worker *worker, bool idle)
 {
 	struct muxq_team *team = worker->team;
 	int cpu = worker->core;
 
+	muxq_switch_obeyed(&worker->switching);
 	if (worker->state != MUXQ_ASLEEP)
 		muxq_give_up(worker, MUXQ_ASLEEP);
 	if (!idle)
@@ -161,21 +162,22 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
 	if (worker->state == MUXQ_GONE)
 		return;
 	worker->immovable = false;
-	if (result == -ESHUTDOWN) {
-		if (worker->state == MUXQ_ASLEEP)
-			muxq_set_state(worker, MUXQ_AWAY);
-		muxq_pass_on_stop(team);
-	} else if (worker->state != MUXQ_RUNNING) {
-		muxq_set_state(worker, MUXQ_STRAY);
-		muxq_feed(team);
-	}
+	worker->waking = false;
+	muxq_switch_obeyed(&worker->switching);
+	if (worker->state != MUXQ_RUNNING)
+		muxq_set_state(worker,
+			       result == -ESHUTDOWN ? MUXQ_AWAY : MUXQ_STRAY);
+	muxq_pass_on_stop(team);
+	muxq_feed(team);
+	muxq_cosched_watch(worker);
 
 	if (!muxq_may_go_on(worker))
 		flags |= MUXQ_WORKER_YIELD;
 	if (muxq_is_stale(worker)) {
 		flags |= MUXQ_WORKER_UNPIN | MUXQ_WORKER_YIELD;
 	} else if (worker->core != MUXQ_NO_CORE &&
-		   !muxq_pinned_to(worker, worker->core)) {
+		   (worker->moved || !muxq_pinned_to(worker, worker->core))) {
+		worker->moved = false;
 		WRITE_ONCE(worker->page->cpu, worker->core);
 		flags |= MUXQ_WORKER_PIN;
 	}

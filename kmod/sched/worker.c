@@ -8,6 +8,8 @@
 #include "core/quota.h"
 #include "sched.h"
 
+#define MUXQ_REFRESH_BATCH 32
+
 static DEFINE_HASHTABLE(muxq_workers, 10);
 
 /**
@@ -52,6 +54,7 @@ void muxq_team_refresh(struct muxq_team *team)
 {
 	struct cpumask *cpus = to_cpumask(team->cpus);
 	struct muxq_worker *worker;
+	u32 left = MUXQ_REFRESH_BATCH;
 	enum muxq_state state;
 
 	WRITE_ONCE(team->generation, team->generation + 1);
@@ -67,9 +70,15 @@ void muxq_team_refresh(struct muxq_team *team)
 			team->confined |=
 				!cpumask_subset(&muxq_sched.usable, old);
 			muxq_ask_to_yield(worker);
-			if (state == MUXQ_ASLEEP && team->wanted)
-				wake_up_process(worker->task);
 		}
+	}
+
+	/* Those that have slept longest. The next refresh will take others. */
+	list_for_each_entry_reverse(worker, &team->workers[MUXQ_ASLEEP], link)
+	{
+		if (!team->wanted || !left--)
+			break;
+		wake_up_process(worker->task);
 	}
 }
 
@@ -139,10 +148,11 @@ static struct muxq_worker *muxq_worker_alloc(struct muxq_team *team)
 
 static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
 {
+	struct muxq_worker *old = muxq_worker_find(current);
 	struct muxq_team *team = worker->team;
 
-	if (muxq_worker_find(current))
-		return -EBUSY;
+	if (old)
+		return old->state == MUXQ_GONE ? -EAGAIN : -EBUSY;
 	if (!muxq_charge(team->quota, MUXQ_RESOURCE_WORKERS, 1))
 		return -EMFILE;
 
@@ -161,7 +171,7 @@ static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
  * @team: its team
  *
  * Return: the worker, or an error pointer: -EBUSY if the caller is one already,
- * and -EMFILE at the user's limit.
+ * -EAGAIN if it has left but is not yet restored, and -EMFILE at the user's limit.
  */
 struct muxq_worker *muxq_worker_join(struct muxq_team *team)
 {
@@ -199,7 +209,6 @@ void muxq_worker_leave(struct muxq_worker *worker)
 		muxq_give_up(worker, MUXQ_GONE);
 		list_del(&worker->link);
 		team->count[MUXQ_GONE]--;
-		hash_del(&worker->by_task);
 		muxq_uncharge(team->quota, MUXQ_RESOURCE_WORKERS, 1);
 		muxq_cosched_leave(worker);
 		muxq_adjust(worker);
@@ -208,6 +217,7 @@ void muxq_worker_leave(struct muxq_worker *worker)
 		muxq_team_recount(team);
 		muxq_offer(cpu, NULL);
 		muxq_feed(team);
+		muxq_pass_on_stop(team);
 	}
 	spin_unlock_irq(&muxq_sched.lock);
 }

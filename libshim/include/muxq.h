@@ -93,6 +93,7 @@ enum muxq_policy {
  * @flags: MUXQ_COSCHED, which $MUXQ_COSCHED=1 also sets
  * @group: the name of the group whose cores the workers run on; by default
  *	$MUXQ_GROUP, else none. "" is none.
+ * @gang: the same for the gang whose slots they run in, and $MUXQ_GANG
  */
 struct muxq_opts {
 	size_t size;
@@ -105,6 +106,7 @@ struct muxq_opts {
 	int32_t spin_ns;
 	uint32_t flags;
 	const char *group;
+	const char *gang;
 };
 
 /* Opens a queue. @opts may be NULL. */

@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 
 #include "raw.h"
 #include "service.h"
@@ -87,6 +88,19 @@ TEST_F(cores, a_stuck_borrower_with_no_core_is_demoted_until_there_is_one)
 	job_finish(first);
 	eventually(hold(0, 1, 1) &&
 		   sched_getscheduler(stuck->tid) == SCHED_OTHER);
+}
+
+TEST_F(cores, a_stuck_borrower_with_no_core_leaves_an_entitled_one)
+{
+	struct job *stuck;
+
+	ASSERT_EQ(0, set_group("b", 0, 0));
+	ASSERT_EQ(0, set_cores(2, 0));
+	stuck = job_start(&c);
+	ASSERT_EQ(1, stuck->cpu);
+	job_start(&a);
+	eventually(cpus_of(stuck->tid) == 1);
+	ASSERT_EQ(SCHED_IDLE, sched_getscheduler(stuck->tid));
 }
 
 static void ignore(int signal)
@@ -196,19 +210,21 @@ TEST_F(cores, what_one_group_borrows_the_others_have_lent)
 
 TEST_F(cores, a_handler_that_blocks_frees_its_core_for_what_it_awaits)
 {
+	struct job *other = job_start(&b);
 	static struct job blocked;
 	int fds[2];
 
-	job_start(&b);
 	ASSERT_EQ(0, pipe(fds));
 	blocked.pipe = fds[0];
 	ASSERT_EQ(0, muxq_post(a.q, (uintptr_t)&blocked, 0));
 	eventually(blocked.tid);
 	job_finish(job_start(&a));
 
+	/* Once it runs again it is billed, though all else is quiet by then. */
+	job_finish(other);
+	pause_ns(2 * QUIET);
 	ASSERT_EQ(1, write(fds[1], "", 1));
-	job_start(&a);
-	eventually(group_figure("a", "demand") == 2);
+	eventually(hold(1, 0, 0));
 }
 
 TEST_F(cores, the_queues_of_a_group_take_turns)
@@ -274,6 +290,9 @@ TEST_F(cores, a_cpuset_is_followed_as_it_shrinks_and_grows)
 		write_file(CGROUPS "confined/cpuset.cpus", "%d", cpu);
 		expect_only_cpu(cpu);
 	}
+	/* These workers have never seen the other CPU. */
+	service_stop(&a);
+	service_start(&a, "a", 0, 2);
 	write_file(CGROUPS "confined/cpuset.cpus", "0-1");
 	ASSERT_TRUE(both_cores_are_used());
 }
@@ -303,6 +322,23 @@ TEST_F(cores, a_core_goes_offline_under_its_worker_and_comes_back)
 	expect_only_cpu(0);
 	write_file(CPU1, "1");
 	ASSERT_TRUE(both_cores_are_used());
+}
+
+/* The timer's interrupt comes at every point of a worker's way to sleep. */
+TEST_F(cores, work_from_an_interrupt_always_wakes_a_worker)
+{
+	struct muxq *q = open_queue(.group = "a");
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK);
+
+	add(q, timer, POLLIN, 0);
+	for (int i = 0; i < 2000; i++) {
+		struct itimerspec soon = { .it_value.tv_nsec = 1000 + i * 100 };
+		int64_t start = now_ns();
+
+		ASSERT_EQ(0, timerfd_settime(timer, 0, &soon, NULL));
+		take(q);
+		ASSERT_GT(PATIENCE / 2, now_ns() - start);
+	}
 }
 
 static void disturb(int round)

@@ -265,4 +265,33 @@ TEST(a_light_load_is_never_throttled)
 	}
 }
 
+static u64 rank_of(const char *name, u32 slot, u64 number)
+{
+	return muxq_gang_rank(muxq_name_hash(name), slot, number, 8);
+}
+
+TEST(a_gang_has_its_own_slot_and_an_even_chance_of_an_empty_one)
+{
+	int first = 0, empty = 0;
+
+	for (u64 number = 17000000000; number < 17000008000; number++) {
+		bool ahead = rank_of("job1", 0, number) >
+			     rank_of("job2", 9, number);
+
+		if (number % 8 < 2) {
+			ASSERT_EQ(number % 8 == 0, ahead);
+		} else {
+			first += ahead;
+			empty++;
+		}
+	}
+	ASSERT_GT(empty / 20, abs(first - empty / 2));
+}
+
+/* Machines with different releases must agree. */
+TEST(the_order_of_gangs_never_changes)
+{
+	ASSERT_EQ(0xf6a8fef21344c92e, rank_of("job1", 3, 17000000003));
+}
+
 TEST_HARNESS_MAIN

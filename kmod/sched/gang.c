@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What an administrator sets: the slots and the gangs. And who is in each. */
+#include <linux/cred.h>
+#include <linux/export.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+
+#include "core/wait.h"
+#include "gang.h"
+
+/* Adding a gang to the table or a team to a gang takes this too, as does undoing it. */
+static DEFINE_MUTEX(muxq_gangs_mutex);
+
+/**
+ * muxq_set_slots() - MUXQ_IOC_SET_SLOTS
+ * @config: the argument
+ *
+ * Return: 0, -EINVAL or -ERANGE.
+ */
+int muxq_set_slots(const struct muxq_slots_config *config)
+{
+	if (memchr_inv(config->reserved, 0, sizeof(config->reserved)))
+		return -EINVAL;
+	if (config->count > MUXQ_SLOTS_MAX ||
+	    config->length_us > MUXQ_SLOT_MAX_US ||
+	    (config->length_us && config->length_us < MUXQ_SLOT_MIN_US))
+		return -ERANGE;
+
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_slots.count = config->count ?: muxq_slots.count;
+	muxq_slots.length_us = config->length_us ?: muxq_slots.length_us;
+	muxq_slots_changed();
+	spin_unlock_irq(&muxq_sched.lock);
+	return 0;
+}
+
+static struct muxq_gang *muxq_gang_find(const char *name)
+{
+	struct muxq_gang *gang, *found = NULL;
+
+	lockdep_assert_held(&muxq_gangs_mutex);
+	/* Each slot reorders the table. */
+	spin_lock_irq(&muxq_sched.lock);
+	list_for_each_entry(gang, &muxq_slots.gangs, link)
+		if (!strcmp(kobject_name(&gang->kobj), name))
+			found = gang;
+	spin_unlock_irq(&muxq_sched.lock);
+	return found;
+}
+
+static struct muxq_gang *muxq_gang_create(const char *name)
+{
+	struct muxq_gang *gang;
+	int err;
+
+	if (muxq_slots.nr_gangs == MUXQ_GANGS_MAX)
+		return ERR_PTR(-EMFILE);
+	gang = kzalloc(sizeof(*gang) + cpumask_size(), GFP_KERNEL);
+	if (!gang)
+		return ERR_PTR(-ENOMEM);
+	INIT_LIST_HEAD(&gang->link);
+	INIT_LIST_HEAD(&gang->teams);
+	gang->name_hash = muxq_name_hash(name);
+
+	err = muxq_gang_publish(gang, name);
+	if (err) {
+		kobject_put(&gang->kobj);
+		return ERR_PTR(err);
+	}
+	muxq_slots.nr_gangs++;
+	return gang;
+}
+
+static int muxq_gang_remove(struct muxq_gang *gang)
+{
+	if (!gang)
+		return -ENOENT;
+	if (!list_empty(&gang->teams))
+		return -EBUSY;
+	spin_lock_irq(&muxq_sched.lock);
+	list_del(&gang->link);
+	spin_unlock_irq(&muxq_sched.lock);
+
+	muxq_slots.nr_gangs--;
+	kobject_del(&gang->kobj);
+	kobject_put(&gang->kobj);
+	return 0;
+}
+
+static int muxq_gang_change(const struct muxq_gang_config *config,
+			    const struct cpumask *cpus, kuid_t owner)
+{
+	struct muxq_gang *gang = muxq_gang_find(config->name);
+
+	if (config->flags & MUXQ_GANG_REMOVE)
+		return muxq_gang_remove(gang);
+	if (gang && config->flags & MUXQ_GANG_TRANSIENT)
+		return -EEXIST;
+	gang = gang ?: muxq_gang_create(config->name);
+	if (IS_ERR(gang))
+		return PTR_ERR(gang);
+
+	spin_lock_irq(&muxq_sched.lock);
+	gang->transient = config->flags & MUXQ_GANG_TRANSIENT;
+	gang->owner = owner;
+	gang->slot = config->slot == MUXQ_SLOT_BY_NAME ?
+			     upper_32_bits(gang->name_hash) :
+			     config->slot;
+	cpumask_copy(to_cpumask(gang->cpus), cpus);
+	list_move(&gang->link, &muxq_slots.gangs);
+	muxq_slots_changed();
+	spin_unlock_irq(&muxq_sched.lock);
+	return 0;
+}
+
+/**
+ * muxq_set_gang() - MUXQ_IOC_SET_GANG
+ * @config: the argument
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_set_gang(const struct muxq_gang_config *config)
+{
+	kuid_t owner = make_kuid(current_user_ns(), config->owner);
+	cpumask_var_t cpus;
+	int err = 0;
+
+	if (!muxq_name_valid(config->name) || !uid_valid(owner) ||
+	    config->flags & ~(MUXQ_GANG_REMOVE | MUXQ_GANG_TRANSIENT) ||
+	    memchr_inv(config->reserved, 0, sizeof(config->reserved)) ||
+	    (!config->cpus && config->cpus_size))
+		return -EINVAL;
+	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	if (config->cpus)
+		err = muxq_cpus_from_user(cpus, config->cpus,
+					  config->cpus_size);
+	else
+		cpumask_copy(cpus, cpu_present_mask);
+	if (!err && cpumask_empty(cpus))
+		err = -EINVAL;
+
+	if (!err) {
+		mutex_lock(&muxq_gangs_mutex);
+		err = muxq_gang_change(config, cpus, owner);
+		mutex_unlock(&muxq_gangs_mutex);
+	}
+	free_cpumask_var(cpus);
+	return err;
+}
+
+/**
+ * muxq_gang_enter() - put a new team of the caller's in a gang
+ * @team: the team
+ * @name: a valid name
+ *
+ * Return: 0, -ENOENT or -EPERM.
+ */
+int muxq_gang_enter(struct muxq_team *team, const char *name)
+{
+	struct muxq_gang *gang;
+	int err = -ENOENT;
+
+	mutex_lock(&muxq_gangs_mutex);
+	gang = muxq_gang_find(name);
+	if (gang)
+		err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
+	if (!err) {
+		spin_lock_irq(&muxq_sched.lock);
+		team->gang = gang;
+		list_add_tail(&team->link, &gang->teams);
+		muxq_slots_changed();
+		spin_unlock_irq(&muxq_sched.lock);
+	}
+	mutex_unlock(&muxq_gangs_mutex);
+	return err;
+}
+
+/**
+ * muxq_gang_leave() - undo muxq_gang_enter(), if it succeeded
+ * @team: a team with no workers, and no stand-in on a queue
+ */
+void muxq_gang_leave(struct muxq_team *team)
+{
+	struct muxq_gang *gang = team->gang;
+
+	if (!gang)
+		return;
+	mutex_lock(&muxq_gangs_mutex);
+	spin_lock_irq(&muxq_sched.lock);
+	list_del(&team->link);
+	muxq_slots_changed();
+	spin_unlock_irq(&muxq_sched.lock);
+	if (gang->transient)
+		muxq_gang_remove(gang);
+	mutex_unlock(&muxq_gangs_mutex);
+}
+
+struct muxq_gang *muxq_gang_get(struct muxq_queue *q)
+{
+	struct wait_queue_entry *stand_in;
+	struct muxq_gang *gang = NULL;
+
+	spin_lock_irq(&q->lock);
+	stand_in = muxq_stand_in_of(q);
+	if (stand_in)
+		gang = container_of(stand_in, struct muxq_team, stand_in)->gang;
+	if (gang)
+		kobject_get(&gang->kobj);
+	spin_unlock_irq(&q->lock);
+	return gang;
+}
+EXPORT_SYMBOL_GPL(muxq_gang_get);
+
+void muxq_gang_put(struct muxq_gang *gang)
+{
+	kobject_put(&gang->kobj);
+}
+EXPORT_SYMBOL_GPL(muxq_gang_put);
+
+/**
+ * muxq_gangs_exit() - remove every gang, once there are no teams or slots
+ */
+void muxq_gangs_exit(void)
+{
+	struct muxq_gang *gang, *next;
+
+	list_for_each_entry_safe(gang, next, &muxq_slots.gangs, link)
+		muxq_gang_remove(gang);
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Gangs. The clock alone says whose slot it is, so machines switch together.
+ *
+ * The workers of a stopped gang are given no leave to run. A launcher is only
+ * told, and stops its job itself. muxq_sched.lock protects all of this.
+ *
+ * A gang is in the table from its making until it is removed, which its teams
+ * prevent. Others may hold its kobject for longer, and then find it stopped.
+ */
+#ifndef _MUXQ_GANG_H
+#define _MUXQ_GANG_H
+
+#include "sched.h"
+#include "turns.h"
+
+struct muxq_gang {
+	struct kobject kobj; /* has the name, and frees the gang */
+	struct list_head link; /* in the table, the first in line first */
+	struct list_head teams;
+	kuid_t owner;
+	bool transient;
+	u32 slot;
+	u64 name_hash, rank;
+
+	enum muxq_turn turn; /* read without the lock */
+	bool busy;
+	bool stirred; /* it has had work since the last look */
+	u64 turns, saved;
+	u64 run_ns, running_since;
+	unsigned long cpus[];
+};
+
+struct muxq_slots {
+	struct list_head gangs;
+	u32 nr_gangs;
+	u32 count, length_us;
+	u64 switches, switch_ns, longest_switch_ns, clock_steps;
+	bool synchronised; /* as last reported */
+};
+
+extern struct muxq_slots muxq_slots;
+
+/* gang.c */
+int muxq_set_slots(const struct muxq_slots_config *config);
+int muxq_set_gang(const struct muxq_gang_config *config);
+int muxq_gang_enter(struct muxq_team *team, const char *name);
+void muxq_gang_leave(struct muxq_team *team);
+void muxq_gangs_exit(void);
+
+/* gang_sysfs.c */
+int muxq_gang_publish(struct muxq_gang *gang, const char *name);
+int muxq_gangs_sysfs_init(void);
+void muxq_gangs_sysfs_exit(void);
+
+/* launcher.c */
+long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
+			 unsigned long arg);
+__poll_t muxq_launcher_poll(struct muxq_team *team);
+void muxq_launcher_release(struct muxq_team *team);
+int muxq_launchers_init(void);
+void muxq_launchers_exit(void);
+
+/* slots.c */
+void muxq_slots_changed(void);
+void muxq_gang_has_work(struct muxq_gang *gang);
+void muxq_switch_obeyed(bool *pending);
+void muxq_slots_init(void);
+void muxq_slots_exit(void);
+
+#endif /* _MUXQ_GANG_H */

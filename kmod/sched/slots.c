@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Whose turn it is. At each slot the gangs are put in line, in an order that all
+ * machines agree on. Each may run unless a busy one ahead of it has its CPUs. So
+ * an idle gang stays ready to run, and has its slot back as soon as work comes.
+ */
+#include <linux/export.h>
+#include <linux/hrtimer.h>
+#include <linux/list_sort.h>
+#include <linux/poll.h>
+
+#include "compat/compat.h"
+#include "gang.h"
+
+/* A gang is idle after this part of a slot with no work, within these bounds. */
+#define MUXQ_LOOKS_PER_SLOT 10
+#define MUXQ_LOOK_MIN_NS (5 * NSEC_PER_MSEC)
+#define MUXQ_LOOK_MAX_NS (100 * NSEC_PER_MSEC)
+/* How long a worker has to reach its wait before it is demoted. */
+#define MUXQ_GRACE_NS NSEC_PER_MSEC
+
+struct muxq_slots muxq_slots = {
+	.gangs = LIST_HEAD_INIT(muxq_slots.gangs),
+	.count = MUXQ_SLOTS_DEFAULT,
+	.length_us = MUXQ_SLOT_DEFAULT_US,
+};
+
+static ATOMIC_NOTIFIER_HEAD(muxq_turns_chain);
+
+/* All under muxq_sched.lock. The times are of CLOCK_MONOTONIC. */
+static struct hrtimer muxq_slot_timer;
+static u64 muxq_slot_number, muxq_slot_end;
+static u64 muxq_looked_at;
+static u64 muxq_grace_end; /* or 0 */
+static u64 muxq_switch_start, muxq_switch_end;
+static s64 muxq_clock_offset_seen;
+
+static u64 muxq_slot_ns(void)
+{
+	return (u64)muxq_slots.length_us * NSEC_PER_USEC;
+}
+
+static u64 muxq_look_ns(void)
+{
+	return clamp_t(u64, muxq_slot_ns() / MUXQ_LOOKS_PER_SLOT,
+		       MUXQ_LOOK_MIN_NS, MUXQ_LOOK_MAX_NS);
+}
+
+static void muxq_switch_lasts_until(u64 now)
+{
+	muxq_slots.switch_ns += now - muxq_switch_end;
+	muxq_switch_end = now;
+	muxq_slots.longest_switch_ns =
+		max(muxq_slots.longest_switch_ns, now - muxq_switch_start);
+}
+
+/**
+ * muxq_switch_obeyed() - a worker or a launcher has done what a switch asked of it
+ * @pending: whether one did ask, which is cleared
+ */
+void muxq_switch_obeyed(bool *pending)
+{
+	if (*pending)
+		muxq_switch_lasts_until(ktime_get_ns());
+	*pending = false;
+}
+
+static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
+{
+	struct muxq_worker *worker, *next;
+
+	/* A gang that is not busy has no hungry team, so this does not come back here. */
+	if (!stop)
+		muxq_feed(team);
+	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_RUNNING],
+				 link) {
+		worker->switching = stop || worker->waking;
+		if (!stop)
+			continue;
+		if (!team->gang->busy) {
+			muxq_give_up(worker, MUXQ_BLOCKED);
+			continue;
+		}
+		muxq_give_up(worker, MUXQ_STRAY);
+		muxq_grace_end = muxq_grace_end ?: now + MUXQ_GRACE_NS;
+	}
+
+	team->switching = wq_has_sleeper(&team->launcher);
+	if (team->switching)
+		wake_up_poll(&team->launcher, EPOLLIN | EPOLLRDNORM);
+}
+
+/* Returns whether the gang was stopped or started. */
+static bool muxq_set_turn(struct muxq_gang *gang, enum muxq_turn turn, u64 now)
+{
+	bool stop = turn == MUXQ_TURN_STOPPED;
+	bool switched = stop != (gang->turn == MUXQ_TURN_STOPPED);
+	struct muxq_team *team;
+
+	WRITE_ONCE(gang->turn, turn);
+	if (!switched)
+		return false;
+	if (stop) {
+		gang->run_ns += now - gang->running_since;
+	} else {
+		gang->running_since = now;
+		gang->turns++;
+		/* It has had no time to show that it has work. */
+		gang->stirred |= gang->busy;
+	}
+	list_for_each_entry(team, &gang->teams, link)
+		muxq_team_switch(team, stop, now);
+	return true;
+}
+
+/* A timer of the real clock would sleep through a step backwards. */
+static void muxq_slot_timer_arm(bool contended)
+{
+	u64 due = muxq_slot_end;
+
+	if (contended)
+		due = min(due, muxq_looked_at + muxq_look_ns());
+	if (muxq_grace_end)
+		due = min(due, muxq_grace_end);
+	if (!hrtimer_is_queued(&muxq_slot_timer) ||
+	    hrtimer_get_expires(&muxq_slot_timer) != due)
+		hrtimer_start(&muxq_slot_timer, due, HRTIMER_MODE_ABS);
+}
+
+/* @due is when the switch, if there is one, should have come. */
+static void muxq_take_turns(u64 due)
+{
+	bool switched = false, changed = false, any = false, contended = false;
+	u64 now = ktime_get_ns();
+	struct muxq_gang *gang;
+	static cpumask_t taken;
+
+	lockdep_assert_held(&muxq_sched.lock);
+	cpumask_clear(&taken);
+	list_for_each_entry(gang, &muxq_slots.gangs, link) {
+		const struct cpumask *cpus = to_cpumask(gang->cpus);
+		enum muxq_turn turn = MUXQ_TURN_STOPPED;
+
+		if (!list_empty(&gang->teams)) {
+			any = true;
+			if (cpumask_intersects(&taken, cpus))
+				contended = true;
+			else if (!gang->busy)
+				turn = MUXQ_TURN_IDLE;
+			else
+				turn = MUXQ_TURN_RUNNING;
+		}
+		if (turn == MUXQ_TURN_RUNNING)
+			cpumask_or(&taken, &taken, cpus);
+		changed |= turn != gang->turn;
+		switched |= muxq_set_turn(gang, turn, now);
+	}
+
+	if (switched) {
+		muxq_slots.switches++;
+		muxq_switch_start = min(due, now);
+		muxq_switch_end = muxq_switch_start;
+		muxq_switch_lasts_until(now);
+	}
+	if (changed)
+		atomic_notifier_call_chain(&muxq_turns_chain, 0, NULL);
+	if (any)
+		muxq_slot_timer_arm(contended);
+}
+
+static int muxq_compare_ranks(void *unused, const struct list_head *a,
+			      const struct list_head *b)
+{
+	return list_entry(a, struct muxq_gang, link)->rank <
+	       list_entry(b, struct muxq_gang, link)->rank;
+}
+
+/* Reads the clock. Returns whether that is in another slot than before. */
+static bool muxq_find_slot(u64 now)
+{
+	s64 offset = ktime_mono_to_real(0);
+	u64 number, elapsed;
+
+	muxq_slots.clock_steps += muxq_clock_offset_seen &&
+				  offset != muxq_clock_offset_seen;
+	muxq_clock_offset_seen = offset;
+
+	number = div64_u64_rem(now + offset, muxq_slot_ns(), &elapsed);
+	muxq_slot_end = now - elapsed + muxq_slot_ns();
+	if (number == muxq_slot_number)
+		return false;
+	muxq_slot_number = number;
+	return true;
+}
+
+static void muxq_line_up(void)
+{
+	struct muxq_gang *gang;
+
+	list_for_each_entry(gang, &muxq_slots.gangs, link)
+		gang->rank = muxq_gang_rank(gang->name_hash, gang->slot,
+					    muxq_slot_number, muxq_slots.count);
+	list_sort(NULL, &muxq_slots.gangs, muxq_compare_ranks);
+}
+
+/**
+ * muxq_slots_changed() - the slots, a gang or its teams are not what they were
+ */
+void muxq_slots_changed(void)
+{
+	u64 now = ktime_get_ns();
+
+	muxq_find_slot(now);
+	muxq_line_up();
+	muxq_take_turns(now);
+}
+
+/**
+ * muxq_gang_has_work() - note it, and give the gang its turn if that is due
+ * @gang: the gang
+ */
+void muxq_gang_has_work(struct muxq_gang *gang)
+{
+	gang->stirred = true;
+	if (gang->busy)
+		return;
+	gang->busy = true;
+	muxq_take_turns(U64_MAX);
+}
+
+static bool muxq_team_has_work(struct muxq_team *team)
+{
+	struct muxq_worker *worker, *next;
+	bool busy;
+
+	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_BLOCKED],
+				 link)
+		if (task_is_running(worker->task))
+			muxq_set_state(worker, MUXQ_STRAY);
+	muxq_team_recount(team);
+	busy = team->reported & MUXQ_REPORT_BUSY || muxq_team_hungry(team);
+	list_for_each_entry(worker, &team->workers[MUXQ_RUNNING], link)
+		busy |= !muxq_is_blocked(worker);
+	return busy;
+}
+
+static void muxq_look_for_work(void)
+{
+	struct muxq_gang *gang;
+	struct muxq_team *team;
+
+	list_for_each_entry(gang, &muxq_slots.gangs, link) {
+		/* Whatever work a stopped gang had, it still has. */
+		gang->busy = gang->stirred ||
+			     (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
+		gang->stirred = false;
+		list_for_each_entry(team, &gang->teams, link)
+			gang->busy |= muxq_team_has_work(team);
+	}
+}
+
+/* Their gang's next turn restores them. */
+static void muxq_demote_latecomers(void)
+{
+	struct muxq_worker *worker;
+	struct muxq_gang *gang;
+	struct muxq_team *team;
+
+	list_for_each_entry(gang, &muxq_slots.gangs, link) {
+		if (gang->turn != MUXQ_TURN_STOPPED)
+			continue;
+		list_for_each_entry(team, &gang->teams, link) {
+			list_for_each_entry(worker, &team->workers[MUXQ_STRAY],
+					    link) {
+				worker->demoted = true;
+				muxq_adjust(worker);
+				muxq_switch_obeyed(&worker->switching);
+			}
+		}
+	}
+}
+
+static void muxq_feed_gangs(void)
+{
+	struct muxq_gang *gang;
+	struct muxq_team *team;
+
+	list_for_each_entry(gang, &muxq_slots.gangs, link)
+		list_for_each_entry(team, &gang->teams, link)
+			muxq_feed(team);
+}
+
+static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
+{
+	unsigned long flags;
+	bool look, grace;
+	u64 now, due;
+
+	spin_lock_irqsave(&muxq_sched.lock, flags);
+	now = ktime_get_ns();
+	due = muxq_slot_end;
+	look = now >= muxq_looked_at + muxq_look_ns();
+	grace = muxq_grace_end && now >= muxq_grace_end;
+	if (look) {
+		muxq_looked_at = now;
+		muxq_look_for_work();
+	}
+	/* A wait that times out leaves a stray at any time. */
+	if (grace || (look && !muxq_grace_end)) {
+		muxq_grace_end = 0;
+		muxq_demote_latecomers();
+	}
+	if (muxq_find_slot(now))
+		muxq_line_up();
+	muxq_take_turns(due);
+	if (look)
+		muxq_feed_gangs();
+	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	return HRTIMER_NORESTART;
+}
+
+enum muxq_turn muxq_gang_turn(const struct muxq_gang *gang)
+{
+	return READ_ONCE(gang->turn);
+}
+EXPORT_SYMBOL_GPL(muxq_gang_turn);
+
+void muxq_gang_stir(struct muxq_gang *gang)
+{
+	unsigned long flags;
+
+	/* A flood need not take the lock. One that is missed is made up by the next. */
+	if (data_race(gang->stirred && gang->busy))
+		return;
+	spin_lock_irqsave(&muxq_sched.lock, flags);
+	muxq_gang_has_work(gang);
+	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+}
+EXPORT_SYMBOL_GPL(muxq_gang_stir);
+
+void muxq_gang_saved(struct muxq_gang *gang, unsigned int messages)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&muxq_sched.lock, flags);
+	gang->saved += messages;
+	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+}
+EXPORT_SYMBOL_GPL(muxq_gang_saved);
+
+int muxq_turns_register(struct notifier_block *notifier)
+{
+	return atomic_notifier_chain_register(&muxq_turns_chain, notifier);
+}
+EXPORT_SYMBOL_GPL(muxq_turns_register);
+
+void muxq_turns_unregister(struct notifier_block *notifier)
+{
+	atomic_notifier_chain_unregister(&muxq_turns_chain, notifier);
+}
+EXPORT_SYMBOL_GPL(muxq_turns_unregister);
+
+void __init muxq_slots_init(void)
+{
+	hrtimer_setup(&muxq_slot_timer, muxq_slot_timer_due, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS);
+}
+
+void muxq_slots_exit(void)
+{
+	hrtimer_cancel(&muxq_slot_timer);
+}
