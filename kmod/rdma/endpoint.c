@@ -39,20 +39,24 @@ static void muxq_note_error(struct muxq_endpoint *endpoint, int error)
 	muxq_endpoint_wake(endpoint);
 }
 
-static bool muxq_read_hello(struct muxq_endpoint *endpoint,
-			    const struct rdma_conn_param *param)
+/* Returns whether the peer has sent a hello that this side understands. */
+static bool muxq_read_hello(const struct rdma_conn_param *param,
+			    struct muxq_wire_hello *hello)
 {
-	struct muxq_wire_hello hello;
-
-	if (!param->private_data || param->private_data_len < sizeof(hello))
+	if (!param->private_data || param->private_data_len < sizeof(*hello))
 		return false;
-	memcpy(&hello, param->private_data, sizeof(hello));
-	endpoint->peer_credits = be16_to_cpu(hello.credits);
-	endpoint->peer_fragment = be32_to_cpu(hello.fragment);
-	return be32_to_cpu(hello.magic) == MUXQ_WIRE_MAGIC &&
-	       be16_to_cpu(hello.version) == MUXQ_WIRE_VERSION &&
-	       endpoint->peer_credits >= MUXQ_WIRE_CREDITS_MIN &&
-	       endpoint->peer_fragment >= MUXQ_WIRE_FRAGMENT_MIN;
+	memcpy(hello, param->private_data, sizeof(*hello));
+	return be32_to_cpu(hello->magic) == MUXQ_WIRE_MAGIC &&
+	       be16_to_cpu(hello->version) == MUXQ_WIRE_VERSION &&
+	       be16_to_cpu(hello->credits) >= MUXQ_WIRE_CREDITS_MIN &&
+	       be32_to_cpu(hello->fragment) >= MUXQ_WIRE_FRAGMENT_MIN;
+}
+
+static void muxq_note_hello(struct muxq_endpoint *endpoint,
+			    const struct muxq_wire_hello *hello)
+{
+	endpoint->peer_credits = be16_to_cpu(hello->credits);
+	endpoint->peer_fragment = be32_to_cpu(hello->fragment);
 }
 
 /* Returns whether the listener has taken @id. */
@@ -61,18 +65,15 @@ static bool muxq_take_request(struct muxq_endpoint *listener,
 			      const struct rdma_conn_param *param)
 {
 	struct muxq_endpoint *endpoint;
+	struct muxq_wire_hello hello;
 
-	if (READ_ONCE(listener->nr_requests) >= MUXQ_BACKLOG)
+	if (READ_ONCE(listener->nr_requests) >= MUXQ_BACKLOG ||
+	    !muxq_read_hello(param, &hello))
 		return false;
 	endpoint = muxq_endpoint_create(listener->payer);
 	if (IS_ERR(endpoint))
 		return false;
-	if (!muxq_read_hello(endpoint, param)) {
-		/* It has had no cm_id, so it needs none of the locks. */
-		muxq_quota_put(endpoint->quota, MUXQ_RESOURCE_ENDPOINTS);
-		kfree(endpoint);
-		return false;
-	}
+	muxq_note_hello(endpoint, &hello);
 	endpoint->id = id;
 	endpoint->role = MUXQ_ROLE_REQUESTED;
 	endpoint->peer = id->route.addr.dst_addr;
@@ -91,10 +92,15 @@ static bool muxq_take_request(struct muxq_endpoint *listener,
 static void muxq_note_established(struct muxq_endpoint *endpoint,
 				  const struct rdma_conn_param *param)
 {
+	struct muxq_wire_hello hello;
+
 	/* One that was requested has had the peer's hello already. */
-	if (!endpoint->peer_credits && !muxq_read_hello(endpoint, param)) {
-		muxq_note_error(endpoint, -EPROTO);
-		return;
+	if (!endpoint->peer_credits) {
+		if (!muxq_read_hello(param, &hello)) {
+			muxq_note_error(endpoint, -EPROTO);
+			return;
+		}
+		muxq_note_hello(endpoint, &hello);
 	}
 	spin_lock_irq(&endpoint->lock);
 	endpoint->connected = true;
