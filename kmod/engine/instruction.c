@@ -3,8 +3,7 @@
  * Reading instructions. Each field is read once, and only what has been checked
  * reaches an operation. A new operation is a function and a line in the table.
  */
-#include <engine/socket.h>
-
+#include "io.h"
 #include "machine.h"
 
 #define FINISH MUXQ_INSTRUCTION_FINISH
@@ -214,10 +213,7 @@ muxq_run_short_reply(struct muxq_engine *engine,
 		     !muxq_can_send_now(conn, part->iov_len)))
 		return false;
 
-	if (unlikely(conn->stream_ops))
-		ret = conn->stream_ops->send(conn, part, part->iov_len);
-	else
-		ret = muxq_socket_send(conn, part, 1, part->iov_len, NULL);
+	ret = muxq_send_parts(conn, part, 1, part->iov_len, NULL);
 	if (likely(ret == (int)part->iov_len)) {
 		muxq_block_put(&machine->pool, block);
 		muxq_conn_credit(conn);

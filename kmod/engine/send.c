@@ -3,20 +3,11 @@
  * Sending. Only the first of a conn's sends is ever under way, so none is mixed
  * with another.
  */
-#include <engine/socket.h>
-
+#include "io.h"
 #include "machine.h"
 
 /* A turn also ends after this many calls. */
 #define MUXQ_SEND_CALLS 64
-
-static int muxq_send_parts(struct muxq_conn *conn, struct kvec *parts,
-			   u32 nr_parts, u32 length, const struct kvec *address)
-{
-	if (conn->stream_ops)
-		return conn->stream_ops->send(conn, parts, length);
-	return muxq_socket_send(conn, parts, nr_parts, length, address);
-}
 
 /* Returns -EAGAIN while the network has the transfer's pages. */
 static int muxq_lent_outcome(struct muxq_conn *conn,
