@@ -95,10 +95,9 @@ struct muxq_stream_ops {
 	/* At the start and at the end of each turn. */
 	void (*poll)(struct muxq_conn *conn);
 	void (*tend)(struct muxq_conn *conn);
-	/* Returns 1 if it has filled the empty input, 0 to receive, or -EAGAIN. */
-	int (*adopt)(struct muxq_conn *conn);
-	/* These three return a count or a negative errno. */
-	int (*receive)(struct muxq_conn *conn, const struct kvec *part);
+	/* These three return a count or a negative errno. @dry is as for a socket. */
+	int (*receive)(struct muxq_conn *conn, const struct kvec *part,
+		       bool *dry);
 	int (*send)(struct muxq_conn *conn, const struct kvec *parts,
 		    u32 length);
 	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
@@ -225,7 +224,6 @@ struct muxq_machine {
 	struct muxq_pool pool;
 	/* The sum of the conns' windows, which bounds the reports in flight. */
 	atomic_long_t windows;
-	atomic_t borrowed; /* buffers that streams keep to receive into */
 	struct muxq_region *regions[MUXQ_REGIONS_MAX + 1];
 };
 

@@ -118,9 +118,10 @@ static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 static u32 muxq_read_some(struct muxq_conn *conn, struct muxq_turn *turn,
 			  struct kvec *parts, u32 nr_parts, u32 length)
 {
-	int ret = conn->stream_ops ? conn->stream_ops->receive(conn, parts) :
-				     muxq_socket_receive(conn, parts, nr_parts,
-							 length, &turn->dry);
+	int ret = conn->stream_ops ?
+			  conn->stream_ops->receive(conn, parts, &turn->dry) :
+			  muxq_socket_receive(conn, parts, nr_parts, length,
+					      &turn->dry);
 
 	length = muxq_read_result(conn, ret, &turn->dry);
 	turn->bytes += length;
@@ -149,13 +150,6 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	if (muxq_window_shut(conn))
 		return MUXQ_STEP_HELD;
 
-	if (conn->stream_ops && !input->block && !input->stash) {
-		ret = conn->stream_ops->adopt(conn);
-		turn->dry = ret < 0;
-		turn->bytes += input->have;
-		if (ret)
-			return MUXQ_STEP_AGAIN;
-	}
 	if (need > input->room) {
 		u32 size = need;
 

@@ -74,65 +74,6 @@ void muxq_stream_wake(struct muxq_conn *conn)
 EXPORT_SYMBOL_GPL(muxq_stream_wake);
 
 /**
- * muxq_stream_borrow() - take a buffer of the pool, to receive into when data comes
- * @conn: the conn, with its engine locked
- * @replacing: another is about to be delivered
- *
- * An idle stream keeps it for ever. So streams get only a quarter of the pool,
- * and nothing of the half that runs come from.
- *
- * Return: a block, or NULL, and then the stream has to copy.
- */
-struct muxq_block *muxq_stream_borrow(struct muxq_conn *conn, bool replacing)
-{
-	struct muxq_machine *machine = conn->engine->machine;
-	struct muxq_pool *pool = &machine->pool;
-	struct muxq_block *block = NULL;
-
-	if ((atomic_inc_return(&machine->borrowed) <= pool->nr_buffers / 4 ||
-	     replacing) &&
-	    !READ_ONCE(pool->wanted))
-		block = muxq_find_buffer(pool, pool->nr_buffers / 2);
-	if (block)
-		WRITE_ONCE(block->owner, lower_32_bits(conn->handle));
-	else
-		atomic_dec(&machine->borrowed);
-	return block;
-}
-EXPORT_SYMBOL_GPL(muxq_stream_borrow);
-
-/**
- * muxq_stream_deliver() - make a borrowed buffer a conn's input
- * @conn: the conn, in its adopt operation
- * @block: the buffer
- * @length: of the data at its start
- */
-void muxq_stream_deliver(struct muxq_conn *conn, struct muxq_block *block,
-			 u32 length)
-{
-	struct muxq_machine *machine = conn->engine->machine;
-
-	atomic_dec(&machine->borrowed);
-	conn->input.block = block;
-	conn->input.data = muxq_block_data(&machine->pool, block);
-	conn->input.have = length;
-	conn->input.room = muxq_buffer_size(&machine->pool);
-}
-EXPORT_SYMBOL_GPL(muxq_stream_deliver);
-
-/**
- * muxq_stream_give_back() - undo muxq_stream_borrow()
- * @conn: the conn
- * @block: the buffer
- */
-void muxq_stream_give_back(struct muxq_conn *conn, struct muxq_block *block)
-{
-	atomic_dec(&conn->engine->machine->borrowed);
-	muxq_block_put(&conn->engine->machine->pool, block);
-}
-EXPORT_SYMBOL_GPL(muxq_stream_give_back);
-
-/**
  * muxq_stream_put_region() - drop a reference that a grant has taken
  * @region: the region
  */

@@ -19,10 +19,6 @@ void muxq_transport_unregister(void);
 int muxq_transport_attach(struct muxq_conn *conn, struct file *file);
 
 void muxq_stream_wake(struct muxq_conn *conn);
-struct muxq_block *muxq_stream_borrow(struct muxq_conn *conn, bool replacing);
-void muxq_stream_deliver(struct muxq_conn *conn, struct muxq_block *block,
-			 u32 length);
-void muxq_stream_give_back(struct muxq_conn *conn, struct muxq_block *block);
 void muxq_stream_put_region(struct muxq_region *region);
 
 int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant);

@@ -6,8 +6,8 @@
 #define MUXQ_POLL_BATCH 8
 /* A peer can keep the CQ busy, so a turn takes at most a CQ's worth. */
 #define MUXQ_CQ_ENTRIES (MUXQ_SENDS + MUXQ_RECEIVES)
-/* Its own pages, and a guess at the driver's for the queues. */
-#define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 12) * PAGE_SIZE)
+/* Its buffers, their slabs' slack, and a guess at the driver's for the queues. */
+#define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 3 + 12) * PAGE_SIZE)
 
 /* Drivers may hold the CQ's lock here, so it can be neither polled nor armed. */
 static void muxq_cq_event(struct ib_cq *cq, void *endpoint)
@@ -16,8 +16,7 @@ static void muxq_cq_event(struct ib_cq *cq, void *endpoint)
 }
 
 static int muxq_mapped_create(struct muxq_channel *channel,
-			      struct muxq_mapped *mapped, u32 length,
-			      enum dma_data_direction direction)
+			      struct muxq_mapped *mapped, u32 length)
 {
 	int err;
 
@@ -25,18 +24,18 @@ static int muxq_mapped_create(struct muxq_channel *channel,
 	mapped->data = kzalloc(roundup_pow_of_two(length), MUXQ_GFP);
 	if (!mapped->data)
 		return -ENOMEM;
-	err = muxq_map(channel, mapped->data, length, direction, &mapped->dma);
+	err = muxq_map(channel, mapped->data, length, DMA_TO_DEVICE,
+		       &mapped->dma);
 	mapped->length = err ? 0 : length;
 	return err;
 }
 
 static void muxq_mapped_destroy(struct muxq_channel *channel,
-				struct muxq_mapped *mapped,
-				enum dma_data_direction direction)
+				struct muxq_mapped *mapped)
 {
 	if (mapped->length)
 		ib_dma_unmap_page(channel->device, mapped->dma, mapped->length,
-				  direction);
+				  DMA_TO_DEVICE);
 	kfree(mapped->data);
 }
 
@@ -44,16 +43,11 @@ static int muxq_channel_map(struct muxq_channel *channel)
 {
 	int i, err;
 
-	err = muxq_mapped_create(channel, &channel->headers_in,
-				 MUXQ_RECEIVES * MUXQ_HEADER_SIZE,
-				 DMA_FROM_DEVICE);
-	if (!err)
-		err = muxq_mapped_create(channel, &channel->headers_out,
-					 MUXQ_SENDS * MUXQ_HEADER_SIZE,
-					 DMA_TO_DEVICE);
+	err = muxq_mapped_create(channel, &channel->headers_out,
+				 MUXQ_SENDS * MUXQ_HEADER_SIZE);
 	for (i = 0; !err && i < MUXQ_BOUNCES; i++)
 		err = muxq_mapped_create(channel, &channel->bounces[i],
-					 MUXQ_FRAGMENT, DMA_TO_DEVICE);
+					 MUXQ_FRAGMENT);
 	return err;
 }
 
@@ -69,7 +63,7 @@ static int muxq_channel_open(struct muxq_channel *channel,
 		.cap = { .max_send_wr = MUXQ_SENDS,
 			 .max_recv_wr = MUXQ_RECEIVES,
 			 .max_send_sge = 2,
-			 .max_recv_sge = 2,
+			 .max_recv_sge = 1,
 			 .max_inline_data = MUXQ_INLINE_SEND },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -132,8 +126,6 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 	channel->endpoint = endpoint;
 	channel->conn = conn;
 	channel->device = id->device;
-	channel->fragment =
-		min_t(u32, muxq_buffer_size(&machine->pool), MUXQ_FRAGMENT);
 	channel->iwarp = rdma_protocol_iwarp(id->device, id->port_num);
 	channel->requested = endpoint->role == MUXQ_ROLE_REQUESTED;
 	channel->unopened = channel->iwarp;
@@ -170,11 +162,9 @@ void muxq_channel_shut(struct muxq_channel *channel, int error)
 	muxq_outbound_retire(channel, channel->posted);
 	channel->completed = completed;
 	muxq_inbound_unmap(channel);
-	muxq_mapped_destroy(channel, &channel->headers_in, DMA_FROM_DEVICE);
-	muxq_mapped_destroy(channel, &channel->headers_out, DMA_TO_DEVICE);
+	muxq_mapped_destroy(channel, &channel->headers_out);
 	for (i = 0; i < MUXQ_BOUNCES; i++)
-		muxq_mapped_destroy(channel, &channel->bounces[i],
-				    DMA_TO_DEVICE);
+		muxq_mapped_destroy(channel, &channel->bounces[i]);
 
 	ib_device_put(channel->device);
 	channel->device = NULL;

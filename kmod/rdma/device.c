@@ -116,13 +116,22 @@ static struct miscdevice muxq_rdma_device = {
 
 static int __init muxq_rdma_init(void)
 {
-	int err = muxq_transport_register(&muxq_rdma_transport);
+	int err = muxq_inbound_init();
 
 	if (err)
 		return err;
+	err = muxq_transport_register(&muxq_rdma_transport);
+	if (err)
+		goto exit_inbound;
 	err = misc_register(&muxq_rdma_device);
 	if (err)
-		muxq_transport_unregister();
+		goto unregister;
+	return 0;
+
+unregister:
+	muxq_transport_unregister();
+exit_inbound:
+	muxq_inbound_exit();
 	return err;
 }
 
@@ -130,6 +139,7 @@ static void __exit muxq_rdma_exit(void)
 {
 	misc_deregister(&muxq_rdma_device);
 	muxq_transport_unregister();
+	muxq_inbound_exit();
 }
 
 module_init(muxq_rdma_init);

@@ -367,7 +367,7 @@ int muxq_endpoint_connect(struct muxq_endpoint *endpoint)
 		.magic = cpu_to_be32(MUXQ_WIRE_MAGIC),
 		.version = cpu_to_be16(MUXQ_WIRE_VERSION),
 		.credits = cpu_to_be16(MUXQ_CREDITS),
-		.fragment = cpu_to_be32(endpoint->channel->fragment),
+		.fragment = cpu_to_be32(MUXQ_FRAGMENT),
 	};
 	/* Credits make sure of a receive, so a SEND is never tried again for one. */
 	struct rdma_conn_param param = {

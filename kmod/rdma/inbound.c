@@ -1,59 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Receiving. The header of a SEND lands in the kernel's memory, and its data in a
- * buffer of the pool. The engine takes that buffer as it is, if the pool has
- * another to post in its place. Otherwise it copies, as from a socket. Either way
- * the peer gets its credit back only then.
+ * Receiving. A SEND lands whole in a buffer of the kernel, which stays mapped for
+ * the device, and the engine copies from there as from a socket. The peer gets its
+ * credit back only when that buffer has been posted again.
  */
 #include "rdma.h"
 
-static u64 muxq_header_dma(struct muxq_channel *channel, u32 number)
+/* A buffer is just over a page, for which kmalloc() would take two. */
+static struct kmem_cache *muxq_buffers;
+
+/**
+ * muxq_inbound_init() - prepare for receiving, when the module is loaded
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int __init muxq_inbound_init(void)
 {
-	return channel->headers_in.dma + number * MUXQ_HEADER_SIZE;
+	muxq_buffers = kmem_cache_create("muxq_rdma_buffer", MUXQ_RECEIVE_SIZE,
+					 dma_get_cache_alignment(),
+					 SLAB_HWCACHE_ALIGN, NULL);
+	return muxq_buffers ? 0 : -ENOMEM;
 }
 
-static int muxq_post_receive(struct muxq_channel *channel, u32 number)
+/**
+ * muxq_inbound_exit() - undo muxq_inbound_init()
+ */
+void muxq_inbound_exit(void)
+{
+	kmem_cache_destroy(muxq_buffers);
+}
+
+static int muxq_receive_create(struct muxq_channel *channel, u32 number)
 {
 	struct muxq_receive *receive = &channel->receives[number];
-	u32 lkey = channel->pd->local_dma_lkey;
-	struct ib_sge sges[] = {
-		{ muxq_header_dma(channel, number), MUXQ_HEADER_SIZE, lkey },
-		{ 0, channel->fragment, lkey },
-	};
-	struct ib_recv_wr wr = {
-		.wr_id = MUXQ_WR_RECEIVE | number,
-		.sg_list = sges,
-		.num_sge = ARRAY_SIZE(sges),
-	};
-	int err;
+	u64 dma;
 
-	err = muxq_map(channel, receive->data, channel->fragment,
-		       DMA_FROM_DEVICE, &receive->dma);
-	if (err)
-		return err;
-	receive->posted = true;
-	sges[1].addr = receive->dma;
-	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
-				      MUXQ_HEADER_SIZE, DMA_FROM_DEVICE);
-	return ib_post_recv(channel->qp, &wr, NULL);
+	receive->header = kmem_cache_zalloc(muxq_buffers, MUXQ_GFP);
+	if (!receive->header)
+		return -ENOMEM;
+	dma = ib_dma_map_single(channel->device, receive->header,
+				MUXQ_RECEIVE_SIZE, DMA_FROM_DEVICE);
+	if (ib_dma_mapping_error(channel->device, dma))
+		return -ENOMEM;
+
+	receive->sge = (struct ib_sge){ dma, MUXQ_RECEIVE_SIZE,
+					channel->pd->local_dma_lkey };
+	receive->wr.wr_id = MUXQ_WR_RECEIVE | number;
+	receive->wr.sg_list = &receive->sge;
+	receive->wr.num_sge = 1;
+	return 0;
 }
 
-static void muxq_unpost(struct muxq_channel *channel,
-			struct muxq_receive *receive)
+static int muxq_post_receive(struct muxq_channel *channel,
+			     struct muxq_receive *receive)
 {
-	if (receive->posted)
-		ib_dma_unmap_page(channel->device, receive->dma,
-				  channel->fragment, DMA_FROM_DEVICE);
-	receive->posted = false;
-}
-
-static void muxq_use_block(struct muxq_channel *channel,
-			   struct muxq_receive *receive,
-			   struct muxq_block *block)
-{
-	receive->block = block;
-	receive->data =
-		muxq_block_data(&channel->conn->engine->machine->pool, block);
+	ib_dma_sync_single_for_device(channel->device, receive->sge.addr,
+				      MUXQ_RECEIVE_SIZE, DMA_FROM_DEVICE);
+	return ib_post_recv(channel->qp, &receive->wr, NULL);
 }
 
 /**
@@ -66,48 +69,39 @@ int muxq_inbound_start(struct muxq_channel *channel)
 {
 	int i, err = 0;
 
-	for (i = 0; !err && i < MUXQ_RECEIVES; i++) {
-		struct muxq_block *block =
-			muxq_stream_borrow(channel->conn, false);
-		struct muxq_receive *receive = &channel->receives[i];
-
-		if (block)
-			muxq_use_block(channel, receive, block);
-		else
-			receive->data = kzalloc(channel->fragment, MUXQ_GFP);
-		err = receive->data ? muxq_post_receive(channel, i) : -ENOMEM;
-	}
+	for (i = 0; !err && i < MUXQ_RECEIVES; i++)
+		err = muxq_receive_create(channel, i) ?:
+			      muxq_post_receive(channel, &channel->receives[i]);
 	return err;
 }
 
 /**
- * muxq_inbound_unmap() - take the buffers of posted receives from the device
+ * muxq_inbound_unmap() - take the buffers from the device
  * @channel: a channel whose queue pair has gone
  */
 void muxq_inbound_unmap(struct muxq_channel *channel)
 {
 	int i;
 
-	for (i = 0; i < MUXQ_RECEIVES; i++)
-		muxq_unpost(channel, &channel->receives[i]);
+	for (i = 0; i < MUXQ_RECEIVES; i++) {
+		const struct ib_sge *sge = &channel->receives[i].sge;
+
+		if (sge->length)
+			ib_dma_unmap_single(channel->device, sge->addr,
+					    sge->length, DMA_FROM_DEVICE);
+	}
 }
 
 /**
- * muxq_inbound_free() - let go of the buffers
+ * muxq_inbound_free() - free the buffers
  * @channel: a channel that is shut
  */
 void muxq_inbound_free(struct muxq_channel *channel)
 {
 	int i;
 
-	for (i = 0; i < MUXQ_RECEIVES; i++) {
-		struct muxq_receive *receive = &channel->receives[i];
-
-		if (receive->block)
-			muxq_stream_give_back(channel->conn, receive->block);
-		else
-			kfree(receive->data);
-	}
+	for (i = 0; i < MUXQ_RECEIVES && channel->receives[i].header; i++)
+		kmem_cache_free(muxq_buffers, channel->receives[i].header);
 }
 
 static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
@@ -119,8 +113,7 @@ static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
 	if (channel->ended || credits > initial - channel->credits)
 		return false;
 	if (type == MUXQ_WIRE_DATA)
-		return length && length <= channel->fragment &&
-		       spent < MUXQ_CREDITS;
+		return length && spent < MUXQ_CREDITS;
 	if (type == MUXQ_WIRE_CREDITS)
 		return !length && 2 * credits >= initial;
 	if (type == MUXQ_WIRE_OPEN)
@@ -137,29 +130,26 @@ static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
  */
 int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 {
-	const struct muxq_wire_header *headers = channel->headers_in.data;
 	u32 number = wc->wr_id & ~MUXQ_WR_RECEIVE;
 	struct muxq_receive *receive = &channel->receives[number];
 	u32 length = wc->byte_len - MUXQ_HEADER_SIZE;
 	u16 type, credits;
 
-	muxq_unpost(channel, receive);
-	ib_dma_sync_single_for_cpu(channel->device,
-				   muxq_header_dma(channel, number),
-				   MUXQ_HEADER_SIZE, DMA_FROM_DEVICE);
-	type = be16_to_cpu(headers[number].type);
-	credits = be16_to_cpu(headers[number].credits);
-
 	/* A write with immediate data also takes a receive, and fills none of it. */
 	if (wc->opcode != IB_WC_RECV || wc->wc_flags & IB_WC_WITH_INVALIDATE ||
-	    wc->byte_len < MUXQ_HEADER_SIZE ||
-	    !muxq_keeps_the_rules(channel, type, credits, length))
+	    wc->byte_len < MUXQ_HEADER_SIZE || wc->byte_len > MUXQ_RECEIVE_SIZE)
+		return -EPROTO;
+	ib_dma_sync_single_for_cpu(channel->device, receive->sge.addr,
+				   wc->byte_len, DMA_FROM_DEVICE);
+	type = be16_to_cpu(receive->header->type);
+	credits = be16_to_cpu(receive->header->credits);
+	if (!muxq_keeps_the_rules(channel, type, credits, length))
 		return -EPROTO;
 
 	channel->credits += credits;
 	channel->unopened = false;
 	if (type == MUXQ_WIRE_CREDITS || type == MUXQ_WIRE_OPEN)
-		return muxq_post_receive(channel, number);
+		return muxq_post_receive(channel, receive);
 	if (type == MUXQ_WIRE_END) {
 		channel->ended = true;
 		return 0;
@@ -184,7 +174,7 @@ static void muxq_inbox_pop(struct muxq_channel *channel)
 
 	channel->owed++;
 	if (!channel->error && !channel->ended &&
-	    muxq_post_receive(channel, number))
+	    muxq_post_receive(channel, &channel->receives[number]))
 		muxq_channel_broken(channel);
 }
 
@@ -199,38 +189,15 @@ void muxq_inbound_discard(struct muxq_channel *channel)
 }
 
 /**
- * muxq_inbound_adopt() - the stream's adopt operation
- * @channel: the channel
- *
- * Return: as that says.
- */
-int muxq_inbound_adopt(struct muxq_channel *channel)
-{
-	struct muxq_receive *receive = muxq_inbox_first(channel);
-	struct muxq_block *next;
-
-	if (!receive)
-		return channel->ended || channel->error ? 0 : -EAGAIN;
-	if (!receive->block || receive->offset)
-		return 0;
-	next = muxq_stream_borrow(channel->conn, true);
-	if (!next)
-		return 0;
-
-	muxq_stream_deliver(channel->conn, receive->block, receive->length);
-	muxq_use_block(channel, receive, next);
-	muxq_inbox_pop(channel);
-	return 1;
-}
-
-/**
  * muxq_inbound_copy() - the stream's receive operation
  * @channel: the channel
  * @part: where to, which is not empty
+ * @dry: set if another call would give -EAGAIN
  *
  * Return: a count, 0 at the end of the stream, or a negative errno.
  */
-int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part)
+int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part,
+		      bool *dry)
 {
 	struct muxq_receive *receive = muxq_inbox_first(channel);
 	u32 length;
@@ -240,9 +207,11 @@ int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part)
 
 	length =
 		min_t(size_t, part->iov_len, receive->length - receive->offset);
-	memmove(part->iov_base, receive->data + receive->offset, length);
+	memcpy(part->iov_base, (u8 *)(receive->header + 1) + receive->offset,
+	       length);
 	receive->offset += length;
 	if (receive->offset == receive->length)
 		muxq_inbox_pop(channel);
+	*dry = !muxq_inbox_first(channel) && !channel->ended && !channel->error;
 	return length;
 }

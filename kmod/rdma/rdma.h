@@ -43,6 +43,7 @@
 #define MUXQ_READS 16
 #define MUXQ_GRANT_PAGES 4096
 #define MUXQ_HEADER_SIZE sizeof(struct muxq_wire_header)
+#define MUXQ_RECEIVE_SIZE (MUXQ_HEADER_SIZE + MUXQ_FRAGMENT)
 /* In the wr_id of a receive. That of a send is its ticket. */
 #define MUXQ_WR_RECEIVE BIT_ULL(63)
 
@@ -83,10 +84,9 @@ struct muxq_endpoint {
 
 /* A posted receive, or data that has not all been taken. */
 struct muxq_receive {
-	struct muxq_block *block; /* or NULL, and the page is the channel's own */
-	u8 *data;
-	u64 dma;
-	bool posted;
+	struct ib_recv_wr wr;
+	struct ib_sge sge; /* its length is 0 unless the buffer is mapped */
+	struct muxq_wire_header *header; /* the buffer, in which data follows */
 	u32 length, offset;
 };
 
@@ -118,8 +118,6 @@ struct muxq_channel {
 	bool unopened; /* the side that connects has yet to send anything */
 	struct list_head grants;
 
-	u32 fragment;
-	struct muxq_mapped headers_in;
 	struct muxq_receive receives[MUXQ_RECEIVES];
 	u8 inbox[MUXQ_CREDITS];
 	u32 inbox_head, inbox_tail;
@@ -174,13 +172,15 @@ void muxq_channel_broken(struct muxq_channel *channel);
 int muxq_channel_check(struct muxq_channel *channel, int err);
 
 /* inbound.c */
+int muxq_inbound_init(void);
+void muxq_inbound_exit(void);
 int muxq_inbound_start(struct muxq_channel *channel);
 void muxq_inbound_unmap(struct muxq_channel *channel);
 void muxq_inbound_free(struct muxq_channel *channel);
 int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc);
 void muxq_inbound_discard(struct muxq_channel *channel);
-int muxq_inbound_adopt(struct muxq_channel *channel);
-int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part);
+int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part,
+		      bool *dry);
 
 /* outbound.c */
 int muxq_outbound_room(struct muxq_channel *channel);

@@ -39,14 +39,10 @@ static void muxq_rdma_tend(struct muxq_conn *conn)
 	muxq_leave(conn, 0);
 }
 
-static int muxq_rdma_adopt(struct muxq_conn *conn)
+static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part,
+			     bool *dry)
 {
-	return muxq_leave(conn, muxq_inbound_adopt(muxq_enter(conn)));
-}
-
-static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part)
-{
-	return muxq_leave(conn, muxq_inbound_copy(muxq_enter(conn), part));
+	return muxq_leave(conn, muxq_inbound_copy(muxq_enter(conn), part, dry));
 }
 
 static int muxq_rdma_send(struct muxq_conn *conn, const struct kvec *parts,
@@ -120,7 +116,6 @@ static void muxq_rdma_detach(struct muxq_conn *conn)
 static const struct muxq_stream_ops muxq_rdma_ops = {
 	.poll = muxq_rdma_take_note,
 	.tend = muxq_rdma_tend,
-	.adopt = muxq_rdma_adopt,
 	.receive = muxq_rdma_receive,
 	.send = muxq_rdma_send,
 	.lend = muxq_rdma_lend,

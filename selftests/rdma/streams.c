@@ -79,7 +79,6 @@ TEST(messages_larger_than_a_buffer)
 	send_large_frames(MUXQ_ZEROCOPY, 1024);
 }
 
-/* With eight buffers, most of the receives are not the pool's, and are copied. */
 TEST(a_slow_receiver_holds_the_sender_back_and_loses_nothing)
 {
 	enum {
