@@ -167,7 +167,7 @@ static bool muxq_conn_is_plain(const struct muxq_conn *conn)
 {
 	return !conn->state && !conn->stalled && !conn->nr_transfers &&
 	       !conn->send_error && !conn->offload && !conn->request.count &&
-	       !conn->input.block && !conn->input.stash && !conn->stream_ops &&
+	       !conn->input.block && !conn->input.stash &&
 	       muxq_frame_is_measured(&conn->frame);
 }
 

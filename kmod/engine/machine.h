@@ -101,6 +101,8 @@ struct muxq_stream_ops {
 	int (*send)(struct muxq_conn *conn, const struct kvec *parts,
 		    u32 length);
 	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
+	/* The whole turn of a plain conn in one call: poll, receive and tend. */
+	int (*turn)(struct muxq_conn *conn, const struct kvec *part, bool *dry);
 	/* Returns -EAGAIN while the stream still has what was lent. */
 	int (*outcome)(struct muxq_conn *conn, u64 ticket);
 	/* Nothing more is sent. Returns whether the conn may go. */

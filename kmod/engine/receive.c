@@ -322,7 +322,11 @@ bool muxq_receive_plainly(struct muxq_conn *conn)
 
 	part->iov_base = muxq_block_data(pool, block);
 	part->iov_len = muxq_buffer_size(pool);
-	ret = muxq_socket_receive(conn, part, 1, part->iov_len, &input->dry);
+	if (unlikely(conn->stream_ops))
+		ret = conn->stream_ops->turn(conn, part, &input->dry);
+	else
+		ret = muxq_socket_receive(conn, part, 1, part->iov_len,
+					  &input->dry);
 	if (likely(ret > 0 && input->dry &&
 		   muxq_frame_length(&conn->frame, part->iov_base, ret) ==
 			   ret)) {

@@ -231,25 +231,39 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 	return err ?: (int)send.length;
 }
 
+static void muxq_post_control(struct muxq_channel *channel, u16 type)
+{
+	if (!muxq_outbound_room(channel))
+		muxq_post_send(channel, type, 0, 0, (struct muxq_send){},
+			       false);
+}
+
+/*
+ * An empty write takes no receive and no key, but must be acknowledged. Out of
+ * line, so that only a probe pays for clearing the request.
+ */
+static noinline void muxq_post_probe(struct muxq_channel *channel)
+{
+	struct ib_rdma_wr probe = { .wr.opcode = IB_WR_RDMA_WRITE };
+
+	if (channel->signalled <= channel->completed &&
+	    !muxq_outbound_room(channel))
+		muxq_outbound_post(channel, &probe.wr, (struct muxq_send){},
+				   true);
+}
+
 /**
  * muxq_outbound_tend() - send what is the channel's own business
  * @channel: the channel
- * @tick: it is time to make sure that the peer is still there
  */
-void muxq_outbound_tend(struct muxq_channel *channel, bool tick)
+void muxq_outbound_tend(struct muxq_channel *channel)
 {
-	struct ib_rdma_wr probe = { .wr.opcode = IB_WR_RDMA_WRITE };
-	struct muxq_send nothing = {};
-
-	if (channel->unopened && !muxq_outbound_room(channel))
-		muxq_post_send(channel, MUXQ_WIRE_OPEN, 0, 0, nothing, false);
-	if (2 * channel->owed >= MUXQ_CREDITS && !muxq_outbound_room(channel))
-		muxq_post_send(channel, MUXQ_WIRE_CREDITS, 0, 0, nothing,
-			       false);
-	/* An empty write takes no receive and no key, but must be acknowledged. */
-	if (tick && channel->signalled <= channel->completed &&
-	    !muxq_outbound_room(channel))
-		muxq_outbound_post(channel, &probe.wr, nothing, true);
+	if (channel->unopened)
+		muxq_post_control(channel, MUXQ_WIRE_OPEN);
+	if (2 * channel->owed >= MUXQ_CREDITS)
+		muxq_post_control(channel, MUXQ_WIRE_CREDITS);
+	if (atomic_xchg(&channel->endpoint->tick, 0))
+		muxq_post_probe(channel);
 }
 
 /**

@@ -191,7 +191,7 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		       u32 length);
 int muxq_outbound_lend(struct muxq_channel *channel,
 		       struct muxq_transfer *transfer);
-void muxq_outbound_tend(struct muxq_channel *channel, bool tick);
+void muxq_outbound_tend(struct muxq_channel *channel);
 bool muxq_outbound_end(struct muxq_channel *channel);
 
 /* grant.c */

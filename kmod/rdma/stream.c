@@ -35,7 +35,7 @@ static void muxq_rdma_tend(struct muxq_conn *conn)
 
 	if (conn->state & MUXQ_CONN_ENDED)
 		muxq_inbound_discard(channel);
-	muxq_outbound_tend(channel, atomic_xchg(&channel->endpoint->tick, 0));
+	muxq_outbound_tend(channel);
 	muxq_leave(conn, 0);
 }
 
@@ -43,6 +43,18 @@ static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part,
 			     bool *dry)
 {
 	return muxq_leave(conn, muxq_inbound_copy(muxq_enter(conn), part, dry));
+}
+
+static int muxq_rdma_turn(struct muxq_conn *conn, const struct kvec *part,
+			  bool *dry)
+{
+	struct muxq_channel *channel = muxq_enter(conn);
+	int ret;
+
+	muxq_channel_poll(channel);
+	ret = muxq_inbound_copy(channel, part, dry);
+	muxq_outbound_tend(channel);
+	return muxq_leave(conn, ret);
 }
 
 static int muxq_rdma_send(struct muxq_conn *conn, const struct kvec *parts,
@@ -119,6 +131,7 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.receive = muxq_rdma_receive,
 	.send = muxq_rdma_send,
 	.lend = muxq_rdma_lend,
+	.turn = muxq_rdma_turn,
 	.outcome = muxq_rdma_outcome,
 	.end = muxq_rdma_end,
 	.reset = muxq_rdma_reset,
