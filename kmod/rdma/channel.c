@@ -3,7 +3,6 @@
 #include "compat/rxe.h"
 #include "rdma.h"
 
-#define MUXQ_POLL_BATCH 8
 /* A peer can keep the CQ busy, so a turn takes at most a CQ's worth. */
 #define MUXQ_CQ_ENTRIES (MUXQ_SENDS + MUXQ_RECEIVES)
 /* Its buffers, their slabs' slack, and a guess at the driver's for the queues. */
@@ -230,7 +229,7 @@ static int muxq_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 /* Returns the most telling error, and goes on after one: data may lie behind it. */
 static int muxq_drain_cq(struct muxq_channel *channel)
 {
-	struct ib_wc wc[MUXQ_POLL_BATCH];
+	struct ib_wc *wc = channel->completions;
 	int i, count, seen = 0, error = 0;
 
 	do {

@@ -40,6 +40,7 @@
 #define MUXQ_SENDS 64
 #define MUXQ_BOUNCES 16
 #define MUXQ_INLINE_SEND 128
+#define MUXQ_POLL_BATCH 8
 #define MUXQ_READS 16
 #define MUXQ_GRANT_PAGES 4096
 #define MUXQ_HEADER_SIZE sizeof(struct muxq_wire_header)
@@ -117,6 +118,8 @@ struct muxq_channel {
 	bool requested; /* by the peer */
 	bool unopened; /* the side that connects has yet to send anything */
 	struct list_head grants;
+	/* Not on the stack, where clearing them costs more than the poll. */
+	struct ib_wc completions[MUXQ_POLL_BATCH];
 
 	struct muxq_receive receives[MUXQ_RECEIVES];
 	u8 inbox[MUXQ_CREDITS];
