@@ -142,31 +142,10 @@ static int muxq_execute(struct muxq_engine *engine, u64 cookie,
 	return err;
 }
 
-/* Returns how many slots the instruction took. */
-static noinline u32 muxq_run_one(struct muxq_engine *engine,
-				 struct muxq_instruction *shared, u32 code)
-{
-	struct muxq_instruction head = { .code = code };
-	u64 cookie = READ_ONCE(shared->cookie);
-	u32 i, nr_slots = head.nr_slots;
-	int err = -EINVAL;
-
-	if (likely(nr_slots && nr_slots <= MUXQ_INSTRUCTION_SLOTS_MAX))
-		err = muxq_execute(engine, cookie, &head, shared);
-	else
-		nr_slots = 1;
-	if (err)
-		muxq_refuse(engine, cookie, err);
-
-	for (i = 0; i < nr_slots; i++)
-		WRITE_ONCE(*(u32 *)((u8 *)shared + i * MUXQ_SLOT_SIZE), 0);
-	return nr_slots;
-}
-
-/* The socket has taken only @result of a short reply. */
-static noinline void muxq_reply_later(struct muxq_conn *conn, u64 cookie,
-				      struct muxq_block *block,
-				      struct muxq_region *region, int result)
+/* The socket has taken only @result of a short instruction's part. */
+static noinline void muxq_send_rest(struct muxq_conn *conn, u64 cookie,
+				    struct muxq_block *block,
+				    struct muxq_region *region, int result)
 {
 	struct muxq_order order = {
 		.cookie = cookie,
@@ -175,7 +154,7 @@ static noinline void muxq_reply_later(struct muxq_conn *conn, u64 cookie,
 		.regions = &region,
 		.nr_parts = 1,
 		.length = conn->engine->parts->iov_len,
-		.flags = FINISH,
+		.flags = block ? FINISH : 0,
 	};
 	int err = muxq_send_later(conn, &order, result);
 
@@ -184,46 +163,88 @@ static noinline void muxq_reply_later(struct muxq_conn *conn, u64 cookie,
 		muxq_refuse(conn->engine, cookie, err);
 }
 
-/* The usual instruction: one part answers a message. */
+/* A short instruction sends one part, or finishes a message, or does both. */
+static bool muxq_is_short(const struct muxq_instruction *head)
+{
+	if (head->op == MUXQ_OP_SEND)
+		return head->nr_parts == 1 && !(head->flags & ~FINISH);
+	return head->op == MUXQ_OP_NOTHING && !head->nr_parts &&
+	       head->flags == FINISH;
+}
+
+/* Returns false, having done nothing, if there is anything to refuse or queue. */
+static __always_inline bool
+muxq_run_short(struct muxq_engine *engine,
+	       const struct muxq_instruction *shared, bool sends, bool finishes)
+{
+	struct muxq_conn *conn =
+		muxq_conn_find(engine, READ_ONCE(shared->source));
+	struct muxq_machine *machine = engine->machine;
+	struct kvec *part = engine->parts;
+	struct muxq_block *block = NULL;
+	u32 data;
+
+	if (unlikely(!conn || READ_ONCE(shared->reserved)))
+		return false;
+	data = READ_ONCE(shared->data);
+	if (finishes)
+		block = muxq_block_in_hand(machine, conn, data);
+	if (unlikely(finishes ? !block : data))
+		return false;
+
+	if (sends) {
+		struct muxq_region *region =
+			muxq_read_part(machine, shared->parts, part);
+		int ret;
+
+		if (unlikely(!region ||
+			     !muxq_can_send_now(conn, part->iov_len)))
+			return false;
+		ret = muxq_send_parts(conn, part, 1, part->iov_len, NULL);
+		if (unlikely(ret != (int)part->iov_len)) {
+			muxq_send_rest(conn, READ_ONCE(shared->cookie), block,
+				       region, ret);
+			return true;
+		}
+	}
+	if (finishes) {
+		muxq_block_put(&machine->pool, block);
+		muxq_conn_credit(conn);
+	}
+	return true;
+}
+
+/* Returns how many slots the instruction took. */
+static noinline u32 muxq_run_one(struct muxq_engine *engine,
+				 struct muxq_instruction *shared, u32 code)
+{
+	struct muxq_instruction head = { .code = code };
+	u64 cookie = READ_ONCE(shared->cookie);
+	u32 i, nr_slots = head.nr_slots;
+	int err = 0;
+
+	if (unlikely(!nr_slots || nr_slots > MUXQ_INSTRUCTION_SLOTS_MAX)) {
+		err = -EINVAL;
+		nr_slots = 1;
+	} else if (!muxq_is_short(&head) ||
+		   !muxq_run_short(engine, shared, head.nr_parts, head.flags)) {
+		err = muxq_execute(engine, cookie, &head, shared);
+	}
+	if (err)
+		muxq_refuse(engine, cookie, err);
+
+	for (i = 0; i < nr_slots; i++)
+		WRITE_ONCE(*(u32 *)((u8 *)shared + i * MUXQ_SLOT_SIZE), 0);
+	return nr_slots;
+}
+
+/* The usual instruction: one part of the pool answers a message. */
 static const struct muxq_instruction muxq_short_reply = {
 	.op = MUXQ_OP_SEND,
 	.flags = FINISH,
 	.nr_slots = 1,
 	.nr_parts = 1,
 };
-
-/* Returns false, having done nothing, if there is anything to refuse or queue. */
-static __always_inline bool
-muxq_run_short_reply(struct muxq_engine *engine,
-		     struct muxq_instruction *shared)
-{
-	struct muxq_conn *conn =
-		muxq_conn_find(engine, READ_ONCE(shared->source));
-	struct muxq_machine *machine = engine->machine;
-	struct kvec *part = engine->parts;
-	struct muxq_region *region;
-	struct muxq_block *block;
-	int ret;
-
-	if (unlikely(!conn))
-		return false;
-	block = muxq_block_in_hand(machine, conn, READ_ONCE(shared->data));
-	region = muxq_read_part(machine, shared->parts, part);
-	if (unlikely(!block || !region || READ_ONCE(shared->reserved) ||
-		     !muxq_can_send_now(conn, part->iov_len)))
-		return false;
-
-	ret = muxq_send_parts(conn, part, 1, part->iov_len, NULL);
-	if (likely(ret == (int)part->iov_len)) {
-		muxq_block_put(&machine->pool, block);
-		muxq_conn_credit(conn);
-	} else {
-		muxq_reply_later(conn, READ_ONCE(shared->cookie), block, region,
-				 ret);
-	}
-	WRITE_ONCE(shared->code, 0);
-	return true;
-}
 
 /**
  * muxq_run_instructions() - run those that are ready, up to a ring of them
@@ -239,12 +260,14 @@ void muxq_run_instructions(struct muxq_engine *engine)
 		u32 code = smp_load_acquire(&shared->code);
 
 		if (likely(code == muxq_short_reply.code &&
-			   muxq_run_short_reply(engine, shared)))
+			   muxq_run_short(engine, shared, true, true))) {
+			WRITE_ONCE(shared->code, 0);
 			pos++;
-		else if (code)
+		} else if (code) {
 			pos += muxq_run_one(engine, shared, code);
-		else
+		} else {
 			break;
+		}
 		if (++engine->counts[MUXQ_COUNT_INSTRUCTIONS] %
 			    MUXQ_RESCHED_PERIOD ==
 		    0)
