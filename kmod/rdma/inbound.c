@@ -6,6 +6,12 @@
  */
 #include "rdma.h"
 
+/*
+ * Receives are posted again so many at a time. Fewer than half of the credits, so
+ * that data can take them back to the peer before they need a SEND of their own.
+ */
+#define MUXQ_POST_BATCH (MUXQ_CREDITS / 4)
+
 /* A buffer is just over a page, for which kmalloc() would take two. */
 static struct kmem_cache *muxq_buffers;
 
@@ -51,12 +57,22 @@ static int muxq_receive_create(struct muxq_channel *channel, u32 number)
 	return 0;
 }
 
-static int muxq_post_receive(struct muxq_channel *channel,
-			     struct muxq_receive *receive)
+/* Returns the receive's work request, chained before @next. */
+static struct ib_recv_wr *muxq_receive_chain(struct muxq_channel *channel,
+					     struct muxq_receive *receive,
+					     struct ib_recv_wr *next)
 {
 	ib_dma_sync_single_for_device(channel->device, receive->sge.addr,
 				      MUXQ_RECEIVE_SIZE, DMA_FROM_DEVICE);
-	return ib_post_recv(channel->qp, &receive->wr, NULL);
+	receive->wr.next = next;
+	return &receive->wr;
+}
+
+static int muxq_post_receive(struct muxq_channel *channel,
+			     struct muxq_receive *receive)
+{
+	return ib_post_recv(channel->qp,
+			    muxq_receive_chain(channel, receive, NULL), NULL);
 }
 
 /**
@@ -108,7 +124,8 @@ static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
 				 u32 credits, u32 length)
 {
 	u32 initial = channel->endpoint->peer_credits;
-	u32 spent = channel->inbox_tail - channel->inbox_head + channel->owed;
+	u32 spent =
+		channel->inbox_tail - channel->inbox_reposted + channel->owed;
 
 	if (channel->ended || credits > initial - channel->credits)
 		return false;
@@ -160,22 +177,38 @@ int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 	return 0;
 }
 
+static struct muxq_receive *muxq_inbox_at(struct muxq_channel *channel, u32 pos)
+{
+	return &channel->receives[channel->inbox[pos % MUXQ_CREDITS]];
+}
+
 static struct muxq_receive *muxq_inbox_first(struct muxq_channel *channel)
 {
 	if (channel->inbox_head == channel->inbox_tail)
 		return NULL;
-	return &channel->receives[channel->inbox[channel->inbox_head %
-						 MUXQ_CREDITS]];
+	return muxq_inbox_at(channel, channel->inbox_head);
+}
+
+static void muxq_inbox_repost(struct muxq_channel *channel)
+{
+	struct ib_recv_wr *wr = NULL;
+
+	while (channel->inbox_reposted != channel->inbox_head) {
+		wr = muxq_receive_chain(
+			channel,
+			muxq_inbox_at(channel, channel->inbox_reposted++), wr);
+		channel->owed++;
+	}
+	if (ib_post_recv(channel->qp, wr, NULL))
+		muxq_channel_broken(channel);
 }
 
 static void muxq_inbox_pop(struct muxq_channel *channel)
 {
-	u32 number = channel->inbox[channel->inbox_head++ % MUXQ_CREDITS];
-
-	channel->owed++;
-	if (!channel->error && !channel->ended &&
-	    muxq_post_receive(channel, &channel->receives[number]))
-		muxq_channel_broken(channel);
+	if (++channel->inbox_head - channel->inbox_reposted >=
+		    MUXQ_POST_BATCH &&
+	    !channel->error && !channel->ended)
+		muxq_inbox_repost(channel);
 }
 
 /**

@@ -123,7 +123,8 @@ struct muxq_channel {
 
 	struct muxq_receive receives[MUXQ_RECEIVES];
 	u8 inbox[MUXQ_CREDITS];
-	u32 inbox_head, inbox_tail;
+	/* Those before the head have been read, and wait to be posted again. */
+	u32 inbox_reposted, inbox_head, inbox_tail;
 	u32 owed; /* credits that the peer has not been given back */
 	bool ended; /* the peer has said so */
 
