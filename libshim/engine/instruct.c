@@ -79,9 +79,11 @@ static __always_inline int begin(struct muxq *q, muxq_source source,
 	return unlikely(bad_flags) ? -EINVAL : muxq_check_attached(q, source);
 }
 
-int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
-		 unsigned int count, unsigned int flags, uint64_t cookie,
-		 const struct sockaddr *address, socklen_t length)
+static __always_inline int send_to(struct muxq *q, muxq_source source,
+				   const struct iovec *iov, unsigned int count,
+				   unsigned int flags, uint64_t cookie,
+				   const struct sockaddr *address,
+				   socklen_t length)
 {
 	struct muxq_part parts[MUXQ_PARTS_MAX + 1];
 	struct muxq_draft draft = {
@@ -101,7 +103,14 @@ int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
 	if (address)
 		add_uncopied(&draft, address, length);
 	return add_parts(port, &draft, iov, count, MUXQ_INLINE_MAX) ?:
-		       muxq_submit(port, &draft, flags);
+		       muxq_submit_inline(port, &draft, flags);
+}
+
+int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
+		 unsigned int count, unsigned int flags, uint64_t cookie,
+		 const struct sockaddr *address, socklen_t length)
+{
+	return send_to(q, source, iov, count, flags, cookie, address, length);
 }
 
 static int reach(struct muxq *q, struct muxq_draft draft,
@@ -142,6 +151,9 @@ int muxq_read(struct muxq *q, muxq_source source, const struct iovec *iov,
 int muxq_send(struct muxq *q, muxq_source source, const struct iovec *iov,
 	      unsigned int count, unsigned int flags, uint64_t cookie)
 {
+	/* For the usual one part, the compiler leaves out the loops. */
+	if (likely(count == 1))
+		return send_to(q, source, iov, 1, flags, cookie, NULL, 0);
 	return muxq_send_to(q, source, iov, count, flags, cookie, NULL, 0);
 }
 
@@ -190,7 +202,7 @@ static __always_inline int finish_with(struct muxq_port *port,
 				       muxq_kick_engine(port, draft->source,
 							flags);
 	}
-	return muxq_submit(port, draft, flags);
+	return muxq_submit_inline(port, draft, flags);
 }
 
 /* The application's own finishes end a claim under the concurrency limit. */
