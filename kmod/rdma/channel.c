@@ -261,20 +261,20 @@ static int muxq_drain_cq(struct muxq_channel *channel)
 void muxq_channel_poll(struct muxq_channel *channel)
 {
 	struct muxq_endpoint *endpoint = channel->endpoint;
-	bool connected;
 	int error, err;
 
 	lockdep_assert_held(&endpoint->mutex);
 	if (channel->error)
 		return;
 
-	/* First, so that the CQ then shows all that came before a disconnect. */
-	spin_lock_irq(&endpoint->lock);
-	connected = endpoint->connected;
-	error = endpoint->error;
-	spin_unlock_irq(&endpoint->lock);
+	/*
+	 * First, so that the CQ then shows all that came before a disconnect.
+	 * Pairs with muxq_note_error().
+	 */
+	error = smp_load_acquire(&endpoint->error);
 
-	if (!channel->up && connected) {
+	/* Pairs with muxq_note_established(), for the peer's hello. */
+	if (!channel->up && smp_load_acquire(&endpoint->connected)) {
 		channel->up = true;
 		if (!channel->requested)
 			channel->credits = endpoint->peer_credits;

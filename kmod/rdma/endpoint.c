@@ -33,7 +33,8 @@ void muxq_endpoint_wake(struct muxq_endpoint *endpoint)
 static void muxq_note_error(struct muxq_endpoint *endpoint, int error)
 {
 	spin_lock_irq(&endpoint->lock);
-	WRITE_ONCE(endpoint->error, endpoint->error ?: error);
+	/* Pairs with muxq_channel_poll(). */
+	smp_store_release(&endpoint->error, endpoint->error ?: error);
 	spin_unlock_irq(&endpoint->lock);
 	wake_up_all(&endpoint->wait);
 	muxq_endpoint_wake(endpoint);
@@ -102,9 +103,8 @@ static void muxq_note_established(struct muxq_endpoint *endpoint,
 		}
 		muxq_note_hello(endpoint, &hello);
 	}
-	spin_lock_irq(&endpoint->lock);
-	endpoint->connected = true;
-	spin_unlock_irq(&endpoint->lock);
+	/* Pairs with muxq_channel_poll(). */
+	smp_store_release(&endpoint->connected, true);
 	muxq_endpoint_wake(endpoint);
 }
 

@@ -7,24 +7,6 @@
 #include "rdma.h"
 
 /**
- * muxq_outbound_room() - whether a work request can be posted
- * @channel: the channel
- *
- * Return: 0, -EAGAIN until a completion or an event, or why it never can.
- */
-int muxq_outbound_room(struct muxq_channel *channel)
-{
-	if (channel->ended || channel->end_ticket)
-		return -EPIPE;
-	if (channel->error)
-		return channel->error;
-	if (!channel->up || (channel->unopened && channel->requested) ||
-	    channel->posted - channel->completed == MUXQ_SENDS)
-		return -EAGAIN;
-	return 0;
-}
-
-/**
  * muxq_outbound_post() - post a work request that there is room for
  * @channel: the channel, which is shut on failure
  * @wr: the request
@@ -110,7 +92,8 @@ static u32 muxq_fragment_size(struct muxq_channel *channel, size_t length)
 		    (size_t)MUXQ_FRAGMENT);
 }
 
-static void muxq_gather(u8 *to, const struct kvec *parts, u32 length)
+static __always_inline void muxq_gather(u8 *to, const struct kvec *parts,
+					u32 length)
 {
 	u32 done, piece;
 
@@ -121,8 +104,9 @@ static void muxq_gather(u8 *to, const struct kvec *parts, u32 length)
 }
 
 /* The driver copies it during the call, from an address of the kernel. */
-static int muxq_post_inline(struct muxq_channel *channel,
-			    const struct kvec *parts, u32 length)
+static __always_inline int muxq_post_inline(struct muxq_channel *channel,
+					    const struct kvec *parts,
+					    u32 length)
 {
 	struct muxq_wire_header *header = (void *)channel->scratch;
 	struct ib_sge sge = { (uintptr_t)header, sizeof(*header) + length,

@@ -155,6 +155,24 @@ static inline int muxq_map(struct muxq_channel *channel, const void *address,
 	return ib_dma_mapping_error(channel->device, *dma) ? -ENOMEM : 0;
 }
 
+/**
+ * muxq_outbound_room() - whether a work request can be posted
+ * @channel: the channel
+ *
+ * Return: 0, -EAGAIN until a completion or an event, or why it never can.
+ */
+static inline int muxq_outbound_room(struct muxq_channel *channel)
+{
+	if (channel->ended || channel->end_ticket)
+		return -EPIPE;
+	if (channel->error)
+		return channel->error;
+	if (!channel->up || (channel->unopened && channel->requested) ||
+	    channel->posted - channel->completed == MUXQ_SENDS)
+		return -EAGAIN;
+	return 0;
+}
+
 /* endpoint.c */
 struct muxq_endpoint *muxq_endpoint_create(kuid_t payer);
 void muxq_endpoint_destroy(struct muxq_endpoint *endpoint);
@@ -187,7 +205,6 @@ int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part,
 		      bool *dry);
 
 /* outbound.c */
-int muxq_outbound_room(struct muxq_channel *channel);
 int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 		       struct muxq_send send, bool signal);
 void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket);
