@@ -115,15 +115,16 @@ static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
 	return op->run(conn, order);
 }
 
-static int muxq_execute(struct muxq_engine *engine, u64 cookie,
-			const struct muxq_instruction *head,
-			const struct muxq_instruction *shared)
+static noinline int muxq_execute(struct muxq_engine *engine, u64 cookie,
+				 u32 code,
+				 const struct muxq_instruction *shared)
 {
+	struct muxq_instruction head = { .code = code };
 	struct muxq_order order = {
 		.cookie = cookie,
 		.parts = engine->parts,
 		.regions = engine->regions,
-		.flags = head->flags,
+		.flags = head.flags,
 	};
 	struct muxq_conn *conn;
 	int err;
@@ -135,8 +136,8 @@ static int muxq_execute(struct muxq_engine *engine, u64 cookie,
 	if (err)
 		return err;
 
-	conn->plain = conn->plain && head->op <= MUXQ_OP_SEND;
-	err = muxq_operate(conn, &order, head, shared);
+	conn->plain = conn->plain && head.op <= MUXQ_OP_SEND;
+	err = muxq_operate(conn, &order, &head, shared);
 	/* Even a refused reply finishes its event, or the source would stall. */
 	muxq_order_finish(conn, &order);
 	return err;
@@ -228,7 +229,7 @@ static noinline u32 muxq_run_one(struct muxq_engine *engine,
 		nr_slots = 1;
 	} else if (!muxq_is_short(&head) ||
 		   !muxq_run_short(engine, shared, head.nr_parts, head.flags)) {
-		err = muxq_execute(engine, cookie, &head, shared);
+		err = muxq_execute(engine, cookie, code, shared);
 	}
 	if (err)
 		muxq_refuse(engine, cookie, err);
