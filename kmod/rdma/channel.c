@@ -8,10 +8,18 @@
 /* Its buffers, their slabs' slack, and a guess at the driver's for the queues. */
 #define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 3 + 12) * PAGE_SIZE)
 
-/* Drivers may hold the CQ's lock here, so it can be neither polled nor armed. */
-static void muxq_cq_event(struct ib_cq *cq, void *endpoint)
+/*
+ * Drivers may hold the CQ's lock here, so it can be neither polled nor armed. The
+ * CQ goes before the conn, so this needs no lock of its own.
+ */
+static void muxq_cq_event(struct ib_cq *cq, void *context)
 {
-	muxq_endpoint_wake(endpoint);
+	struct muxq_endpoint *endpoint = context;
+	/* Pairs with muxq_set_conn(). */
+	struct muxq_conn *conn = smp_load_acquire(&endpoint->conn);
+
+	if (conn)
+		muxq_stream_wake(conn);
 }
 
 static int muxq_mapped_create(struct muxq_channel *channel,

@@ -13,7 +13,7 @@
  *   engine->mutex
  *   endpoint->mutex	the cm_id, the role and the channel
  *   the cm_id's own	under which the event handler runs
- *   endpoint->lock	what handlers write, and the way to the conn
+ *   endpoint->lock	the error, the requests, and others' way to the conn
  *
  * Lifetimes
  * =========
@@ -22,7 +22,8 @@
  * conn holds the file. muxq_endpoint_shut() is the one way that the cm_id and
  * the verbs go: on a failure, a detach, a close or the removal of the device.
  * No handler runs after it, and no DMA. The channel's memory stays until the
- * detach, so what has arrived can still be delivered.
+ * detach, so what has arrived can still be delivered. A detach shuts before its
+ * conn is freed, so the CQ's handler reaches the conn with no lock.
  */
 #ifndef _MUXQ_RDMA_H
 #define _MUXQ_RDMA_H
@@ -95,7 +96,7 @@ struct muxq_receive {
 struct muxq_send {
 	u64 dma;
 	u32 length; /* of a mapping of its own, or 0 */
-	enum dma_data_direction direction;
+	u8 direction; /* an enum dma_data_direction */
 	bool bounced;
 };
 

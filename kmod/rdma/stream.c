@@ -109,7 +109,8 @@ static void muxq_set_conn(struct muxq_endpoint *endpoint,
 			  struct muxq_conn *conn)
 {
 	spin_lock_irq(&endpoint->lock);
-	endpoint->conn = conn;
+	/* Pairs with muxq_cq_event(). */
+	smp_store_release(&endpoint->conn, conn);
 	spin_unlock_irq(&endpoint->lock);
 }
 
