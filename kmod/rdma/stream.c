@@ -11,7 +11,12 @@ static struct muxq_channel *muxq_enter(struct muxq_conn *conn)
 {
 	struct muxq_endpoint *endpoint = conn->stream;
 
-	mutex_lock(&endpoint->mutex);
+	/*
+	 * The engine offers the CPU between batches. mutex_lock() would offer it
+	 * at each send, to the driver's thread that the last one has woken.
+	 */
+	if (!mutex_trylock(&endpoint->mutex))
+		mutex_lock(&endpoint->mutex);
 	return endpoint->channel;
 }
 
