@@ -18,6 +18,7 @@
 #include <linux/spinlock.h>
 #include <linux/uio.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 
 #include "muxq_engine_abi.h"
 
@@ -32,14 +33,14 @@ struct muxq_socket {
 struct muxq_thread {
 	wait_queue_head_t wait; /* for the donated thread */
 	atomic_t donated;
+	bool burst; /* a hint: the last stream to call a worker did not come alone */
+	struct work_struct call; /* calls a worker at the end of a burst */
 	u32 keep; /* entries that the holder of the mutex will claim itself */
 	/* For the usual calls, since clearing one costs as much as all the rest. */
 	struct msghdr in, out;
 };
 
-static inline void muxq_thread_init(struct muxq_thread *thread)
-{
-	init_waitqueue_head(&thread->wait);
-}
+void muxq_thread_init(struct muxq_thread *thread);
+void muxq_thread_destroy(struct muxq_thread *thread);
 
 #endif /* _MUXQ_HOST_H */

@@ -156,6 +156,7 @@ void muxq_machine_destroy(struct muxq_machine *machine)
 		struct muxq_engine *engine =
 			machine->engines[--machine->nr_engines];
 
+		muxq_thread_destroy(&engine->thread);
 		mutex_destroy(&engine->mutex);
 		kvfree(engine->conns);
 		kvfree(engine);

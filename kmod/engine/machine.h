@@ -35,6 +35,9 @@
  * pool and by its zero-copy sends. It leaves all three under their locks before
  * it is freed, and if it is on the ready list by then, it is freed from there.
  *
+ * A stream may leave its wake-up to a work item. That holds no conn and takes no
+ * mutex, and is cancelled when its engine is destroyed.
+ *
  * An instruction finds a region under the engine's mutex, and unregistering
  * waits for each mutex. Whatever outlasts the turn holds a reference.
  */

@@ -24,6 +24,35 @@ void muxq_engine_wake(struct muxq_engine *engine)
 	}
 }
 
+static void muxq_thread_call(struct work_struct *work)
+{
+	struct muxq_engine *engine =
+		container_of(work, struct muxq_engine, thread.call);
+
+	/* Whoever has emptied the list sees to what was on it. */
+	if (!llist_empty(&engine->ready))
+		muxq_engine_wake(engine);
+}
+
+/**
+ * muxq_thread_init() - prepare the host's part of an engine
+ * @thread: zeroed
+ */
+void muxq_thread_init(struct muxq_thread *thread)
+{
+	init_waitqueue_head(&thread->wait);
+	INIT_WORK(&thread->call, muxq_thread_call);
+}
+
+/**
+ * muxq_thread_destroy() - undo muxq_thread_init()
+ * @thread: of an engine that has no conns
+ */
+void muxq_thread_destroy(struct muxq_thread *thread)
+{
+	cancel_work_sync(&thread->call);
+}
+
 void muxq_engine_publish(struct muxq_engine *engine)
 {
 	struct muxq_machine *machine = engine->machine;

@@ -65,11 +65,36 @@ int muxq_transport_attach(struct muxq_conn *conn, struct file *file)
  * muxq_stream_wake() - give a conn a turn
  * @conn: a conn whose stream has not been detached
  *
+ * This is muxq_conn_schedule(), with moderation for devices in software. They
+ * complete from unbound work items, one for each connection. A worker that the
+ * first of a burst wakes would preempt the others, and take one message at a
+ * time. So after a burst, the next wake-up takes its place behind those items.
+ * Streams that are ready one at a time, and interrupts, still wake at once.
+ *
  * Context: any.
  */
 void muxq_stream_wake(struct muxq_conn *conn)
 {
-	muxq_conn_schedule(conn);
+	struct muxq_engine *engine = conn->engine;
+	struct muxq_thread *thread = &engine->thread;
+	bool burst = READ_ONCE(thread->burst);
+
+	if (!in_task() || atomic_read(&thread->donated)) {
+		muxq_conn_schedule(conn);
+		return;
+	}
+	/* The barriers are those of muxq_conn_schedule() and muxq_engine_push(). */
+	if (atomic_xchg(&conn->scheduled, 1))
+		return;
+	if (!llist_add(&conn->ready, &engine->ready)) {
+		WRITE_ONCE(thread->burst, true);
+	} else if (!READ_ONCE(engine->busy)) {
+		WRITE_ONCE(thread->burst, false);
+		if (burst)
+			queue_work(system_unbound_wq, &thread->call);
+		else
+			muxq_engine_wake(engine);
+	}
 }
 EXPORT_SYMBOL_GPL(muxq_stream_wake);
 

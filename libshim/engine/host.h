@@ -132,4 +132,8 @@ static inline void muxq_thread_init(struct muxq_thread *thread)
 {
 }
 
+static inline void muxq_thread_destroy(struct muxq_thread *thread)
+{
+}
+
 #endif /* MUXQ_HOST_H */
