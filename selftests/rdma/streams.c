@@ -87,20 +87,47 @@ TEST(a_slow_receiver_holds_the_sender_back_and_loses_nothing)
 	struct muxq *q = open_engine(.buffers = 8);
 	struct ends ends = connect_ends(q, .sharing = MUXQ_ANY_ORDER);
 	char *data = registered(q, TOTAL, 1);
-	struct muxq_event held[8];
+	struct muxq_event held[9];
 	size_t done = 0;
 	int count = 0;
 
 	ASSERT_EQ(0, muxq_send(q, ends.client, PART(data, TOTAL), 1, 0, 0));
 	held[count++] = expect(q, MUXQ_MESSAGE);
 	while (muxq_wait(q, &held[count], 1, 500 * MS) == 1)
-		ASSERT_GT(8, ++count);
+		ASSERT_GE(8, ++count);
+	/* The connections keep none of the pool for themselves. */
+	ASSERT_EQ(8, count);
 	for (int i = 0; i < count; done += held[i++].length) {
 		ASSERT_EQ(MUXQ_MESSAGE, held[i].events);
 		ASSERT_EQ(0, memcmp(held[i].data, data + done, held[i].length));
 		finish(q, &held[i]);
 	}
 	expect_bytes(q, data + done, TOTAL - done);
+}
+
+/* After a burst a work item wakes the worker, and may still be due at the close. */
+TEST(bursts_and_lone_messages_all_wake_a_worker)
+{
+	struct muxq *q = open_engine();
+	struct ends ends[4];
+
+	for (int i = 0; i < 4; i++)
+		ends[i] = connect_ends(q, .sharing = MUXQ_ANY_ORDER);
+	for (int round = 0; round < 60; round++) {
+		int count = round % 3 ? 4 : 1;
+
+		for (int i = 0; i < count; i++)
+			ASSERT_EQ(0,
+				  muxq_send(q, ends[i].client, PART("hello", 5),
+					    1, MUXQ_MORE, 0));
+		for (int i = 0; i < count; i++)
+			ASSERT_TRUE(delivers(q, "hello"));
+	}
+	for (int i = 0; i < 4; i++)
+		ASSERT_EQ(0, muxq_send(q, ends[i].client, PART("hello", 5), 1,
+				       MUXQ_MORE, 0));
+	ASSERT_EQ(0, muxq_flush(q));
+	muxq_close(q);
 }
 
 TEST(a_scatter_takes_the_next_bytes)
