@@ -47,7 +47,7 @@ __poll_t muxq_launcher_poll(struct muxq_team *team)
 
 static int muxq_report(struct muxq_team *team, unsigned long report)
 {
-	if (report & ~MUXQ_REPORT_ALL ||
+	if (report & ~(unsigned long)MUXQ_REPORT_ALL ||
 	    (report & MUXQ_REPORT_CLOCK) == MUXQ_REPORT_CLOCK)
 		return -EINVAL;
 

@@ -45,10 +45,22 @@ static void start_in(struct service *service, const char *name)
 	unsetenv("MUXQ_GANG");
 }
 
-FIXTURE(gangs){};
+static int64_t real_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+FIXTURE(gangs)
+{
+	time_t booted;
+};
 
 FIXTURE_SETUP(gangs)
 {
+	self->booted = time(NULL) - now_ns() / (1000 * MS);
 	ASSERT_EQ(0, set_slots(2, SLOT_US));
 	ASSERT_EQ(0, gang("a", 0, .slot = 0) | gang("b", 0, .slot = 1));
 	start_in(&a, "a");
@@ -61,21 +73,16 @@ FIXTURE_TEARDOWN_PARENT(gangs)
 	eventually(!gang("b", 0, .flags = MUXQ_GANG_REMOVE));
 	must(!set_slots(MUXQ_SLOTS_DEFAULT, MUXQ_SLOT_DEFAULT_US));
 	rmdir(CGROUP);
-}
-
-static int64_t real_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+	must(!clock_settime(
+		CLOCK_REALTIME,
+		&(struct timespec){ self->booted + now_ns() / (1000 * MS) }));
 }
 
 /* Sets the clock to the start of a slot, and makes slots so long that it stays. */
-static void go_to_slot(int slot, int cycles_ahead)
+static void go_to_slot(int slot)
 {
 	time_t seconds = MUXQ_SLOT_MAX_US / 1000000;
-	time_t cycle = time(NULL) / (2 * seconds) + cycles_ahead;
+	time_t cycle = time(NULL) / (2 * seconds);
 
 	must(!clock_settime(CLOCK_REALTIME,
 			    &(struct timespec){ (2 * cycle + slot) * seconds }));
@@ -119,7 +126,7 @@ TEST_F(gangs, an_idle_slot_is_lent_and_comes_back_with_work)
 {
 	struct job *guest, *owner, *parked;
 
-	go_to_slot(0, 1);
+	go_to_slot(0);
 	guest = job_start(&b);
 	eventually(is("a", "idle") && is("b", "running"));
 	owner = job_start(&a);
@@ -141,7 +148,7 @@ TEST_F(gangs, a_gang_that_leaves_frees_its_slot)
 {
 	struct job *owner, *waiting;
 
-	go_to_slot(1, 1);
+	go_to_slot(1);
 	owner = job_start(&b);
 	waiting = job_post(&a);
 	pause_ns(QUIET);
@@ -155,7 +162,7 @@ TEST_F(gangs, a_gang_that_leaves_frees_its_slot)
 
 TEST_F(gangs, gangs_on_different_cpus_run_together)
 {
-	go_to_slot(0, 1);
+	go_to_slot(0);
 	ASSERT_EQ(0, gang("a", 1, .slot = 0) | gang("b", 2, .slot = 0));
 	job_start(&a);
 	job_start(&b);
@@ -213,7 +220,7 @@ TEST_F(gangs, a_launcher_is_told_and_its_job_is_thawed_when_it_dies)
 	ASSERT_EQ(0,
 		  raw_call(team, MUXQ_IOC_GANG_FREEZER, (void *)(long)freezer));
 
-	go_to_slot(0, 1);
+	go_to_slot(0);
 	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY | MUXQ_REPORT_SYNCHRONISED));
 	ASSERT_EQ(1, sysfs("slots/synchronised"));
 	eventually(!readable(team, 0));
