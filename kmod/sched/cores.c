@@ -98,16 +98,52 @@ void muxq_give_up(struct muxq_worker *worker, enum muxq_state state)
 	muxq_set_state(worker, state);
 }
 
-/*
- * The holder may be in the middle of its work. It stays where it is, at idle
- * priority, since most often the core comes back soon. If not, the next period
- * finds it another place.
- */
-static void muxq_evict(struct muxq_worker *worker)
+/* How welcome a stray is on a CPU. */
+enum muxq_welcome {
+	MUXQ_ENTITLED_CORE,
+	MUXQ_BORROWED_CORE,
+	MUXQ_FREE_CPU,
+	MUXQ_OWN_CORE,
+};
+
+static enum muxq_welcome muxq_welcome(struct muxq_group *group,
+				      unsigned int cpu)
 {
-	worker->team->group->evictions++;
-	muxq_give_up(worker, MUXQ_STRAY);
-	worker->demoted = true;
+	struct muxq_group *host = muxq_holding_group(cpu);
+
+	if (host == group)
+		return MUXQ_OWN_CORE;
+	if (!host)
+		return MUXQ_FREE_CPU;
+	return muxq_group_surplus(host) > 0 ? MUXQ_BORROWED_CORE :
+					      MUXQ_ENTITLED_CORE;
+}
+
+/**
+ * muxq_settle_stray() - find a place for a group's worker that has no core
+ * @worker: the worker
+ *
+ * It may hold locks that its group needs, so it moves to one of the group's
+ * cores and has its priority back. Failing that it stays demoted, which counts for
+ * little across cgroups, and so it also goes where it does least harm.
+ */
+void muxq_settle_stray(struct muxq_worker *worker)
+{
+	struct muxq_group *group = worker->team->group;
+	unsigned int cpu, here = task_cpu(worker->task);
+	enum muxq_welcome best = muxq_welcome(group, here);
+
+	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here)
+	{
+		if (worker->immovable || best == MUXQ_OWN_CORE)
+			break;
+		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
+			best = muxq_welcome(group, cpu);
+			worker->move_to = cpu;
+		}
+	}
+	worker->demoted = best != MUXQ_OWN_CORE &&
+			  muxq_group_surplus(group) >= 0;
 	muxq_adjust(worker);
 }
 
@@ -118,12 +154,18 @@ static void muxq_grant(struct muxq_worker *worker, int cpu)
 	bool asleep = worker->state == MUXQ_ASLEEP;
 
 	if (cpu != MUXQ_NO_CORE) {
-		if (muxq_sched.holders[cpu])
-			muxq_evict(muxq_sched.holders[cpu]);
+		struct muxq_worker *evicted = muxq_sched.holders[cpu];
+
+		if (evicted) {
+			evicted->team->group->evictions++;
+			muxq_give_up(evicted, MUXQ_STRAY);
+		}
 		muxq_sched.holders[cpu] = worker;
 		__cpumask_clear_cpu(cpu, &muxq_sched.idle);
 		muxq_bill_change(group, group->cores + 1,
 				 group->claim.entitlement);
+		if (evicted)
+			muxq_settle_stray(evicted);
 	}
 	if (asleep)
 		muxq_set_wanted(team, team->wanted - 1);

@@ -170,52 +170,6 @@ static void muxq_reallot(void)
 			muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
 }
 
-/* How welcome a stray is on a CPU. */
-enum muxq_welcome {
-	MUXQ_ENTITLED_CORE,
-	MUXQ_BORROWED_CORE,
-	MUXQ_FREE_CPU,
-	MUXQ_OWN_CORE,
-};
-
-static enum muxq_welcome muxq_welcome(struct muxq_group *group,
-				      unsigned int cpu)
-{
-	struct muxq_group *host = muxq_holding_group(cpu);
-
-	if (host == group)
-		return MUXQ_OWN_CORE;
-	if (!host)
-		return MUXQ_FREE_CPU;
-	return muxq_group_surplus(host) > 0 ? MUXQ_BORROWED_CORE :
-					      MUXQ_ENTITLED_CORE;
-}
-
-/*
- * A stray may hold locks that its group needs, so it moves to one of the group's
- * cores and has its priority back. Failing that it stays demoted, which counts for
- * little across cgroups, and so it also goes where it does least harm.
- */
-static void muxq_settle_stray(struct muxq_worker *worker)
-{
-	struct muxq_group *group = worker->team->group;
-	unsigned int cpu, here = task_cpu(worker->task);
-	enum muxq_welcome best = muxq_welcome(group, here);
-
-	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here)
-	{
-		if (worker->immovable || best == MUXQ_OWN_CORE)
-			break;
-		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
-			best = muxq_welcome(group, cpu);
-			worker->move_to = cpu;
-		}
-	}
-	worker->demoted = best != MUXQ_OWN_CORE &&
-			  muxq_group_surplus(group) >= 0;
-	muxq_adjust(worker);
-}
-
 /* A group's teams take turns on its cores, as do threads that share no queue. */
 static void muxq_end_turn(struct muxq_worker *holder)
 {

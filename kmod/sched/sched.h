@@ -236,6 +236,7 @@ bool muxq_any_borrowed(void);
 void muxq_set_state(struct muxq_worker *worker, enum muxq_state state);
 void muxq_set_wanted(struct muxq_team *team, u32 wanted);
 void muxq_give_up(struct muxq_worker *worker, enum muxq_state state);
+void muxq_settle_stray(struct muxq_worker *worker);
 bool muxq_hand_over(unsigned int cpu, struct muxq_group *group);
 void muxq_offer(int cpu, struct muxq_group *first);
 void muxq_feed(struct muxq_team *team);

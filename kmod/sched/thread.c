@@ -124,6 +124,7 @@ static void muxq_adjust_next(struct muxq_calls *calls)
 	spin_lock_irq(&muxq_sched.lock);
 	worker->adjusting = false;
 	worker->immovable |= stuck;
+	worker->demoted |= stuck && worker->state == MUXQ_STRAY;
 	if (cpu != MUXQ_NO_CORE) {
 		worker->moved = true;
 		muxq_ask_to_yield(worker);

@@ -14,13 +14,13 @@
 
 #include "services.h"
 
-#define ROUNDS 9
+#define ROUNDS 7
 #define JOB_NS (MS / 2)
 #define BURST_NS (100 * MS)
 #define BURSTS 10
 #define FLOOD_THREADS 16
 #define REQUESTS 1000
-#define REQUEST_GAP_NS (4 * MS)
+#define REQUEST_GAP_NS (10 * MS)
 #define CGROUPS "/sys/fs/cgroup/"
 
 /* Each job is followed by another, until the time in its token. */
