@@ -49,17 +49,21 @@ static int read_own_cpus(struct muxq_member *member)
 	return 0;
 }
 
-int muxq_member_join(struct muxq_member *member, int team, bool in_group)
+int muxq_member_join_at(struct muxq_member *member, int team, bool in_group,
+			void *address)
 {
 	int tries = 1000, err = in_group ? read_own_cpus(member) : 0;
 	void *page;
 
 	if (err)
 		return err;
-	while ((page = mmap(NULL, sizeof(*member->page), PROT_READ, MAP_SHARED,
-			    team, 0)) == MAP_FAILED) {
+	while ((page = mmap(address, sizeof(*member->page), PROT_READ,
+			    MAP_SHARED | (address ? MAP_FIXED : 0), team, 0)) ==
+	       MAP_FAILED) {
 		if (errno != EAGAIN || !tries--)
 			return -errno;
+		/* The failure may have freed the address for anybody. */
+		address = NULL;
 		sched_yield();
 	}
 	member->team = team;

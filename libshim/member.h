@@ -29,8 +29,18 @@ struct muxq_member {
 int muxq_team_open(int device, const char *group, const char *gang,
 		   unsigned int flags);
 
-/* The caller starts with no core. @in_group says whether the team has a group. */
-int muxq_member_join(struct muxq_member *member, int team, bool in_group);
+/*
+ * The caller starts with no core. @in_group says whether the team has a group.
+ * @address is NULL, or a page that the caller gives up, to be mapped over.
+ */
+int muxq_member_join_at(struct muxq_member *member, int team, bool in_group,
+			void *address);
+
+static inline int muxq_member_join(struct muxq_member *member, int team,
+				   bool in_group)
+{
+	return muxq_member_join_at(member, team, in_group, NULL);
+}
 
 /* MUXQ_IOC_WORKER_WAIT, and then goes to the core that it gives. */
 int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
