@@ -115,6 +115,7 @@ build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 	$(call link,-lmuxq)
 
 include tools/examples/parallel.mk
+include tools/muxqctl/muxqctl.mk
 
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 

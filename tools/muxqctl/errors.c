@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "muxqctl.h"
+
+int failure_status = 1;
+const struct command *current_command;
+
+static NORETURN void out_of_memory(void)
+{
+	fputs("muxqctl: out of memory\n", stderr);
+	exit(failure_status);
+}
+
+char *printable(const char *text)
+{
+	char *result = malloc(strlen(text) * strlen("\\xff") + 1), *to = result;
+
+	if (!result)
+		out_of_memory();
+	while (*text) {
+		mbstate_t state = {};
+		wchar_t wide;
+		ssize_t size = mbrtowc(&wide, text, strlen(text), &state);
+
+		if (size > 0 && iswprint(wide)) {
+			to = mempcpy(to, text, size);
+			text += size;
+		} else {
+			to += sprintf(to, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+	*to = '\0';
+	return result;
+}
+
+char *vformat_text(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		out_of_memory();
+	return text;
+}
+
+char *format_text(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = vformat_text(format, args);
+	va_end(args);
+	return text;
+}
+
+static void vsay(const char *format, va_list args)
+{
+	char *raw = vformat_text(format, args), *text = printable(raw);
+
+	fprintf(stderr, "muxqctl: %s\n", text);
+	free(text);
+	free(raw);
+}
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+}
+
+void die(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+	exit(failure_status);
+}
+
+void usage_error(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsay(format, args);
+	va_end(args);
+	if (current_command)
+		fprintf(stderr, "See 'muxqctl %s --help'.\n",
+			current_command->name);
+	else
+		fputs("See 'muxqctl --help'.\n", stderr);
+	exit(2);
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* muxqctl group: the managed CPUs, the period and the groups. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "muxqctl.h"
+
+#define NOT_ADMINISTRATOR \
+	"only an administrator (CAP_SYS_ADMIN) may change CPUs, the period and groups"
+
+struct request {
+	const char *operand;
+	const char *cores, *owner; /* NULL unless given */
+};
+
+/* Returns 0 or an errno, after dealing with those that any change may meet. */
+static int configure(unsigned long command, const void *config)
+{
+	int device, err;
+
+	need_module();
+	device = open(DEVICE, O_RDWR | O_CLOEXEC);
+	if (device < 0 && errno == EACCES)
+		die(NOT_ADMINISTRATOR);
+	if (device < 0)
+		die("cannot open " DEVICE ": %m");
+	err = ioctl(device, command, config) ? errno : 0;
+	if (err == EPERM)
+		die(NOT_ADMINISTRATOR);
+	close(device);
+	return err;
+}
+
+static void explain_missing_cpu(const struct cpus *cpus)
+{
+	const char *list = read_line("/sys/devices/system/cpu/present");
+	struct cpus present;
+
+	if (list && cpus_parse(list, &present) &&
+	    cpus_first_outside(cpus, &present) >= 0)
+		die("there is no CPU %d: this machine has %s",
+		    cpus_first_outside(cpus, &present), list);
+}
+
+static void set_cpus(const struct request *request)
+{
+	const char *list = request->operand;
+	struct cpus cpus = {};
+	struct muxq_cores_config config = {
+		.cpus = (uintptr_t)cpus.set,
+		.cpus_size = sizeof(cpus.set),
+	};
+	int err;
+
+	if (strcmp(list, "none") && (!*list || !cpus_parse(list, &cpus)))
+		usage_error(
+			"'%s' is not 'none' or a list of CPUs below %d, such as 0-3,8",
+			list, MUXQ_MAX_CPUS);
+	err = configure(MUXQ_IOC_SET_CORES, &config);
+	if (err == ENODEV)
+		explain_missing_cpu(&cpus);
+	if (err == ENOSPC)
+		die("too few CPUs: %d would be managed, and the groups are entitled to %u",
+		    cpus_count(&cpus), entitled_cores(NULL));
+	if (err)
+		die("cannot manage CPUs %s: %s", list, strerror(err));
+}
+
+static void set_period(const struct request *request)
+{
+	const char *text = request->operand;
+	struct muxq_cores_config config = {};
+	char *end;
+	double us = strtod(text, &end) * 1000;
+	int err;
+
+	if (*end || text[strspn(text, "0123456789.")] ||
+	    us < MUXQ_PERIOD_MIN_US || us > MUXQ_PERIOD_MAX_US)
+		usage_error(
+			"the period is from %d to %d milliseconds, such as 2.5, not '%s'",
+			MUXQ_PERIOD_MIN_US / 1000, MUXQ_PERIOD_MAX_US / 1000,
+			text);
+	config.period_us = us + 0.5;
+	err = configure(MUXQ_IOC_SET_CORES, &config);
+	if (err)
+		die("cannot set the period: %s", strerror(err));
+}
+
+static struct muxq_group_config group_named(const char *name)
+{
+	struct muxq_group_config config = {};
+
+	check_group_name(name);
+	memcpy(config.name, name, strlen(name));
+	return config;
+}
+
+static NORETURN void explain_shortage(const struct muxq_group_config *config)
+{
+	struct cpus cpus;
+	const char *list = managed_cpus(&cpus);
+
+	die("too few CPUs to entitle '%s' to %u: %d managed (%s), and other groups are entitled to %u",
+	    config->name, config->entitlement, cpus_count(&cpus), list,
+	    entitled_cores(config->name));
+}
+
+static void set_group(const struct request *request)
+{
+	struct muxq_group_config config = group_named(request->operand);
+	uint64_t cores = 0, owner = geteuid();
+	int err;
+
+	group_number(config.name, "entitlement", &cores);
+	group_number(config.name, "owner", &owner);
+	if (request->cores &&
+	    !parse_number(request->cores, MUXQ_MAX_CPUS, &cores))
+		usage_error(
+			"--cores takes a whole number from 0 to %d, not '%s'",
+			MUXQ_MAX_CPUS, request->cores);
+	config.entitlement = cores;
+	config.owner = request->owner ? parse_user(request->owner) : owner;
+
+	err = configure(MUXQ_IOC_SET_GROUP, &config);
+	if (err == ENOSPC)
+		explain_shortage(&config);
+	if (err == EMFILE)
+		die("cannot make '%s': there are %d groups, which is the limit",
+		    config.name, MUXQ_GROUPS_MAX);
+	if (err)
+		die("cannot set group '%s': %s", config.name, strerror(err));
+}
+
+static void remove_group(const struct request *request)
+{
+	struct muxq_group_config config = group_named(request->operand);
+	uint64_t workers;
+	int err;
+
+	config.flags = MUXQ_GROUP_REMOVE;
+	err = configure(MUXQ_IOC_SET_GROUP, &config);
+	if (err == ENOENT)
+		die("there is no group '%s'", config.name);
+	if (err == EBUSY && group_number(config.name, "workers", &workers))
+		die("group '%s' is in use (workers: %" PRIu64
+		    "): end its programs first",
+		    config.name, workers);
+	if (err)
+		die("cannot remove group '%s': %s", config.name, strerror(err));
+}
+
+static const struct action {
+	const char *name, *operand;
+	void (*run)(const struct request *request);
+} actions[] = {
+	{ "cpus", "LIST", set_cpus },
+	{ "period", "MS", set_period },
+	{ "set", "NAME", set_group },
+	{ "remove", "NAME", remove_group },
+};
+
+static const struct action *find_action(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
+		if (!strcmp(name, actions[i].name))
+			return &actions[i];
+	usage_error("'%s' is not cpus, period, set or remove", name);
+}
+
+static int group_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "cores", required_argument, NULL, 'c' },
+		{ "owner", required_argument, NULL, 'o' },
+		HELP_OPTION,
+		{},
+	};
+	const struct action *action;
+	struct request request = {};
+	int option;
+
+	while ((option = next_option(argc, argv, options, false)) != -1) {
+		if (option == 'c')
+			request.cores = optarg;
+		else
+			request.owner = optarg;
+	}
+	action = optind < argc ? find_action(argv[optind]) : NULL;
+	if ((request.cores || request.owner) &&
+	    (!action || action->run != set_group))
+		usage_error("--cores and --owner go with 'set'");
+	if (!action) {
+		need_module();
+		group_list();
+		return 0;
+	}
+	if (argc - optind != 2)
+		usage_error("'%s' takes one %s", action->name, action->operand);
+	request.operand = argv[optind + 1];
+	action->run(&request);
+	return 0;
+}
+
+const struct command group_command = {
+	.name = "group",
+	.summary =
+		"Show or set the managed CPUs, and the groups that share them",
+	.help = "Usage: muxqctl group\n"
+		"       muxqctl group cpus LIST\n"
+		"       muxqctl group period MS\n"
+		"       muxqctl group set NAME [--cores N] [--owner USER]\n"
+		"       muxqctl group remove NAME\n"
+		"\n"
+		"Shows the managed CPUs, the period and each group. An administrator may\n"
+		"change them:\n"
+		"\n"
+		"  cpus     the CPUs that groups share, such as 0-3,8, or none\n"
+		"  period   how often cores are shared out: 1 to 1000 ms, such as 2.5\n"
+		"  set      make or change a group; what is not given stays as it is\n"
+		"           --cores N     the cores it is entitled to; at first 0\n"
+		"           --owner USER  who may run programs in it; at first you\n"
+		"  remove   remove a group that no program uses\n",
+	.run = group_main,
+};

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* What sysfs says of the module. A group may be removed between any two reads. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "muxqctl.h"
+
+bool module_is_loaded(void)
+{
+	return !access(SYSFS, F_OK);
+}
+
+void need_module(void)
+{
+	if (!module_is_loaded())
+		die(NO_MODULE);
+}
+
+static char *vread_line(const char *format, va_list args)
+{
+	char *path = vformat_text(format, args), *line = NULL;
+	FILE *file = fopen(path, "re");
+	size_t size = 0;
+
+	if (file && getline(&line, &size, file) >= 0) {
+		line[strcspn(line, "\n")] = '\0';
+	} else {
+		bool empty = file && feof(file);
+
+		if (!empty && errno != ENOENT && errno != ENODEV)
+			die("cannot read %s: %m", path);
+		free(line);
+		line = empty ? format_text("%s", "") : NULL;
+	}
+	if (file)
+		fclose(file);
+	free(path);
+	return line;
+}
+
+char *read_line(const char *format, ...)
+{
+	va_list args;
+	char *line;
+
+	va_start(args, format);
+	line = vread_line(format, args);
+	va_end(args);
+	return line;
+}
+
+bool read_number(uint64_t *value, const char *format, ...)
+{
+	va_list args;
+	char *line;
+
+	va_start(args, format);
+	line = vread_line(format, args);
+	va_end(args);
+	if (!line)
+		return false;
+	if (!parse_number(line, UINT64_MAX, value))
+		die("sysfs has '%s' in place of a number", line);
+	free(line);
+	return true;
+}
+
+bool group_number(const char *group, const char *file, uint64_t *value)
+{
+	return read_number(value, SYSFS "/groups/%s/%s", group, file);
+}
+
+static int is_group(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+char **group_names(void)
+{
+	struct dirent **entries;
+	int count = scandir(SYSFS "/groups", &entries, is_group, versionsort);
+	char **names = count < 0 ? NULL : calloc(count + 1, sizeof(*names));
+
+	if (!names)
+		die("cannot list " SYSFS "/groups: %m");
+	for (int i = 0; i < count; i++) {
+		names[i] = format_text("%s", entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return names;
+}
+
+const char *managed_cpus(struct cpus *cpus)
+{
+	const char *list = read_line(SYSFS "/cores/cpus");
+
+	if (!list || !cpus_parse(list, cpus))
+		die("cannot read " SYSFS "/cores/cpus");
+	return *list ? list : "none";
+}
+
+unsigned int entitled_cores(const char *except)
+{
+	char **names = group_names();
+	unsigned int total = 0;
+	uint64_t cores;
+
+	for (char **name = names; *name; name++) {
+		if (strcmp(*name, except ?: "") &&
+		    group_number(*name, "entitlement", &cores))
+			total += cores;
+		free(*name);
+	}
+	free(names);
+	return total;
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands share. A helper that fails says why, and exits. */
+#ifndef MUXQCTL_H
+#define MUXQCTL_H
+
+#include <getopt.h>
+#include <member.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define PRINTF(n) __attribute__((format(printf, n, n + 1)))
+#define NORETURN __attribute__((noreturn))
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *help;
+	/* argv[0] is the subcommand. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command group_command, run_command;
+
+/* errors.c: messages may quote anything, and cannot steer the terminal. */
+/* The status of die(): 1, unless a subcommand needs another. */
+extern int failure_status;
+/* NULL until one is chosen. */
+extern const struct command *current_command;
+
+void say(const char *format, ...) PRINTF(1);
+void die(const char *format, ...) PRINTF(1) NORETURN;
+void usage_error(const char *format, ...) PRINTF(1) NORETURN;
+/* These return allocated strings. */
+char *printable(const char *text);
+char *format_text(const char *format, ...) PRINTF(1);
+char *vformat_text(const char *format, va_list args);
+
+/* args.c */
+#define HELP_OPTION                            \
+	{                                      \
+		"help", no_argument, NULL, 'h' \
+	}
+/* getopt_long() that deals with --help and mistakes. @in_order stops at an operand. */
+int next_option(int argc, char **argv, const struct option *options,
+		bool in_order);
+/* Reads decimal digits at *@text and steps over them, unless they exceed @max. */
+bool scan_number(const char **text, uint64_t max, uint64_t *value);
+bool parse_number(const char *text, uint64_t max, uint64_t *value);
+void check_group_name(const char *name);
+uid_t parse_user(const char *text);
+/* Allocated. The number, for a user with no name. */
+char *user_name(uid_t uid);
+
+/* cpus.c */
+struct cpus {
+	cpu_set_t set[MUXQ_MAX_CPUS / CPU_SETSIZE];
+};
+
+/* A list such as "0-3,8". An empty one has no CPUs. */
+bool cpus_parse(const char *list, struct cpus *cpus);
+int cpus_count(const struct cpus *cpus);
+/* The lowest CPU of @cpus that @others lacks, or -1. */
+int cpus_first_outside(const struct cpus *cpus, const struct cpus *others);
+
+/* module.c */
+#define DEVICE "/dev/muxq"
+#define SYSFS "/sys/kernel/muxq"
+#define NO_MODULE "the muxq module is not loaded"
+
+bool module_is_loaded(void);
+void need_module(void);
+/* The file's one line, allocated, or NULL if there is no such file. */
+char *read_line(const char *format, ...) PRINTF(1);
+/* Returns false if there is no such file. */
+bool read_number(uint64_t *value, const char *format, ...) PRINTF(2);
+/* A figure of a group, unless the group does not exist. */
+bool group_number(const char *group, const char *file, uint64_t *value);
+/* Sorted, and ending with NULL. */
+char **group_names(void);
+/* The managed CPUs. Returns their list for messages. */
+const char *managed_cpus(struct cpus *cpus);
+/* The cores that all groups but @except, which may be NULL, are entitled to. */
+unsigned int entitled_cores(const char *except);
+
+/* group_list.c */
+void group_list(void);
+
+#endif /* MUXQCTL_H */
