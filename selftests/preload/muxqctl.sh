@@ -1,0 +1,151 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# muxqctl group and muxqctl run, and what they refuse.
+# shellcheck disable=SC2317,SC2016
+set -u
+. selftests/lib/tap.sh
+. selftests/lib/ranks.sh
+
+chmod 755 "$work"
+mkdir "$work"/{bin,lib}
+cp build/bin/muxqctl "$work/bin"
+cp build/lib/libmuxq_preload.so "$work/lib"
+ctl=$work/bin/muxqctl
+preload=$work/lib/libmuxq_preload.so
+sys=/sys/kernel/muxq
+nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
+
+# Whether the rest of the arguments succeeds, and prints something like $1.
+prints() {
+	"${@:2}" >"$work/out" 2>&1 && says "$work/out" "$1"
+}
+
+# Whether muxqctl group, with the rest of the arguments, leaves $2 in the file $1.
+sets() {
+	$ctl group "${@:3}" && says "$sys/$1" "^$2"$'\n$'
+}
+
+helps() {
+	prints 'group.*run' "$ctl" --help &&
+		prints 'group set NAME' "$ctl" group set --help &&
+		prints 'Usage: muxqctl run' "$ctl" run --help
+}
+
+# Whether each of the arguments after the first two is a bad last word for $2.
+rejects() {
+	local word
+
+	for word in "${@:3}"; do
+		# shellcheck disable=SC2086
+		fails 2 "$1" "$ctl" $2 "$word" || return
+	done
+}
+
+makes_a_group() {
+	sets groups/web/entitlement 0 set web && says "$sys"/groups/web/owner '^0'
+}
+
+keeps_the_other_field() {
+	sets groups/db/owner 65534 set db --cores 1 --owner nobody &&
+		sets groups/db/entitlement 1 set db --owner 4242 &&
+		sets groups/db/owner 4242 set --cores=1 db
+}
+
+needs_an_administrator() {
+	fails 1 'only an administrator' "${nobody[@]}" "$ctl" group cpus 0 &&
+		fails 1 'only an administrator' \
+			setpriv --bounding-set -sys_admin "$ctl" group remove db
+}
+
+passes_signals() {
+	local pid
+
+	$ctl run --group web -- sleep 60 &
+	pid=$!
+	until [ "$(</proc/"$pid"/comm)" = sleep ]; do
+		kill -0 "$pid" || return
+	done
+	fails 1 "'web' is in use \(workers: 0\)" "$ctl" group remove web || return
+	kill -TERM "$pid"
+	wait "$pid"
+	[ $? = 143 ]
+}
+
+# The shell's read waits in pselect(), and so makes it a worker.
+joins() {
+	prints '^1' "$ctl" run "${@:2}" -- bash -c \
+		'read -rt 0.01 <>"$0"; read -r n <"$1"; echo "$n"' "$work/fifo" "$sys/$1/workers"
+}
+
+refuses_a_bad_path() {
+	mkdir "$work/a b"
+	cp -r "$work"/{bin,lib} "$work/a b"
+	fails 125 'cannot preload .*/a b/' "$work/a b/bin/muxqctl" run --cosched true &&
+		rm -r "$work/a b/lib" &&
+		fails 125 'cannot find libmuxq_preload.so' "$work/a b/bin/muxqctl" run --cosched true
+}
+
+removes() {
+	$ctl group remove web && $ctl group remove db && [ ! -e "$sys"/groups/web ] &&
+		sets cores/cpus '' cpus none && sets cores/period_us 10000 period 10 &&
+		prints 'CPUs: none .*no groups' "$ctl" group
+}
+
+without_the_module() {
+	local status=0
+
+	[ ! -d /sys/module/muxq_rdma ] || rmmod muxq_rdma
+	rmmod muxq || return
+	fails 1 'module is not loaded' "$ctl" group &&
+		fails 1 'module is not loaded' "$ctl" group set web &&
+		fails 7 $'^muxqctl: [^\n]* runs unmanaged\n$' \
+			"$ctl" run --group web -- sh -c '/bin/true; /bin/true; exit 7' &&
+		prints $'^142\n$' env MUXQ_GROUP=web LD_PRELOAD="$preload" \
+			bash -c 'read -rt 0.01 <>"$0"; echo $?' "$work/fifo" || status=1
+	insmod "$MUXQ_MODULE" && return "$status"
+}
+
+mkfifo "$work/fifo"
+check "helps" helps
+check "needs a command" fails 2 'name a command' "$ctl"
+check "quotes control characters" fails 2 "no command 'a.x1b.2J'" "$ctl" $'a\e[2J'
+check "rejects options" rejects 'no option|needs a value|go with' group --what --cores --cores=1
+check "rejects a missing operand" fails 2 "'set' takes one NAME" "$ctl" group set
+check "rejects lists" rejects 'list of CPUs' 'group cpus' '' 1-0 0, 8192
+check "rejects periods" rejects 'from 1 to 1000' 'group period' 0.5 2,5 nan
+check "rejects names" rejects 'cannot name' 'group set' .a a/b "$(printf %032d 0)"
+check "rejects counts" rejects 'whole number' 'group set a --cores' 1.5 18446744073709551617
+check "rejects users" rejects 'no user' 'group set a --owner' no-such-user
+
+check "sets the CPUs" sets cores/cpus 0-1 cpus 1,0
+check "sets the period" sets cores/period_us 2500 period 2.5
+check "makes a group" makes_a_group
+check "keeps the other field" keeps_the_other_field
+check "lists for anyone" prints \
+	$'CPUs: 0-1 \\(2, of which 1 entitled\\)\nPeriod: 2.5 ms.*\ndb +4242 +1 +0 .*\nweb +root +0 ' \
+	"${nobody[@]}" "$ctl" group
+check "refuses a missing CPU" fails 1 'no CPU 9: this machine has 0-1' "$ctl" group cpus 0,9
+check "refuses too many cores" fails 1 "'web' to 2: 2 managed \(0-1\), .* entitled to 1" \
+	"$ctl" group set web --cores 2
+check "refuses too few CPUs" fails 1 '0 would be managed, .* entitled to 1' "$ctl" group cpus none
+check "refuses to remove what is not there" fails 1 "no group 'a'" "$ctl" group remove a
+check "needs an administrator" needs_an_administrator
+
+check "run needs a command" fails 2 'name a command to run' "$ctl" run --cosched
+check "run needs the group" fails 125 "no group 'a'" "$ctl" run --group a true
+check "run needs to own it" fails 125 'belongs to 4242, and you are root' "$ctl" run --group db true
+check "run needs the device" fails 125 '/dev/muxq: Permission' "${nobody[@]}" "$ctl" run --cosched true
+check "run cannot execute" fails 126 'Permission denied' "$ctl" run --cosched /etc/passwd
+check "run cannot find" fails 127 'No such file' "$ctl" run --cosched no-such-program
+check "run passes the status on" fails 3 '^$' "$ctl" run --group web sh -c 'exit 3'
+check "run passes signals on" passes_signals
+check "run adds to the environment, once" prints "^web 1 libm.so.6:$preload"$'\n$' \
+	env LD_PRELOAD=libm.so.6 "$ctl" run --group web "$ctl" run --cosched \
+	sh -c 'echo $MUXQ_GROUP $MUXQ_COSCHED $LD_PRELOAD'
+check "run joins a group" joins groups/web --group web
+check "run coschedules" joins cosched --cosched
+check "run refuses a bad path" refuses_a_bad_path
+check "removes everything" removes
+check "without the module" without_the_module
+finish
