@@ -242,6 +242,7 @@ void bench_cost(void);
 void bench_kv(void);
 void bench_locks(void);
 void bench_messages(void);
+void bench_preload(void);
 void bench_rdma(void);
 void bench_ring(void);
 void bench_scale(void);

@@ -19,6 +19,7 @@ static const struct {
 	{ "kv", bench_kv },
 	{ "locks", bench_locks },
 	{ "messages", bench_messages },
+	{ "preload", bench_preload },
 	{ "rdma", bench_rdma },
 	{ "ring", bench_ring },
 	{ "scale", bench_scale },
