@@ -133,8 +133,7 @@ void muxq_settle_stray(struct muxq_worker *worker)
 	unsigned int cpu, here = task_cpu(worker->task);
 	enum muxq_welcome best = muxq_welcome(group, here);
 
-	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here)
-	{
+	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here) {
 		if (worker->immovable || best == MUXQ_OWN_CORE)
 			break;
 		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
@@ -327,11 +326,9 @@ static bool muxq_reclaim(struct muxq_team *team)
 	if (muxq_group_surplus(team->group) >= 0 || !muxq_any_borrowed())
 		return false;
 	cpumask_clear(&borrowed);
-	for_each_cpu_andnot(
-		cpu, &muxq_sched.usable,
-		&muxq_sched
-			 .idle) if (muxq_group_surplus(muxq_holding_group(cpu)) >
-				    0) __cpumask_set_cpu(cpu, &borrowed);
+	for_each_cpu_andnot(cpu, &muxq_sched.usable, &muxq_sched.idle)
+		if (muxq_group_surplus(muxq_holding_group(cpu)) > 0)
+			__cpumask_set_cpu(cpu, &borrowed);
 	return muxq_feed_from(team, &borrowed);
 }
 

@@ -122,11 +122,11 @@ static void muxq_weigh_others(void)
 	for_each_possible_cpu(cpu)
 		per_cpu(muxq_load, cpu) = 0;
 	rcu_read_lock();
-	for_each_process_thread(process, task) if (task_is_running(task) &&
-						   task != current &&
-						   !muxq_is_boostable(task))
-		per_cpu(muxq_load, task_cpu(task)) +=
-		READ_ONCE(task->se.load.weight);
+	for_each_process_thread(process, task)
+		if (task_is_running(task) && task != current &&
+		    !muxq_is_boostable(task))
+			per_cpu(muxq_load, task_cpu(task)) +=
+				READ_ONCE(task->se.load.weight);
 	rcu_read_unlock();
 }
 

@@ -152,8 +152,7 @@ static void muxq_reallot(void)
 	struct muxq_claim **owners = muxq_sched.board.owners;
 	unsigned int cpu, pass;
 
-	for_each_cpu(cpu, &muxq_sched.usable)
-	{
+	for_each_cpu(cpu, &muxq_sched.usable) {
 		struct muxq_group *group = muxq_holding_group(cpu);
 
 		owners[cpu] = group ? &group->claim : NULL;
@@ -162,12 +161,10 @@ static void muxq_reallot(void)
 
 	/* A worker that the first pass evicts may be meant for another core. */
 	for (pass = 0; pass < 2; pass++)
-		for_each_cpu(
-			cpu,
-			&muxq_sched.usable) if (owners[cpu] &&
-						muxq_group_of(owners[cpu]) !=
-							muxq_holding_group(cpu))
-			muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
+		for_each_cpu(cpu, &muxq_sched.usable)
+			if (owners[cpu] && muxq_group_of(owners[cpu]) !=
+						   muxq_holding_group(cpu))
+				muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
 }
 
 /* A group's teams take turns on its cores, as do threads that share no queue. */

@@ -76,8 +76,8 @@ static void muxq_place(struct muxq_board *board, bool beyond_share)
 		claim = board->claims[i];
 		if (claim->placed >= claim->share)
 			continue;
-		for_each_and_bit(cpu, board->loose, claim->cpus, board->nr_cpus)
-		{
+		for_each_and_bit(cpu, board->loose, claim->cpus,
+				 board->nr_cpus) {
 			muxq_assign(board, cpu, claim);
 			if (claim->placed == claim->share)
 				break;
@@ -99,8 +99,7 @@ static bool muxq_displace(struct muxq_board *board, struct muxq_claim *claim)
 	struct muxq_claim *victim = claim;
 	u32 cpu, best = 0, spare = board->nr_cpus;
 
-	for_each_and_bit(cpu, board->usable, claim->cpus, board->nr_cpus)
-	{
+	for_each_and_bit(cpu, board->usable, claim->cpus, board->nr_cpus) {
 		struct muxq_claim *owner = board->owners[cpu];
 
 		if (test_bit(cpu, board->loose)) {

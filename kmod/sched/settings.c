@@ -151,8 +151,9 @@ static bool muxq_cpuset_has(struct task_struct *task, unsigned int cpu)
 
 	if (!pid_alive(task))
 		return false;
-	for_each_thread(task,
-			other) if (muxq_vouches(other, task, cpu)) return true;
+	for_each_thread(task, other)
+		if (muxq_vouches(other, task, cpu))
+			return true;
 	return muxq_vouches(rcu_dereference(task->real_parent), task, cpu);
 }
 

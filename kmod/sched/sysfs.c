@@ -78,10 +78,9 @@ static ssize_t muxq_cpus_show(struct muxq_group *group, char *buf)
 	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
 		return -ENOMEM;
 	spin_lock_irq(&muxq_sched.lock);
-	for_each_cpu(cpu,
-		     &muxq_sched.managed) if (!group ||
-					      muxq_holding_group(cpu) == group)
-		__cpumask_set_cpu(cpu, cpus);
+	for_each_cpu(cpu, &muxq_sched.managed)
+		if (!group || muxq_holding_group(cpu) == group)
+			__cpumask_set_cpu(cpu, cpus);
 	spin_unlock_irq(&muxq_sched.lock);
 
 	length = sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));

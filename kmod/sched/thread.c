@@ -51,9 +51,9 @@ void muxq_call_thread(enum muxq_chore chore)
 	unsigned int cpu = smp_processor_id(), other;
 
 	if (muxq_sched.holders[cpu]) {
-		for_each_cpu(
-			other,
-			&muxq_open_cpus) if (!muxq_sched.holders[other]) break;
+		for_each_cpu(other, &muxq_open_cpus)
+			if (!muxq_sched.holders[other])
+				break;
 		cpu = other < nr_cpu_ids ? other : cpu;
 	}
 	cpu = muxq_open_cpu(cpu);

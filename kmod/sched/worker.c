@@ -74,8 +74,7 @@ void muxq_team_refresh(struct muxq_team *team)
 	}
 
 	/* Those that have slept longest. The next refresh will take others. */
-	list_for_each_entry_reverse(worker, &team->workers[MUXQ_ASLEEP], link)
-	{
+	list_for_each_entry_reverse(worker, &team->workers[MUXQ_ASLEEP], link) {
 		if (!team->wanted || !left--)
 			break;
 		wake_up_process(worker->task);

@@ -239,6 +239,8 @@ void bench_allocator(void);
 void bench_cores(void);
 void bench_cosched(void);
 void bench_cost(void);
+void bench_gang(void);
+void bench_gang_job(void);
 void bench_kv(void);
 void bench_locks(void);
 void bench_messages(void);

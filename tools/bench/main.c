@@ -12,6 +12,8 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } benchmarks[] = {
+	{ "gang", bench_gang },
+	{ "gang-job", bench_gang_job },
 	{ "allocator", bench_allocator },
 	{ "cores", bench_cores },
 	{ "cosched", bench_cosched },

@@ -12,7 +12,7 @@
 
 #include "services.h"
 
-static double rounds_per_ns;
+double work_rate;
 
 static __attribute__((noinline)) void work_rounds(long rounds)
 {
@@ -37,12 +37,12 @@ void work_calibrate(void)
 		work_rounds(ROUNDS);
 		rates[i] = (double)ROUNDS / (now_ns() - start);
 	}
-	rounds_per_ns = quantile(rates, ARRAY_SIZE(rates), 0.5);
+	work_rate = quantile(rates, ARRAY_SIZE(rates), 0.5);
 }
 
 void work(int64_t ns)
 {
-	work_rounds(ns * rounds_per_ns);
+	work_rounds(ns * work_rate);
 }
 
 int64_t cpu_time_ns(pthread_t thread)

@@ -8,6 +8,7 @@
 #include "bench.h"
 
 /* A fixed amount of computing, which takes @ns on a CPU of its own. */
+extern double work_rate;
 void work_calibrate(void);
 void work(int64_t ns);
 int64_t cpu_time_ns(pthread_t thread);

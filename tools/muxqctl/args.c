@@ -49,15 +49,29 @@ bool parse_number(const char *text, uint64_t max, uint64_t *value)
 	return scan_number(&text, max, value) && !*text;
 }
 
-void check_group_name(const char *name)
+void check_name(const char *kind, const char *name)
 {
 	size_t length = strlen(name);
 
 	if (!length || length >= MUXQ_NAME_SIZE ||
 	    strspn(name, NAME_CHARACTERS) < length || strchr("-.", name[0]))
 		usage_error(
-			"'%s' cannot name a group: use 1 to %d letters, digits, '_', '-' and '.', and start with neither '-' nor '.'",
-			name, MUXQ_NAME_SIZE - 1);
+			"'%s' cannot name a %s: use 1 to %d letters, digits, '_', '-' and '.', and start with neither '-' nor '.'",
+			name, kind, MUXQ_NAME_SIZE - 1);
+}
+
+uint32_t parse_ms(const char *what, const char *text, uint32_t min_us,
+		  uint32_t max_us)
+{
+	char *end;
+	double us = strtod(text, &end) * 1000;
+
+	if (*end || text[strspn(text, "0123456789.")] || us < min_us ||
+	    us > max_us)
+		usage_error(
+			"%s is from %u to %u milliseconds, such as 2.5, not '%s'",
+			what, min_us / 1000, max_us / 1000, text);
+	return us + 0.5;
 }
 
 /* As for chown, a name comes before a number. */

@@ -36,11 +36,16 @@ int cpus_count(const struct cpus *cpus)
 	return CPU_COUNT_S(sizeof(cpus->set), cpus->set);
 }
 
-int cpus_first_outside(const struct cpus *cpus, const struct cpus *others)
+void cpus_check_present(const struct cpus *cpus)
 {
+	const char *list = read_line("/sys/devices/system/cpu/present");
+	struct cpus present;
+
+	if (!list || !cpus_parse(list, &present))
+		return;
 	for (int cpu = 0; cpu < MUXQ_MAX_CPUS; cpu++)
 		if (CPU_ISSET_S(cpu, sizeof(cpus->set), cpus->set) &&
-		    !CPU_ISSET_S(cpu, sizeof(others->set), others->set))
-			return cpu;
-	return -1;
+		    !CPU_ISSET_S(cpu, sizeof(present.set), present.set))
+			die("there is no CPU %d: this machine has %s", cpu,
+			    list);
 }

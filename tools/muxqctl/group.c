@@ -1,51 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* muxqctl group: the managed CPUs, the period and the groups. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "muxqctl.h"
-
-#define NOT_ADMINISTRATOR \
-	"only an administrator (CAP_SYS_ADMIN) may change CPUs, the period and groups"
 
 struct request {
 	const char *operand;
 	const char *cores, *owner; /* NULL unless given */
 };
-
-/* Returns 0 or an errno, after dealing with those that any change may meet. */
-static int configure(unsigned long command, const void *config)
-{
-	int device, err;
-
-	need_module();
-	device = open(DEVICE, O_RDWR | O_CLOEXEC);
-	if (device < 0 && errno == EACCES)
-		die(NOT_ADMINISTRATOR);
-	if (device < 0)
-		die("cannot open " DEVICE ": %m");
-	err = ioctl(device, command, config) ? errno : 0;
-	if (err == EPERM)
-		die(NOT_ADMINISTRATOR);
-	close(device);
-	return err;
-}
-
-static void explain_missing_cpu(const struct cpus *cpus)
-{
-	const char *list = read_line("/sys/devices/system/cpu/present");
-	struct cpus present;
-
-	if (list && cpus_parse(list, &present) &&
-	    cpus_first_outside(cpus, &present) >= 0)
-		die("there is no CPU %d: this machine has %s",
-		    cpus_first_outside(cpus, &present), list);
-}
 
 static void set_cpus(const struct request *request)
 {
@@ -63,7 +28,7 @@ static void set_cpus(const struct request *request)
 			list, MUXQ_MAX_CPUS);
 	err = configure(MUXQ_IOC_SET_CORES, &config);
 	if (err == ENODEV)
-		explain_missing_cpu(&cpus);
+		cpus_check_present(&cpus);
 	if (err == ENOSPC)
 		die("too few CPUs: %d would be managed, and the groups are entitled to %u",
 		    cpus_count(&cpus), entitled_cores(NULL));
@@ -73,20 +38,12 @@ static void set_cpus(const struct request *request)
 
 static void set_period(const struct request *request)
 {
-	const char *text = request->operand;
-	struct muxq_cores_config config = {};
-	char *end;
-	double us = strtod(text, &end) * 1000;
-	int err;
+	struct muxq_cores_config config = {
+		.period_us = parse_ms("the period", request->operand,
+				      MUXQ_PERIOD_MIN_US, MUXQ_PERIOD_MAX_US),
+	};
+	int err = configure(MUXQ_IOC_SET_CORES, &config);
 
-	if (*end || text[strspn(text, "0123456789.")] ||
-	    us < MUXQ_PERIOD_MIN_US || us > MUXQ_PERIOD_MAX_US)
-		usage_error(
-			"the period is from %d to %d milliseconds, such as 2.5, not '%s'",
-			MUXQ_PERIOD_MIN_US / 1000, MUXQ_PERIOD_MAX_US / 1000,
-			text);
-	config.period_us = us + 0.5;
-	err = configure(MUXQ_IOC_SET_CORES, &config);
 	if (err)
 		die("cannot set the period: %s", strerror(err));
 }
@@ -95,7 +52,7 @@ static struct muxq_group_config group_named(const char *name)
 {
 	struct muxq_group_config config = {};
 
-	check_group_name(name);
+	check_name("group", name);
 	memcpy(config.name, name, strlen(name));
 	return config;
 }

@@ -8,6 +8,7 @@
 
 static const struct command *const commands[] = {
 	&group_command,
+	&gang_command,
 	&run_command,
 };
 

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* What sysfs says of the module. A group may be removed between any two reads. */
+/* The device, and what sysfs says. A group or a gang may be removed between any two reads. */
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "muxqctl.h"
+
+#define NOT_ADMINISTRATOR \
+	"only an administrator (CAP_SYS_ADMIN) may make that change"
 
 bool module_is_loaded(void)
 {
@@ -18,6 +23,30 @@ void need_module(void)
 {
 	if (!module_is_loaded())
 		die(NO_MODULE);
+}
+
+int open_device(void)
+{
+	int device = open(DEVICE, O_RDWR | O_CLOEXEC);
+
+	if (device < 0)
+		die("cannot open " DEVICE ": %m");
+	return device;
+}
+
+int configure(unsigned long command, const void *config)
+{
+	int device, err;
+
+	need_module();
+	if (access(DEVICE, W_OK) && errno == EACCES)
+		die(NOT_ADMINISTRATOR);
+	device = open_device();
+	err = ioctl(device, command, config) ? errno : 0;
+	if (err == EPERM)
+		die(NOT_ADMINISTRATOR);
+	close(device);
+	return err;
 }
 
 static char *vread_line(const char *format, va_list args)
@@ -74,24 +103,26 @@ bool group_number(const char *group, const char *file, uint64_t *value)
 	return read_number(value, SYSFS "/groups/%s/%s", group, file);
 }
 
-static int is_group(const struct dirent *entry)
+static int is_name(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
 }
 
-char **group_names(void)
+char **names_in(const char *dir)
 {
+	char *path = format_text(SYSFS "/%s", dir);
 	struct dirent **entries;
-	int count = scandir(SYSFS "/groups", &entries, is_group, versionsort);
+	int count = scandir(path, &entries, is_name, versionsort);
 	char **names = count < 0 ? NULL : calloc(count + 1, sizeof(*names));
 
 	if (!names)
-		die("cannot list " SYSFS "/groups: %m");
+		die("cannot list %s: %m", path);
 	for (int i = 0; i < count; i++) {
 		names[i] = format_text("%s", entries[i]->d_name);
 		free(entries[i]);
 	}
 	free(entries);
+	free(path);
 	return names;
 }
 
@@ -106,7 +137,7 @@ const char *managed_cpus(struct cpus *cpus)
 
 unsigned int entitled_cores(const char *except)
 {
-	char **names = group_names();
+	char **names = names_in("groups");
 	unsigned int total = 0;
 	uint64_t cores;
 

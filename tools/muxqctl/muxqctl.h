@@ -21,7 +21,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command group_command, run_command;
+extern const struct command gang_command, group_command, run_command;
 
 /* errors.c: messages may quote anything, and cannot steer the terminal. */
 /* The status of die(): 1, unless a subcommand needs another. */
@@ -48,7 +48,11 @@ int next_option(int argc, char **argv, const struct option *options,
 /* Reads decimal digits at *@text and steps over them, unless they exceed @max. */
 bool scan_number(const char **text, uint64_t max, uint64_t *value);
 bool parse_number(const char *text, uint64_t max, uint64_t *value);
-void check_group_name(const char *name);
+/* @kind is "group" or "gang". */
+void check_name(const char *kind, const char *name);
+/* Milliseconds such as "2.5", as microseconds. */
+uint32_t parse_ms(const char *what, const char *text, uint32_t min_us,
+		  uint32_t max_us);
 uid_t parse_user(const char *text);
 /* Allocated. The number, for a user with no name. */
 char *user_name(uid_t uid);
@@ -61,8 +65,8 @@ struct cpus {
 /* A list such as "0-3,8". An empty one has no CPUs. */
 bool cpus_parse(const char *list, struct cpus *cpus);
 int cpus_count(const struct cpus *cpus);
-/* The lowest CPU of @cpus that @others lacks, or -1. */
-int cpus_first_outside(const struct cpus *cpus, const struct cpus *others);
+/* Ends the program if one of them does not exist. */
+void cpus_check_present(const struct cpus *cpus);
 
 /* module.c */
 #define DEVICE "/dev/muxq"
@@ -77,8 +81,11 @@ char *read_line(const char *format, ...) PRINTF(1);
 bool read_number(uint64_t *value, const char *format, ...) PRINTF(2);
 /* A figure of a group, unless the group does not exist. */
 bool group_number(const char *group, const char *file, uint64_t *value);
-/* Sorted, and ending with NULL. */
-char **group_names(void);
+/* Of "groups" or "gangs": sorted, and ending with NULL. */
+char **names_in(const char *dir);
+int open_device(void);
+/* A MUXQ_IOC_SET_*. Returns 0 or an errno other than EPERM. */
+int configure(unsigned long command, const void *config);
 /* The managed CPUs. Returns their list for messages. */
 const char *managed_cpus(struct cpus *cpus);
 /* The cores that all groups but @except, which may be NULL, are entitled to. */
@@ -86,5 +93,46 @@ unsigned int entitled_cores(const char *except);
 
 /* group_list.c */
 void group_list(void);
+
+/* table.c */
+struct column {
+	const char *title, *file;
+	enum {
+		NAME,
+		USER,
+		COUNT,
+		SECONDS,
+		TEXT
+	} format;
+};
+
+/* The columns end with one that has no title. */
+void print_table(const char *dir, const struct column *columns);
+
+/* gang.c: each option is NULL unless it was given. */
+struct gang_options {
+	const char *name, *slot, *cpus, *owner;
+};
+
+/* Returns a team's fd. An administrator gets a transient gang if there is none. */
+int gang_join(const struct gang_options *options);
+
+/* gang_list.c */
+void gang_list(void);
+
+/* cgroup.c: a job's own cgroup, below ours. */
+struct cgroup {
+	char *path;
+	int freeze, stat;
+};
+
+struct cgroup cgroup_create(void);
+void cgroup_enter(const struct cgroup *cgroup);
+void cgroup_freeze(const struct cgroup *cgroup, bool frozen);
+int64_t cgroup_cpu_ns(const struct cgroup *cgroup);
+void cgroup_remove(const struct cgroup *cgroup);
+
+/* launcher.c: returns in a child, and then ends as that child does. */
+void launch_in_gang(const struct gang_options *options);
 
 #endif /* MUXQCTL_H */

@@ -34,3 +34,7 @@ selftests: build/servers
 build/servers: | build/devtools
 	tools/packages servers
 	tools/packages --unpack $@ nginx memcached
+
+build/chrony:
+	tools/packages clock
+	tools/packages --unpack $@ chrony

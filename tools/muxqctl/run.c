@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* muxqctl run: becomes a command, with the preload in its environment. */
+/* muxqctl run: becomes a command, with the preload or under a gang's launcher. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,11 +31,9 @@ static void set_variable(const char *name, const char *value)
 /* The preload cannot complain, since the program's output is not its own. */
 static void check_team(const char *group, unsigned int flags)
 {
-	int device = open(DEVICE, O_RDWR | O_CLOEXEC), team;
+	int device = open_device(), team;
 	uint64_t owner;
 
-	if (device < 0)
-		die("cannot open " DEVICE ": %m");
 	team = muxq_team_open(device, group, NULL, flags);
 	if (team == -ENOENT)
 		die("there is no group '%s'", group);
@@ -95,7 +92,8 @@ static void add_preload(void)
 }
 
 /* What is not asked for here may have been by an outer "muxqctl run". */
-static void manage(const char *group, bool cosched)
+static void manage(const char *group, bool cosched,
+		   const struct gang_options *gang)
 {
 	if (group)
 		set_variable("MUXQ_GROUP", group);
@@ -104,10 +102,18 @@ static void manage(const char *group, bool cosched)
 	group = getenv("MUXQ_GROUP") ?: "";
 	cosched = !strcmp(getenv("MUXQ_COSCHED") ?: "", "1");
 	if (*group)
-		check_group_name(group);
+		check_name("group", group);
 	if (*group || cosched)
 		check_team(group, cosched ? MUXQ_TEAM_COSCHED : 0);
-	add_preload();
+	if (*group && gang->name)
+		die("a program in the group '%s' cannot also be in a gang",
+		    group);
+	if (!gang->name || cosched)
+		add_preload();
+	if (gang->name) {
+		set_variable("MUXQ_GANG", gang->name);
+		launch_in_gang(gang);
+	}
 }
 
 static int run_main(int argc, char **argv)
@@ -115,9 +121,13 @@ static int run_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "group", required_argument, NULL, 'g' },
 		{ "cosched", no_argument, NULL, 'c' },
+		{ "gang", required_argument, NULL, 'G' },
+		{ "slot", required_argument, NULL, 's' },
+		{ "cpus", required_argument, NULL, 'C' },
 		HELP_OPTION,
 		{},
 	};
+	struct gang_options gang = {};
 	const char *group = NULL;
 	bool cosched = false;
 	int option;
@@ -126,17 +136,29 @@ static int run_main(int argc, char **argv)
 	while ((option = next_option(argc, argv, options, true)) != -1) {
 		if (option == 'g')
 			group = optarg;
+		else if (option == 'G')
+			gang.name = optarg;
+		else if (option == 's')
+			gang.slot = optarg;
+		else if (option == 'C')
+			gang.cpus = optarg;
 		else
 			cosched = true;
 	}
+	if (gang.name)
+		check_name("gang", gang.name);
+	if (gang.name && group)
+		usage_error("--group and --gang do not go together");
+	if (!gang.name && (gang.slot || gang.cpus))
+		usage_error("--slot and --cpus go with --gang");
 	if (group)
-		check_group_name(group);
+		check_name("group", group);
 	if (optind == argc)
 		usage_error("name a command to run");
 	argv += optind;
 
 	if (module_is_loaded())
-		manage(group, cosched);
+		manage(group, cosched, &gang);
 	else
 		say(NO_MODULE ", so '%s' runs unmanaged", argv[0]);
 	execvp(argv[0], argv);
@@ -146,14 +168,20 @@ static int run_main(int argc, char **argv)
 
 const struct command run_command = {
 	.name = "run",
-	.summary = "Run an unmodified program in a group, or coscheduled",
+	.summary =
+		"Run an unmodified program in a group or a gang, or coscheduled",
 	.help = "Usage: muxqctl run [--group NAME] [--cosched] [--] COMMAND [ARGUMENT]...\n"
+		"       muxqctl run --gang NAME [--slot N] [--cpus LIST] [--cosched] [--] COMMAND...\n"
 		"\n"
 		"Runs COMMAND. Its threads, and those of its children, become workers when\n"
 		"they wait in epoll, poll or select. Without the module it runs unmanaged.\n"
 		"\n"
 		"  --group NAME   take turns on the cores of a group that you own\n"
 		"  --cosched      run a thread as soon as its wait ends, ahead of other work\n"
+		"  --gang NAME    freeze COMMAND and its children outside the gang's slots; an\n"
+		"                 administrator gets a gang for the job if there is none\n"
+		"  --slot N       that gang's slot; by default it follows from the name\n"
+		"  --cpus LIST    that gang's CPUs; by default all\n"
 		"\n"
 		"The exit status is COMMAND's, or 125 if it cannot be managed, 126 if it\n"
 		"cannot be run, and 127 if it is not found.\n",

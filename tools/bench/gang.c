@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: MIT
+/*
+ * gang: two spinning lock-step jobs, each with a rank on both of two machines. They
+ * know nothing of muxq, and "muxqctl run --gang" starts them.
+ */
+#include <errno.h>
+#include <libgen.h>
+#include <math.h>
+#include <muxq_sched_abi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "services.h"
+
+#define ROUNDS 9
+#define JOBS 2
+#define STEPS 1500
+#define WORK_NS 400000
+/* A job reads the clock so often in a step, to see when it was stopped. */
+#define PIECES 8
+#define BOUNDARIES 2048
+
+/* What a job is started with. It has these as fds 0 and 1. */
+enum {
+	CONTROL_FD,
+	RECORD_FD
+};
+
+/* Of a boundary between slots, on the real clock. 0 where nothing was seen. */
+struct boundary {
+	int64_t stopped, started;
+};
+
+struct record {
+	double work_rate;
+	int64_t slot_ns;
+	struct boundary boundaries[BOUNDARIES];
+};
+
+static struct record *record;
+static int record_fd;
+
+static int64_t real_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static struct boundary *boundary_near(int64_t time)
+{
+	return &record->boundaries[(time + record->slot_ns / 2) /
+				   record->slot_ns % BOUNDARIES];
+}
+
+static void note_time(void)
+{
+	static int64_t last;
+	int64_t now = real_ns();
+
+	if (last && now - last > record->slot_ns * 3 / 4) {
+		boundary_near(last)->stopped = last;
+		boundary_near(now)->started = now;
+	}
+	last = now;
+}
+
+static void map_record(int fd)
+{
+	record = mmap(NULL, sizeof(*record), PROT_READ | PROT_WRITE, MAP_SHARED,
+		      fd, 0);
+	must(record != MAP_FAILED);
+}
+
+static char hear(int fd)
+{
+	char byte;
+
+	must(read(fd, &byte, 1) == 1);
+	return byte;
+}
+
+static void tell(int fd, char byte)
+{
+	must(write(fd, &byte, 1) == 1);
+}
+
+void bench_gang_job(void)
+{
+	int fd = link_open(1 + hear(CONTROL_FD));
+	char byte;
+
+	map_record(RECORD_FD);
+	work_rate = record->work_rate;
+	tell(CONTROL_FD, 0);
+	hear(CONTROL_FD);
+	for (int step = 0; step < STEPS; step++) {
+		for (int i = 0; i < PIECES; i++) {
+			work(WORK_NS / PIECES);
+			note_time();
+		}
+		tell(fd, 0);
+		while (recv(fd, &byte, 1, MSG_DONTWAIT) != 1) {
+			must(errno == EAGAIN);
+			note_time();
+		}
+	}
+	tell(CONTROL_FD, 0);
+	/* It would disturb the other job by ending. */
+	hear(CONTROL_FD);
+	exit(0);
+}
+
+enum sharing {
+	BACK_TO_BACK,
+	GANGS,
+	SHORT_SLOTS,
+	UNCOORDINATED,
+	NR_SHARINGS,
+};
+
+/* Returns the socket that controls it, once it has met its other rank. */
+static int start_job(int number, bool in_gang)
+{
+	char *self = realpath("/proc/self/exe", NULL), *muxqctl, name[16];
+	char slot[] = { '0' + number, 0 };
+	int fds[2];
+
+	must(self && !socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds));
+	if (!fork()) {
+		must(dup2(fds[1], CONTROL_FD) >= 0 &&
+		     dup2(record_fd, RECORD_FD) >= 0);
+		must(asprintf(&muxqctl, "%s/muxqctl", dirname(strdup(self))) >
+		     0);
+		sprintf(name, "bench-%d", number);
+		if (in_gang)
+			execl(muxqctl, muxqctl, "run", "--gang", name, "--slot",
+			      slot, self, "gang-job", "-", NULL);
+		else
+			execl(self, self, "gang-job", "-", NULL);
+		must(!"exec");
+	}
+	close(fds[1]);
+	free(self);
+	tell(fds[0], number);
+	hear(fds[0]);
+	return fds[0];
+}
+
+/* Returns the seconds until both jobs had finished on both machines. */
+static double run(int link, enum sharing how)
+{
+	struct muxq_slots_config slots = {
+		.count = JOBS,
+		.length_us = how == SHORT_SLOTS ? 10000 : 100000,
+	};
+	int jobs[JOBS], status;
+	int64_t start;
+
+	administer(MUXQ_IOC_SET_SLOTS, &slots);
+	record->slot_ns = slots.length_us * 1000LL;
+	memset(record->boundaries, 0, sizeof(record->boundaries));
+	for (int i = 0; i < JOBS; i++)
+		jobs[i] = start_job(i, how == GANGS || how == SHORT_SLOTS);
+	link_swap(link, 0);
+
+	start = now_ns();
+	for (int i = 0; i < JOBS; i++) {
+		tell(jobs[i], 0);
+		if (how == BACK_TO_BACK)
+			hear(jobs[i]);
+	}
+	for (int i = 0; i < JOBS && how != BACK_TO_BACK; i++)
+		hear(jobs[i]);
+	link_swap(link, 0);
+	start = now_ns() - start;
+
+	for (int i = 0; i < JOBS; i++) {
+		tell(jobs[i], 0);
+		must(wait(&status) > 0 && !status && !close(jobs[i]));
+	}
+	return (double)start / SECOND;
+}
+
+/* How far the other's clock is ahead, by the quickest of some round trips. */
+static int64_t clock_error(int link)
+{
+	int64_t best = INT64_MAX, error = 0, theirs;
+
+	for (int i = 0; i < 50; i++) {
+		int64_t sent = real_ns(), trip;
+
+		if (link_leads())
+			tell(link, 0);
+		else
+			hear(link);
+		theirs = real_ns();
+		if (!link_leads()) {
+			must(write(link, &theirs, sizeof(theirs)) > 0);
+			continue;
+		}
+		must(recv(link, &theirs, sizeof(theirs), MSG_WAITALL) > 0);
+		trip = real_ns() - sent;
+		if (trip < best) {
+			best = trip;
+			error = theirs - sent - trip / 2;
+		}
+	}
+	return error;
+}
+
+/*
+ * The mean time from when one job stopped on either machine until the next had
+ * started on both, over the length of a slot. Only the leader learns it.
+ */
+static double share_lost(int link, int64_t error)
+{
+	static struct boundary theirs[BOUNDARIES];
+	double lost = 0, count = 0;
+
+	if (!link_leads()) {
+		must(send(link, record->boundaries, sizeof(theirs), 0) > 0);
+		return 0;
+	}
+	must(recv(link, theirs, sizeof(theirs), MSG_WAITALL) == sizeof(theirs));
+	for (int i = 0; i < BOUNDARIES; i++) {
+		const struct boundary *a = &record->boundaries[i],
+				      *b = &theirs[i];
+
+		if (!a->stopped || !a->started || !b->stopped || !b->started)
+			continue;
+		lost += fmax(a->started - a->stopped,
+			     b->started - error - a->stopped) -
+			fmin(0, b->stopped - error - a->stopped);
+		count++;
+	}
+	return lost / count / record->slot_ns;
+}
+
+enum {
+	SECONDS,
+	RATIO,
+	LOST,
+	CLOCK_ERROR_US,
+	NR_GANG_FIGURES
+};
+
+void bench_gang(void)
+{
+	static const char *const columns[] = { "seconds", "over back to back",
+					       "share of a slot lost",
+					       "clock error us", NULL };
+	static const char *const names[] = { "back to back", "100 ms slots",
+					     "10 ms slots", "uncoordinated" };
+	double samples[NR_SHARINGS][NR_GANG_FIGURES][ROUNDS];
+	double medians[NR_SHARINGS][NR_GANG_FIGURES];
+	int link = link_open(0);
+
+	record_fd = memfd_create("record", MFD_CLOEXEC);
+	must(usable_cpus() == 1 && !ftruncate(record_fd, sizeof(*record)));
+	map_record(record_fd);
+	work_calibrate();
+	record->work_rate = work_rate;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		if (link_leads())
+			progress("round %d of %d", round + 1, ROUNDS);
+		for (int how = 0; how < NR_SHARINGS; how++) {
+			bool gangs = how == GANGS || how == SHORT_SLOTS;
+			double seconds = run(link, how);
+			int64_t error = clock_error(link);
+
+			samples[how][SECONDS][round] = seconds;
+			samples[how][RATIO][round] =
+				seconds / samples[BACK_TO_BACK][SECONDS][round];
+			samples[how][LOST][round] =
+				gangs ? share_lost(link, error) : NAN;
+			samples[how][CLOCK_ERROR_US][round] =
+				gangs ? llabs(error) / 1e3 : NAN;
+		}
+	}
+	if (!link_leads())
+		return;
+
+	table("Two lock-step jobs", columns);
+	for (int how = 0; how < NR_SHARINGS; how++) {
+		for (int f = 0; f < NR_GANG_FIGURES; f++)
+			medians[how][f] =
+				quantile(samples[how][f], ROUNDS, 0.5);
+		row(names[how], medians[how]);
+	}
+	result("time_vs_back_to_back", medians[GANGS][RATIO]);
+	result("switch_share", medians[GANGS][LOST]);
+}

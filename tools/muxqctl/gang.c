@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+/* muxqctl gang: the slots, and the gangs that take turns in them. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "muxqctl.h"
+
+#define GANG_FILE SYSFS "/gangs/%s/%s"
+/* A transient gang can go between its making and our joining it. */
+#define JOIN_ATTEMPTS 10
+
+struct gang {
+	struct muxq_gang_config config;
+	struct cpus cpus;
+};
+
+static uint32_t parse_slot(const char *text)
+{
+	uint64_t slot;
+
+	if (!parse_number(text, MUXQ_SLOT_BY_NAME - 1, &slot))
+		usage_error(
+			"--slot takes a whole number from 0 to %u, not '%s'",
+			MUXQ_SLOT_BY_NAME - 1, text);
+	return slot;
+}
+
+static void parse_cpus(const char *list, struct cpus *cpus)
+{
+	if (!*list || !cpus_parse(list, cpus))
+		usage_error(
+			"'%s' is not a list of CPUs below %d, such as 0-3,8",
+			list, MUXQ_MAX_CPUS);
+}
+
+/* The options, and for the rest what the gang has now or the defaults. */
+static void describe(const struct gang_options *options, struct gang *gang)
+{
+	uint64_t slot = MUXQ_SLOT_BY_NAME, owner = geteuid();
+	const char *name = options->name, *list;
+
+	check_name("gang", name);
+	read_number(&slot, GANG_FILE, name, "slot");
+	read_number(&owner, GANG_FILE, name, "owner");
+	list = options->cpus ?: read_line(GANG_FILE, name, "cpus");
+
+	gang->config = (struct muxq_gang_config){
+		.slot = options->slot ? parse_slot(options->slot) : slot,
+		.owner = options->owner ? parse_user(options->owner) : owner,
+	};
+	memcpy(gang->config.name, name, strlen(name));
+	if (list) {
+		parse_cpus(list, &gang->cpus);
+		gang->config.cpus = (uintptr_t)gang->cpus.set;
+		gang->config.cpus_size = sizeof(gang->cpus.set);
+	}
+}
+
+static void set_gang(const struct gang *gang)
+{
+	const char *name = gang->config.name;
+	int err = configure(MUXQ_IOC_SET_GANG, &gang->config);
+
+	if (err == ENODEV)
+		cpus_check_present(&gang->cpus);
+	if (err == EMFILE)
+		die("cannot make '%s': there are %d gangs, which is the limit",
+		    name, MUXQ_GANGS_MAX);
+	if (err == ENOENT)
+		die("there is no gang '%s'", name);
+	if (err == EBUSY)
+		die("gang '%s' is in use: end its programs first", name);
+	if (err && err != EEXIST)
+		die("cannot set gang '%s': %s", name, strerror(err));
+}
+
+/* Ranks that disagreed would run in different slots, and not know. */
+static void check_agreement(const struct gang_options *options,
+			    const struct gang *asked)
+{
+	const struct gang_options none = { .name = options->name };
+	uint64_t count = 1;
+	struct gang found;
+
+	describe(&none, &found);
+	read_number(&count, SYSFS "/slots/count");
+	if (options->slot && asked->config.slot % count != found.config.slot)
+		die("gang '%s' has slot %u already", options->name,
+		    found.config.slot);
+	if (options->cpus &&
+	    memcmp(&asked->cpus, &found.cpus, sizeof(found.cpus)))
+		die("gang '%s' has the CPUs %s already", options->name,
+		    read_line(GANG_FILE, options->name, "cpus"));
+}
+
+int gang_join(const struct gang_options *options)
+{
+	int device = open_device(), attempts = JOIN_ATTEMPTS, team;
+	const char *name = options->name;
+	struct gang gang;
+	uint64_t owner;
+
+	describe(options, &gang);
+	gang.config.flags = MUXQ_GANG_TRANSIENT;
+	while ((team = muxq_team_open(device, NULL, name, 0)) == -ENOENT &&
+	       attempts--) {
+		if (geteuid())
+			die("there is no gang '%s', and only an administrator may make one",
+			    name);
+		set_gang(&gang);
+	}
+	close(device);
+
+	if (team == -EPERM && read_number(&owner, GANG_FILE, name, "owner"))
+		die("gang '%s' belongs to %s, and you are %s", name,
+		    user_name(owner), user_name(geteuid()));
+	if (team < 0)
+		die("cannot join gang '%s': %s", name, strerror(-team));
+	check_agreement(options, &gang);
+	return team;
+}
+
+static void set_slots(const char *count, const char *length)
+{
+	struct muxq_slots_config config = {};
+	uint64_t slots;
+	int err;
+
+	if (!parse_number(count, MUXQ_SLOTS_MAX, &slots) || !slots)
+		usage_error("there can be from 1 to %d slots, not '%s'",
+			    MUXQ_SLOTS_MAX, count);
+	config.count = slots;
+	config.length_us =
+		parse_ms("a slot", length, MUXQ_SLOT_MIN_US, MUXQ_SLOT_MAX_US);
+	err = configure(MUXQ_IOC_SET_SLOTS, &config);
+	if (err)
+		die("cannot set the slots: %s", strerror(err));
+}
+
+static int gang_main(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "slot", required_argument, NULL, 's' },
+		{ "cpus", required_argument, NULL, 'c' },
+		{ "owner", required_argument, NULL, 'o' },
+		HELP_OPTION,
+		{},
+	};
+	struct gang_options options = {};
+	const char *action;
+	struct gang gang;
+	int option;
+
+	while ((option = next_option(argc, argv, known, false)) != -1) {
+		if (option == 's')
+			options.slot = optarg;
+		else if (option == 'c')
+			options.cpus = optarg;
+		else
+			options.owner = optarg;
+	}
+	argc -= optind;
+	argv += optind;
+	action = argc ? argv[0] : "";
+	if ((options.slot || options.cpus || options.owner) &&
+	    strcmp(action, "set"))
+		usage_error("--slot, --cpus and --owner go with 'set'");
+
+	if (!argc) {
+		gang_list();
+	} else if (!strcmp(action, "slots")) {
+		if (argc != 3)
+			usage_error("'slots' takes a COUNT and a length in MS");
+		set_slots(argv[1], argv[2]);
+	} else if (!strcmp(action, "set") || !strcmp(action, "remove")) {
+		if (argc != 2)
+			usage_error("'%s' takes one NAME", action);
+		options.name = argv[1];
+		describe(&options, &gang);
+		gang.config.flags = strcmp(action, "set") ? MUXQ_GANG_REMOVE :
+							    0;
+		set_gang(&gang);
+	} else {
+		usage_error("'%s' is not slots, set or remove", action);
+	}
+	return 0;
+}
+
+const struct command gang_command = {
+	.name = "gang",
+	.summary = "Show or set the time slots, and the gangs that share them",
+	.help = "Usage: muxqctl gang\n"
+		"       muxqctl gang slots COUNT MS\n"
+		"       muxqctl gang set NAME [--slot N] [--cpus LIST] [--owner USER]\n"
+		"       muxqctl gang remove NAME\n"
+		"\n"
+		"Shows the slots, the clock and each gang. An administrator may change them,\n"
+		"and must do so alike on every machine:\n"
+		"\n"
+		"  slots    how many make a cycle, and the length of each: 1 to 60000 ms\n"
+		"  set      make or change a gang; what is not given stays as it is\n"
+		"           --slot N      its slot, modulo their count; at first by its name\n"
+		"           --cpus LIST   the CPUs that it runs on; at first all\n"
+		"           --owner USER  who may run programs in it; at first you\n"
+		"  remove   remove a gang that no program uses\n",
+	.run = gang_main,
+};
