@@ -4,6 +4,7 @@
  * block. It leaves when it ends, forks, or waits on another such queue, and when
  * the queue is stopped or closed.
  */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -32,8 +33,8 @@ static pthread_mutex_t workers_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
 static int setup_error;
 
-/* In libmuxq_preload, whose thread this may be until now. */
-void muxq_preload_leave(void) __attribute__((weak));
+/* Of libmuxq_preload, if that is loaded, whose thread this may be until now. */
+static void (*preload_leave)(void);
 
 static void dismiss(struct worker *worker)
 {
@@ -77,6 +78,7 @@ static void after_fork(void)
 
 static void set_up(void)
 {
+	preload_leave = dlsym(RTLD_DEFAULT, "muxq_preload_leave");
 	setup_error =
 		pthread_key_create(&exit_key, on_thread_exit) ?:
 			pthread_atfork(before_fork, after_fork, after_fork);
@@ -87,8 +89,8 @@ static MUXQ_OUT_OF_LINE int join(struct muxq_team *team)
 	int err;
 
 	muxq_leave();
-	if (muxq_preload_leave)
-		muxq_preload_leave();
+	if (preload_leave)
+		preload_leave();
 	err = -pthread_setspecific(exit_key, &self) ?:
 		      muxq_member_join(&self.member, team->fd, team->in_group);
 	if (err)

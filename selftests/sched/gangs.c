@@ -199,7 +199,7 @@ static int team_in(const char *name)
 {
 	struct muxq_team_setup setup = {};
 
-	strcpy(setup.gang, name);
+	memcpy(setup.gang, name, strlen(name));
 	return administer(MUXQ_IOC_TEAM, &setup);
 }
 
