@@ -65,6 +65,7 @@ struct muxq_group_config {
 };
 
 #define MUXQ_GANGS_MAX 256
+#define MUXQ_GANG_TEAMS_MAX 1024
 #define MUXQ_SLOTS_DEFAULT 4
 #define MUXQ_SLOTS_MAX 256
 #define MUXQ_SLOT_MIN_US 1000
@@ -126,7 +127,7 @@ struct muxq_gang_config {
  * @reserved: must be 0
  *
  * Fails with ENOENT, with EPERM unless the caller's effective user owns the
- * group or gang, and with EBUSY if the queue has a team.
+ * group or gang, with EBUSY if the queue has a team, and with EMFILE at a limit.
  */
 struct muxq_team_setup {
 	char group[MUXQ_NAME_SIZE];
@@ -178,7 +179,7 @@ struct muxq_worker_page {
 
 /* The launcher has stopped its job. */
 #define MUXQ_REPORT_STOPPED (1U << 0)
-/* The job has work. For a stopped one: it had when it last ran. */
+/* The job has work, or had when it last ran. This lapses after 0.5 s of running. */
 #define MUXQ_REPORT_BUSY (1U << 1)
 /* What adjtimex() says of the clock, which a module cannot ask. At most one. */
 #define MUXQ_REPORT_SYNCHRONISED (1U << 2)

@@ -134,7 +134,8 @@ void muxq_settle_stray(struct muxq_worker *worker)
 	enum muxq_welcome best = muxq_welcome(group, here);
 
 	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here) {
-		if (worker->immovable || best == MUXQ_OWN_CORE)
+		if (worker->immovable || muxq_is_stale(worker) ||
+		    best == MUXQ_OWN_CORE)
 			break;
 		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
 			best = muxq_welcome(group, cpu);
@@ -288,7 +289,7 @@ void muxq_offer(int cpu, struct muxq_group *first)
 static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 {
 	struct muxq_worker *worker, *mover = NULL;
-	unsigned int i, cpu, tries = muxq_patience();
+	unsigned int i, cpu, to = 0, tries = muxq_patience();
 
 	if (cpumask_empty(cores) && team->group && !team->confined &&
 	    !cpumask_empty(&muxq_sched.usable))
@@ -306,15 +307,18 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 				muxq_grant(worker, cpu);
 				return true;
 			}
-			if (!mover &&
-			    cpumask_intersects(cores, muxq_reach(worker)))
+			/* Read once: a task can change its affinity at any time. */
+			if (!mover)
+				to = cpumask_first_and(cores,
+						       muxq_reach(worker));
+			if (!mover && to < nr_cpu_ids)
 				mover = worker;
 			if (mover && !tries--)
 				break;
 		}
 	}
 	if (mover)
-		muxq_grant(mover, cpumask_first_and(cores, muxq_reach(mover)));
+		muxq_grant(mover, to);
 	return mover;
 }
 
@@ -346,7 +350,9 @@ void muxq_feed(struct muxq_team *team)
 		if (team->gang->turn == MUXQ_TURN_STOPPED)
 			return;
 	}
-	while (muxq_team_hungry(team) && left--) {
+	while (muxq_team_hungry(team) && left) {
+		/* Strays come first, need no wake-up, and may not come back to feed. */
+		left -= !team->count[MUXQ_STRAY] || team->group;
 		if (muxq_feed_from(team, &muxq_sched.idle) ||
 		    muxq_reclaim(team))
 			continue;

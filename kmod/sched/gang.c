@@ -154,7 +154,7 @@ int muxq_set_gang(const struct muxq_gang_config *config)
  * @team: the team
  * @name: a valid name
  *
- * Return: 0, -ENOENT or -EPERM.
+ * Return: 0, -ENOENT, -EPERM or -EMFILE.
  */
 int muxq_gang_enter(struct muxq_team *team, const char *name)
 {
@@ -165,9 +165,13 @@ int muxq_gang_enter(struct muxq_team *team, const char *name)
 	gang = muxq_gang_find(name);
 	if (gang)
 		err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
+	if (!err && gang->nr_teams == MUXQ_GANG_TEAMS_MAX)
+		err = -EMFILE;
 	if (!err) {
 		spin_lock_irq(&muxq_sched.lock);
 		team->gang = gang;
+		gang->nr_teams++;
+		gang->nr_queues += !!team->queue;
 		list_add_tail(&team->link, &gang->teams);
 		muxq_slots_changed();
 		spin_unlock_irq(&muxq_sched.lock);
@@ -189,6 +193,8 @@ void muxq_gang_leave(struct muxq_team *team)
 	mutex_lock(&muxq_gangs_mutex);
 	spin_lock_irq(&muxq_sched.lock);
 	list_del(&team->link);
+	gang->nr_teams--;
+	gang->nr_queues -= !!team->queue;
 	muxq_slots_changed();
 	spin_unlock_irq(&muxq_sched.lock);
 	if (gang->transient)

@@ -18,6 +18,7 @@ struct muxq_gang {
 	struct kobject kobj; /* has the name, and frees the gang */
 	struct list_head link; /* in the table, the first in line first */
 	struct list_head teams;
+	u32 nr_teams, nr_queues;
 	kuid_t owner;
 	bool transient;
 	u32 slot;
@@ -57,6 +58,7 @@ void muxq_gangs_sysfs_exit(void);
 long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
 			 unsigned long arg);
 __poll_t muxq_launcher_poll(struct muxq_team *team);
+void muxq_launcher_init(struct muxq_team *team);
 void muxq_launcher_release(struct muxq_team *team);
 int muxq_launchers_init(void);
 void muxq_launchers_exit(void);
@@ -64,6 +66,9 @@ void muxq_launchers_exit(void);
 /* slots.c */
 void muxq_slots_changed(void);
 void muxq_gang_has_work(struct muxq_gang *gang);
+void muxq_gang_may_be_idle(struct muxq_gang *gang);
+void muxq_gang_has_latecomer(void);
+u64 muxq_gang_run_time(const struct muxq_gang *gang);
 void muxq_switch_obeyed(bool *pending);
 void muxq_slots_init(void);
 void muxq_slots_exit(void);

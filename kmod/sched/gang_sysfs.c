@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /sys/kernel/muxq/{slots,gangs}. docs/sysfs.md says what each file means. */
 #include <linux/cred.h>
-#include <linux/ktime.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
@@ -16,30 +15,13 @@ static struct muxq_gang *muxq_gang_in(struct kobject *kobj)
 	return container_of(kobj, struct muxq_gang, kobj);
 }
 
-static u64 muxq_count_teams(struct muxq_gang *gang)
-{
-	struct muxq_team *team;
-	u64 count = 0;
-
-	list_for_each_entry(team, &gang->teams, link)
-		count++;
-	return count;
-}
-
-static u64 muxq_run_time(struct muxq_gang *gang)
-{
-	if (gang->turn == MUXQ_TURN_STOPPED)
-		return gang->run_ns;
-	return gang->run_ns + ktime_get_ns() - gang->running_since;
-}
-
 MUXQ_NUMBER(gang, slot, muxq_gang_in(kobj)->slot % muxq_slots.count);
 MUXQ_NUMBER(gang, owner,
 	    from_kuid_munged(current_user_ns(), muxq_gang_in(kobj)->owner));
 MUXQ_NUMBER(gang, transient, muxq_gang_in(kobj)->transient);
-MUXQ_NUMBER(gang, members, muxq_count_teams(muxq_gang_in(kobj)));
+MUXQ_NUMBER(gang, members, muxq_gang_in(kobj)->nr_teams);
 MUXQ_NUMBER(gang, turns, muxq_gang_in(kobj)->turns);
-MUXQ_NUMBER(gang, run_ns, muxq_run_time(muxq_gang_in(kobj)));
+MUXQ_NUMBER(gang, run_ns, muxq_gang_run_time(muxq_gang_in(kobj)));
 MUXQ_NUMBER(gang, saved, muxq_gang_in(kobj)->saved);
 
 static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr,

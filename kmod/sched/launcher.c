@@ -47,18 +47,24 @@ __poll_t muxq_launcher_poll(struct muxq_team *team)
 
 static int muxq_report(struct muxq_team *team, unsigned long report)
 {
+	bool was_busy;
+
 	if (report & ~(unsigned long)MUXQ_REPORT_ALL ||
 	    (report & MUXQ_REPORT_CLOCK) == MUXQ_REPORT_CLOCK)
 		return -EINVAL;
 
 	spin_lock_irq(&muxq_sched.lock);
+	was_busy = team->reported & MUXQ_REPORT_BUSY;
 	WRITE_ONCE(team->reported, report);
+	team->reported_at = muxq_gang_run_time(team->gang);
 	if (!muxq_launcher_is_behind(team))
 		muxq_switch_obeyed(&team->switching);
 	if (report & MUXQ_REPORT_CLOCK)
 		muxq_slots.synchronised = report & MUXQ_REPORT_SYNCHRONISED;
 	if (report & MUXQ_REPORT_BUSY)
 		muxq_gang_has_work(team->gang);
+	else if (was_busy)
+		muxq_gang_may_be_idle(team->gang);
 	spin_unlock_irq(&muxq_sched.lock);
 	return 0;
 }
@@ -131,12 +137,29 @@ long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
 	return muxq_keep_freezer(team, arg);
 }
 
+static void muxq_launcher_call(struct irq_work *work)
+{
+	wake_up_poll(&container_of(work, struct muxq_team, call)->launcher,
+		     EPOLLIN | EPOLLRDNORM);
+}
+
+/**
+ * muxq_launcher_init() - prepare a new team for a launcher
+ * @team: the team
+ */
+void muxq_launcher_init(struct muxq_team *team)
+{
+	init_waitqueue_head(&team->launcher);
+	init_irq_work(&team->call, muxq_launcher_call);
+}
+
 /**
  * muxq_launcher_release() - thaw what a team's launcher may have left frozen
- * @team: a team that is being destroyed
+ * @team: a team that has left its gang
  */
 void muxq_launcher_release(struct muxq_team *team)
 {
+	irq_work_sync(&team->call);
 	if (team->freezer)
 		queue_work(muxq_thaw_queue, &team->freezer->thaw);
 }

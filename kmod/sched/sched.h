@@ -43,6 +43,7 @@
 
 #include <linux/completion.h>
 #include <linux/cpumask.h>
+#include <linux/irq_work.h>
 #include <linux/kobject.h>
 #include <linux/kref.h>
 #include <linux/sched.h>
@@ -126,8 +127,11 @@ struct muxq_team {
 
 	/* For a gang's launcher. */
 	wait_queue_head_t launcher;
+	struct irq_work
+		call; /* wakes it, since a waiter's callback may need our lock */
 	struct muxq_freezer *freezer;
 	u32 reported;
+	u64 reported_at; /* in the gang's run time */
 	bool switching;
 
 	unsigned long cpus[]; /* where any of its workers may run */

@@ -7,7 +7,6 @@
 #include <linux/export.h>
 #include <linux/hrtimer.h>
 #include <linux/list_sort.h>
-#include <linux/poll.h>
 
 #include "compat/compat.h"
 #include "gang.h"
@@ -18,6 +17,8 @@
 #define MUXQ_LOOK_MAX_NS (100 * NSEC_PER_MSEC)
 /* How long a worker has to reach its wait before it is demoted. */
 #define MUXQ_GRACE_NS NSEC_PER_MSEC
+/* A launcher that is silent for so long has been suspended, with its job. */
+#define MUXQ_REPORT_LEASE_NS (500 * NSEC_PER_MSEC)
 
 struct muxq_slots muxq_slots = {
 	.gangs = LIST_HEAD_INIT(muxq_slots.gangs),
@@ -34,6 +35,8 @@ static u64 muxq_looked_at;
 static u64 muxq_grace_end; /* or 0 */
 static u64 muxq_switch_start, muxq_switch_end;
 static s64 muxq_clock_offset_seen;
+/* Workers must be looked at within a slot. Launchers report by themselves. */
+static bool muxq_looking;
 
 static u64 muxq_slot_ns(void)
 {
@@ -74,7 +77,7 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 		muxq_feed(team);
 	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_RUNNING],
 				 link) {
-		worker->switching = stop || worker->waking;
+		worker->switching = stop ? team->gang->busy : worker->waking;
 		if (!stop)
 			continue;
 		if (!team->gang->busy) {
@@ -87,7 +90,7 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 
 	team->switching = wq_has_sleeper(&team->launcher);
 	if (team->switching)
-		wake_up_poll(&team->launcher, EPOLLIN | EPOLLRDNORM);
+		irq_work_queue(&team->call);
 }
 
 /* Returns whether the gang was stopped or started. */
@@ -114,11 +117,11 @@ static bool muxq_set_turn(struct muxq_gang *gang, enum muxq_turn turn, u64 now)
 }
 
 /* A timer of the real clock would sleep through a step backwards. */
-static void muxq_slot_timer_arm(bool contended)
+static void muxq_slot_timer_arm(void)
 {
 	u64 due = muxq_slot_end;
 
-	if (contended)
+	if (muxq_looking)
 		due = min(due, muxq_looked_at + muxq_look_ns());
 	if (muxq_grace_end)
 		due = min(due, muxq_grace_end);
@@ -130,7 +133,8 @@ static void muxq_slot_timer_arm(bool contended)
 /* @due is when the switch, if there is one, should have come. */
 static void muxq_take_turns(u64 due)
 {
-	bool switched = false, changed = false, any = false, contended = false;
+	bool switched = false, changed = false;
+	u32 present = 0, queues = 0;
 	u64 now = ktime_get_ns();
 	struct muxq_gang *gang;
 	static cpumask_t taken;
@@ -141,15 +145,10 @@ static void muxq_take_turns(u64 due)
 		const struct cpumask *cpus = to_cpumask(gang->cpus);
 		enum muxq_turn turn = MUXQ_TURN_STOPPED;
 
-		if (!list_empty(&gang->teams)) {
-			any = true;
-			if (cpumask_intersects(&taken, cpus))
-				contended = true;
-			else if (!gang->busy)
-				turn = MUXQ_TURN_IDLE;
-			else
-				turn = MUXQ_TURN_RUNNING;
-		}
+		present += !!gang->nr_teams;
+		queues += gang->nr_queues;
+		if (gang->nr_teams && !cpumask_intersects(&taken, cpus))
+			turn = gang->busy ? MUXQ_TURN_RUNNING : MUXQ_TURN_IDLE;
 		if (turn == MUXQ_TURN_RUNNING)
 			cpumask_or(&taken, &taken, cpus);
 		changed |= turn != gang->turn;
@@ -164,8 +163,9 @@ static void muxq_take_turns(u64 due)
 	}
 	if (changed)
 		atomic_notifier_call_chain(&muxq_turns_chain, 0, NULL);
-	if (any)
-		muxq_slot_timer_arm(contended);
+	muxq_looking = present > 1 && queues;
+	if (present)
+		muxq_slot_timer_arm();
 }
 
 static int muxq_compare_ranks(void *unused, const struct list_head *a,
@@ -228,6 +228,30 @@ void muxq_gang_has_work(struct muxq_gang *gang)
 	muxq_take_turns(U64_MAX);
 }
 
+/**
+ * muxq_gang_has_latecomer() - a worker of a stopped gang has left its wait
+ */
+void muxq_gang_has_latecomer(void)
+{
+	if (muxq_grace_end)
+		return;
+	muxq_grace_end = ktime_get_ns() + MUXQ_GRACE_NS;
+	muxq_slot_timer_arm();
+}
+
+/**
+ * muxq_gang_run_time() - how long a gang has not been stopped
+ * @gang: the gang
+ *
+ * Return: nanoseconds.
+ */
+u64 muxq_gang_run_time(const struct muxq_gang *gang)
+{
+	if (gang->turn == MUXQ_TURN_STOPPED)
+		return gang->run_ns;
+	return gang->run_ns + ktime_get_ns() - gang->running_since;
+}
+
 static bool muxq_team_has_work(struct muxq_team *team)
 {
 	struct muxq_worker *worker, *next;
@@ -238,25 +262,39 @@ static bool muxq_team_has_work(struct muxq_team *team)
 		if (task_is_running(worker->task))
 			muxq_set_state(worker, MUXQ_STRAY);
 	muxq_team_recount(team);
-	busy = team->reported & MUXQ_REPORT_BUSY || muxq_team_hungry(team);
+	busy = muxq_team_hungry(team) ||
+	       (team->reported & MUXQ_REPORT_BUSY &&
+		muxq_gang_run_time(team->gang) - team->reported_at <
+			MUXQ_REPORT_LEASE_NS);
 	list_for_each_entry(worker, &team->workers[MUXQ_RUNNING], link)
 		busy |= !muxq_is_blocked(worker);
 	return busy;
 }
 
-static void muxq_look_for_work(void)
+static void muxq_look_at(struct muxq_gang *gang)
 {
-	struct muxq_gang *gang;
 	struct muxq_team *team;
 
-	list_for_each_entry(gang, &muxq_slots.gangs, link) {
-		/* Whatever work a stopped gang had, it still has. */
-		gang->busy = gang->stirred ||
-			     (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
-		gang->stirred = false;
-		list_for_each_entry(team, &gang->teams, link)
-			gang->busy |= muxq_team_has_work(team);
-	}
+	/* Whatever work a stopped gang had, it still has. */
+	gang->busy = gang->stirred ||
+		     (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
+	gang->stirred = false;
+	list_for_each_entry(team, &gang->teams, link)
+		gang->busy |= muxq_team_has_work(team);
+}
+
+/**
+ * muxq_gang_may_be_idle() - a launcher's job has run out of work
+ * @gang: its gang
+ */
+void muxq_gang_may_be_idle(struct muxq_gang *gang)
+{
+	/* The next look will tell, and knows of the work of queues. */
+	if (gang->nr_queues)
+		return;
+	gang->stirred = false;
+	muxq_look_at(gang);
+	muxq_take_turns(U64_MAX);
 }
 
 /* Their gang's next turn restores them. */
@@ -292,6 +330,7 @@ static void muxq_feed_gangs(void)
 
 static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
 {
+	struct muxq_gang *gang;
 	unsigned long flags;
 	bool look, grace;
 	u64 now, due;
@@ -303,9 +342,10 @@ static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
 	grace = muxq_grace_end && now >= muxq_grace_end;
 	if (look) {
 		muxq_looked_at = now;
-		muxq_look_for_work();
+		list_for_each_entry(gang, &muxq_slots.gangs, link)
+			muxq_look_at(gang);
 	}
-	/* A wait that times out leaves a stray at any time. */
+	/* A look makes strays of blocked workers that have woken. */
 	if (grace || (look && !muxq_grace_end)) {
 		muxq_grace_end = 0;
 		muxq_demote_latecomers();

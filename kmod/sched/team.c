@@ -185,7 +185,7 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	team->refreshed = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
 	INIT_LIST_HEAD(&team->stand_in.entry);
-	init_waitqueue_head(&team->launcher);
+	muxq_launcher_init(team);
 	INIT_LIST_HEAD(&team->hungry_link);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
 		INIT_LIST_HEAD(&team->workers[state]);

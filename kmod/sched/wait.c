@@ -153,6 +153,17 @@ static int muxq_look_parked(struct muxq_worker *worker, bool expired)
 	return muxq_is_stale(worker) ? 0 : MUXQ_NOTHING_YET;
 }
 
+/* For a worker whose wait ends with no leave to run. */
+static enum muxq_state muxq_state_after(struct muxq_team *team, int result)
+{
+	if (result == -ESHUTDOWN)
+		return MUXQ_AWAY;
+	/* Being frozen by the gang's launcher is not having work. */
+	if (team->gang && READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE)
+		return MUXQ_BLOCKED;
+	return MUXQ_STRAY;
+}
+
 /* Whatever the result, the worker is about to run its program again. */
 static void muxq_end_wait(struct muxq_worker *worker, int result)
 {
@@ -165,10 +176,11 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
 	worker->waking = false;
 	muxq_switch_obeyed(&worker->switching);
 	if (worker->state != MUXQ_RUNNING)
-		muxq_set_state(worker,
-			       result == -ESHUTDOWN ? MUXQ_AWAY : MUXQ_STRAY);
+		muxq_set_state(worker, muxq_state_after(team, result));
 	muxq_pass_on_stop(team);
 	muxq_feed(team);
+	if (team->gang && worker->state == MUXQ_STRAY)
+		muxq_gang_has_latecomer();
 	muxq_cosched_watch(worker);
 
 	if (!muxq_may_go_on(worker))

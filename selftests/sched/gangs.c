@@ -235,6 +235,17 @@ TEST_F(gangs, a_launcher_is_told_and_its_job_is_thawed_when_it_dies)
 	eventually(!read_key("", CGROUP "/cgroup.freeze"));
 }
 
+TEST_F(gangs, a_launcher_that_falls_silent_loses_its_slot)
+{
+	int team = team_in("a");
+
+	go_to_slot(0);
+	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY));
+	ASSERT_TRUE(is("a", "running"));
+	job_start(&b);
+	ASSERT_TRUE(is("a", "idle"));
+}
+
 static void try_everything(void)
 {
 	must(set_slots(3, 0) == -EPERM);
