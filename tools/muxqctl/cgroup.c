@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The cgroup in which a job is frozen. It is below ours, so our limits still hold. */
+/* The cgroup in which a job is frozen. A new one is below ours, so our limits hold. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -74,22 +74,43 @@ static int open_file(const struct cgroup *cgroup, const char *name, int flags)
 	return fd;
 }
 
-struct cgroup cgroup_create(void)
+static struct cgroup open_files(char *path)
 {
-	const char *parent = find_own();
-	struct cgroup cgroup = {
-		.path = format_text("%s/" PREFIX "%d", parent, getpid()),
-	};
+	struct cgroup cgroup = { .path = path };
 
-	remove_stale(parent);
-	if (mkdir(cgroup.path, 0755))
-		die("cannot make the cgroup %s: %m%s", cgroup.path,
-		    errno == EACCES ?
-			    "; run in one that is yours, as under 'systemd-run --user --scope'" :
-			    "");
 	cgroup.freeze = open_file(&cgroup, "cgroup.freeze", O_WRONLY);
 	cgroup.stat = open_file(&cgroup, "cpu.stat", O_RDONLY);
 	return cgroup;
+}
+
+struct cgroup cgroup_create(void)
+{
+	const char *parent = find_own();
+	char *path = format_text("%s/" PREFIX "%d", parent, getpid());
+
+	remove_stale(parent);
+	if (mkdir(path, 0755))
+		die("cannot make the cgroup %s: %m%s", path,
+		    errno == EACCES ?
+			    "; run in one that is yours, as under 'systemd-run --user --scope'" :
+			    "");
+	return open_files(path);
+}
+
+struct cgroup cgroup_open(const char *path)
+{
+	char *real = realpath(path, NULL);
+	struct statfs fs;
+
+	if (!real || statfs(real, &fs))
+		die("cannot find the cgroup %s: %m", path);
+	if (fs.f_type != CGROUP2_SUPER_MAGIC)
+		die("%s is not a directory of cgroup v2", path);
+	/* Nobody would be left to thaw it. */
+	if (!strncmp(format_text("%s/", find_own()), format_text("%s/", real),
+		     strlen(real) + 1))
+		die("cannot freeze %s, because we are in it", path);
+	return open_files(real);
 }
 
 void cgroup_enter(const struct cgroup *cgroup)
@@ -116,7 +137,7 @@ int64_t cgroup_cpu_ns(const struct cgroup *cgroup)
 
 	if (pread(cgroup->stat, text, sizeof(text) - 1, 0) <= 0 ||
 	    strncmp(text, key, strlen(key)))
-		return 0;
+		return -1;
 	return strtoll(text + strlen(key), NULL, 10) * 1000;
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * muxqctl run --gang: stays beside its job, freezes it when the module says so, and
+ * A gang's launcher stays beside its job, freezes it when the module says so, and
  * tells the module whether the job has work. If we die, the module thaws the job.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -25,12 +26,14 @@
 struct launcher {
 	struct cgroup cgroup;
 	int team, signals;
-	pid_t child;
+	pid_t child; /* or 0, if another started the job */
 	bool frozen, busy;
 	unsigned long clock; /* for reports */
 	int64_t slot_ns, refreshed_at;
 	/* Since the last look at the job's CPU time, which was @cpu_ns. */
 	int64_t thawed_ns, cpu_ns;
+	bool switched;
+	bool seemed_busy; /* at that look */
 };
 
 static int64_t now_ns(void)
@@ -90,8 +93,14 @@ static int64_t look_interval(const struct launcher *l)
 static void look(struct launcher *l)
 {
 	int64_t cpu_ns = cgroup_cpu_ns(&l->cgroup);
+	bool seems_busy = (cpu_ns - l->cpu_ns) * BUSY_ONE_IN >= l->thawed_ns;
 
-	l->busy = (cpu_ns - l->cpu_ns) * BUSY_ONE_IN >= l->thawed_ns;
+	if (cpu_ns < 0 && !l->child)
+		exit(0);
+	/* A freeze and a thaw each wake every thread, so then we ask twice. */
+	l->busy = seems_busy && (l->busy || l->seemed_busy || !l->switched);
+	l->seemed_busy = seems_busy;
+	l->switched = false;
 	l->cpu_ns = cpu_ns;
 	l->thawed_ns = 0;
 	if (now_ns() - l->refreshed_at > 5 * SECOND)
@@ -151,6 +160,7 @@ static NORETURN void follow(struct launcher *l)
 		/* A switch is in a hurry, so a look that is due comes after it. */
 		if (fds[0].revents) {
 			l->frozen = !l->frozen;
+			l->switched = true;
 			cgroup_freeze(&l->cgroup, l->frozen);
 		} else if (l->thawed_ns >= look_interval(l)) {
 			look(l);
@@ -177,6 +187,12 @@ static void keep_to_cpus(const char *gang)
 		die("cannot keep to the CPUs %s: %m", list);
 }
 
+static void entrust_thaw(const struct launcher *l)
+{
+	if (ioctl(l->team, MUXQ_IOC_GANG_FREEZER, l->cgroup.freeze))
+		die("the module will not answer for thawing the job: %m");
+}
+
 void launch_in_gang(const struct gang_options *options)
 {
 	struct launcher l = { .team = gang_join(options), .busy = true };
@@ -185,8 +201,7 @@ void launch_in_gang(const struct gang_options *options)
 
 	keep_to_cpus(options->name);
 	l.cgroup = cgroup_create();
-	if (ioctl(l.team, MUXQ_IOC_GANG_FREEZER, l.cgroup.freeze))
-		die("the module will not answer for thawing the job: %m");
+	entrust_thaw(&l);
 
 	/* Job control stops us along with the job, as a shell expects. */
 	sigfillset(&taken);
@@ -209,6 +224,50 @@ void launch_in_gang(const struct gang_options *options)
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		return;
 	}
+	hurry();
+	refresh(&l);
+	follow(&l);
+}
+
+/* Whoever started us may kill our process group, or wait for our output to end. */
+static void detach(void)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0 || setsid() < 0 || chdir("/"))
+		die("cannot go into the background: %m");
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+}
+
+void follow_in_gang(const struct gang_options *options, const char *path)
+{
+	struct launcher l = { .signals = -1, .busy = true };
+	int detached[2];
+	pid_t pid;
+	char byte;
+
+	l.cgroup = cgroup_open(path);
+	l.team = gang_join(options);
+	entrust_thaw(&l);
+	cgroup_freeze(&l.cgroup, false);
+
+	pid = pipe(detached) ? -1 : fork();
+	if (pid < 0)
+		die("cannot go into the background: %m");
+	if (pid) {
+		close(detached[1]);
+		/* daemon() would return before the child had left our group. */
+		if (read(detached[0], &byte, 1) != 1)
+			exit(failure_status);
+		return;
+	}
+	detach();
+	if (write(detached[1], "", 1) != 1)
+		exit(failure_status);
+	close(detached[0]);
+	close(detached[1]);
 	hurry();
 	refresh(&l);
 	follow(&l);

@@ -10,6 +10,7 @@ static const struct command *const commands[] = {
 	&group_command,
 	&gang_command,
 	&run_command,
+	&follow_command,
 };
 
 static int help(void)

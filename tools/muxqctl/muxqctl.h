@@ -21,7 +21,7 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command gang_command, group_command, run_command;
+extern const struct command follow_command, gang_command, group_command, run_command;
 
 /* errors.c: messages may quote anything, and cannot steer the terminal. */
 /* The status of die(): 1, unless a subcommand needs another. */
@@ -120,19 +120,26 @@ int gang_join(const struct gang_options *options);
 /* gang_list.c */
 void gang_list(void);
 
-/* cgroup.c: a job's own cgroup, below ours. */
+/* cgroup.c: the cgroup in which a job is frozen. */
 struct cgroup {
 	char *path;
 	int freeze, stat;
 };
 
+/* A new one, below ours. */
 struct cgroup cgroup_create(void);
+/* One that exists, and that we are not in. */
+struct cgroup cgroup_open(const char *path);
 void cgroup_enter(const struct cgroup *cgroup);
 void cgroup_freeze(const struct cgroup *cgroup, bool frozen);
+/* Negative once the cgroup has been removed. */
 int64_t cgroup_cpu_ns(const struct cgroup *cgroup);
 void cgroup_remove(const struct cgroup *cgroup);
 
-/* launcher.c: returns in a child, and then ends as that child does. */
+/* launcher.c */
+/* Returns in a child, and then ends as that child does. */
 void launch_in_gang(const struct gang_options *options);
+/* Leaves a daemon, which ends when the cgroup at @path is removed. */
+void follow_in_gang(const struct gang_options *options, const char *path);
 
 #endif /* MUXQCTL_H */
