@@ -177,21 +177,19 @@ struct muxq_worker_page {
 /* Returns once the caller has its own policy and priority back. */
 #define MUXQ_IOC_WORKER_LEAVE _IO(MUXQ_IOC_TYPE, 0x7b)
 
-/* The launcher has stopped its job. */
-#define MUXQ_REPORT_STOPPED (1U << 0)
-/* The job has work, or had when it last ran. This lapses after 0.5 s of running. */
-#define MUXQ_REPORT_BUSY (1U << 1)
+/* The launcher's job has work. This lapses once the gang has run for 0.5 s. */
+#define MUXQ_REPORT_BUSY (1U << 0)
 /* What adjtimex() says of the clock, which a module cannot ask. At most one. */
-#define MUXQ_REPORT_SYNCHRONISED (1U << 2)
-#define MUXQ_REPORT_UNSYNCHRONISED (1U << 3)
+#define MUXQ_REPORT_SYNCHRONISED (1U << 1)
+#define MUXQ_REPORT_UNSYNCHRONISED (1U << 2)
 
 /*
- * On the fd of a team in a gang, from any thread. These serve a launcher, which
- * stops and starts a job by its own means. The fd is readable while what it last
- * reported, at first "not stopped", is not what the gang should be doing.
+ * On the fd of a team in a gang, from any thread. These serve a launcher, whose
+ * job has no workers.
  *
  * The argument of REPORT is a value: MUXQ_REPORT_*. That of FREEZER is an fd of
- * cgroup.freeze, open for writing, which gets a 0 when the team's fd is closed.
+ * cgroup.freeze, open for writing. That cgroup is frozen whenever the gang is
+ * stopped, until the team's fd is closed.
  */
 #define MUXQ_IOC_GANG_REPORT _IO(MUXQ_IOC_TYPE, 0x7c)
 #define MUXQ_IOC_GANG_FREEZER _IO(MUXQ_IOC_TYPE, 0x7d)

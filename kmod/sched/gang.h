@@ -2,8 +2,8 @@
 /*
  * Gangs. The clock alone says whose slot it is, so machines switch together.
  *
- * The workers of a stopped gang are given no leave to run. A launcher is only
- * told, and stops its job itself. muxq_sched.lock protects all of this.
+ * The workers of a stopped gang are given no leave to run. A launcher's job is
+ * frozen. muxq_sched.lock protects all of this.
  *
  * A gang is in the table from its making until it is removed, which its teams
  * prevent. Others may hold its kobject for longer, and then find it stopped.
@@ -57,9 +57,8 @@ void muxq_gangs_sysfs_exit(void);
 /* launcher.c */
 long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
 			 unsigned long arg);
-__poll_t muxq_launcher_poll(struct muxq_team *team);
-void muxq_launcher_init(struct muxq_team *team);
-void muxq_launcher_release(struct muxq_team *team);
+void muxq_job_freeze(struct muxq_job *job, bool frozen);
+void muxq_job_release(struct muxq_job *job);
 int muxq_launchers_init(void);
 void muxq_launchers_exit(void);
 

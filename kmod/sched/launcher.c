@@ -1,67 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A launcher freezes its job's cgroup while the gang is stopped. No process can be
- * sure to outlive it, so the last thaw is ours.
+ * A launcher hands us its job's cgroup.freeze, which we write at each switch. Were
+ * it to do that itself, a switch would have to wake two more processes, perhaps of
+ * no priority, and one that was killed would leave its job frozen.
+ *
+ * The write waits for cgroup_mutex, so it has a thread that does nothing else.
  */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <linux/poll.h>
-#include <linux/slab.h>
-#include <linux/workqueue.h>
 
 #include "gang.h"
 
 #define MUXQ_REPORT_CLOCK \
 	(MUXQ_REPORT_SYNCHRONISED | MUXQ_REPORT_UNSYNCHRONISED)
-#define MUXQ_REPORT_ALL \
-	(MUXQ_REPORT_STOPPED | MUXQ_REPORT_BUSY | MUXQ_REPORT_CLOCK)
 
-struct muxq_freezer {
-	struct work_struct thaw;
-	struct file *file;
-};
-
-static struct workqueue_struct *muxq_thaw_queue;
-
-static bool muxq_launcher_is_behind(struct muxq_team *team)
-{
-	return !!(READ_ONCE(team->reported) & MUXQ_REPORT_STOPPED) !=
-	       (muxq_gang_turn(team->gang) == MUXQ_TURN_STOPPED);
-}
-
-/**
- * muxq_launcher_poll() - poll a team's fd
- * @team: the team, on whose wait queue the caller is
- *
- * Return: readable while its launcher has something to do.
- */
-__poll_t muxq_launcher_poll(struct muxq_team *team)
-{
-	if (!team->gang)
-		return EPOLLERR;
-	/* Pairs with wq_has_sleeper() in muxq_team_switch(). */
-	smp_mb();
-	return muxq_launcher_is_behind(team) ? EPOLLIN | EPOLLRDNORM : 0;
-}
+static struct kthread_worker *muxq_freezing;
 
 static int muxq_report(struct muxq_team *team, unsigned long report)
 {
 	bool was_busy;
 
-	if (report & ~(unsigned long)MUXQ_REPORT_ALL ||
+	if (report & ~(unsigned long)(MUXQ_REPORT_BUSY | MUXQ_REPORT_CLOCK) ||
 	    (report & MUXQ_REPORT_CLOCK) == MUXQ_REPORT_CLOCK)
 		return -EINVAL;
 
 	spin_lock_irq(&muxq_sched.lock);
-	was_busy = team->reported & MUXQ_REPORT_BUSY;
-	WRITE_ONCE(team->reported, report);
-	team->reported_at = muxq_gang_run_time(team->gang);
-	if (!muxq_launcher_is_behind(team))
-		muxq_switch_obeyed(&team->switching);
 	if (report & MUXQ_REPORT_CLOCK)
 		muxq_slots.synchronised = report & MUXQ_REPORT_SYNCHRONISED;
-	if (report & MUXQ_REPORT_BUSY)
+	was_busy = team->job.busy;
+	team->job.busy = report & MUXQ_REPORT_BUSY;
+	team->job.reported_at = muxq_gang_run_time(team->gang);
+	if (team->job.busy)
 		muxq_gang_has_work(team->gang);
 	else if (was_busy)
 		muxq_gang_may_be_idle(team->gang);
@@ -69,17 +39,30 @@ static int muxq_report(struct muxq_team *team, unsigned long report)
 	return 0;
 }
 
-/* Not in the task that closes the team, which may be far into its exit. */
-static void muxq_thaw(struct work_struct *work)
+static void muxq_write_freezer(struct kthread_work *work)
 {
-	struct muxq_freezer *freezer =
-		container_of(work, struct muxq_freezer, thaw);
+	struct muxq_job *job = container_of(work, struct muxq_job, write);
 	loff_t pos = 0;
 
-	/* It fails if the cgroup has gone, and then nothing is frozen. */
-	kernel_write(freezer->file, "0", 1, &pos);
-	fput(freezer->file);
-	kfree(freezer);
+	/* It fails if the cgroup has gone, and then nothing is left to stop. */
+	kernel_write(job->freezer, READ_ONCE(job->frozen) ? "1" : "0", 1, &pos);
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_switch_obeyed(&job->switching);
+	spin_unlock_irq(&muxq_sched.lock);
+}
+
+/**
+ * muxq_job_freeze() - have a job frozen or thawed, if it has a freezer
+ * @job: a team's
+ * @frozen: which
+ */
+void muxq_job_freeze(struct muxq_job *job, bool frozen)
+{
+	lockdep_assert_held(&muxq_sched.lock);
+	if (!job->freezer)
+		return;
+	WRITE_ONCE(job->frozen, frozen);
+	kthread_queue_work(muxq_freezing, &job->write);
 }
 
 static bool muxq_is_freezer(struct file *file)
@@ -97,25 +80,25 @@ static bool muxq_is_freezer(struct file *file)
 static int muxq_keep_freezer(struct muxq_team *team, unsigned long fd)
 {
 	struct file *file = fd <= INT_MAX ? fget(fd) : NULL;
-	struct muxq_freezer *freezer;
+	struct muxq_job *job = &team->job;
 	int err;
 
 	if (!file)
 		return -EBADF;
-	freezer = kmalloc(sizeof(*freezer), GFP_KERNEL_ACCOUNT);
-	if (!freezer) {
-		err = -ENOMEM;
-	} else if (!muxq_is_freezer(file)) {
-		err = -EINVAL;
-	} else {
-		INIT_WORK(&freezer->thaw, muxq_thaw);
-		freezer->file = file;
-		if (!cmpxchg(&team->freezer, NULL, freezer))
-			return 0;
+	err = muxq_is_freezer(file) ? 0 : -EINVAL;
+
+	spin_lock_irq(&muxq_sched.lock);
+	if (!err && job->freezer)
 		err = -EBUSY;
+	if (!err) {
+		job->freezer = file;
+		kthread_init_work(&job->write, muxq_write_freezer);
+		muxq_job_freeze(job, team->gang->turn == MUXQ_TURN_STOPPED);
 	}
-	kfree(freezer);
-	fput(file);
+	spin_unlock_irq(&muxq_sched.lock);
+
+	if (err)
+		fput(file);
 	return err;
 }
 
@@ -137,40 +120,33 @@ long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
 	return muxq_keep_freezer(team, arg);
 }
 
-static void muxq_launcher_call(struct irq_work *work)
-{
-	wake_up_poll(&container_of(work, struct muxq_team, call)->launcher,
-		     EPOLLIN | EPOLLRDNORM);
-}
-
 /**
- * muxq_launcher_init() - prepare a new team for a launcher
- * @team: the team
+ * muxq_job_release() - thaw a job for good
+ * @job: of a team that has left its gang
  */
-void muxq_launcher_init(struct muxq_team *team)
+void muxq_job_release(struct muxq_job *job)
 {
-	init_waitqueue_head(&team->launcher);
-	init_irq_work(&team->call, muxq_launcher_call);
-}
-
-/**
- * muxq_launcher_release() - thaw what a team's launcher may have left frozen
- * @team: a team that has left its gang
- */
-void muxq_launcher_release(struct muxq_team *team)
-{
-	irq_work_sync(&team->call);
-	if (team->freezer)
-		queue_work(muxq_thaw_queue, &team->freezer->thaw);
+	if (!job->freezer)
+		return;
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_job_freeze(job, false);
+	spin_unlock_irq(&muxq_sched.lock);
+	kthread_flush_work(&job->write);
+	fput(job->freezer);
 }
 
 int __init muxq_launchers_init(void)
 {
-	muxq_thaw_queue = alloc_workqueue("muxq_thaw", WQ_UNBOUND, 1);
-	return muxq_thaw_queue ? 0 : -ENOMEM;
+	muxq_freezing = kthread_create_worker(0, "muxq_freeze");
+	if (IS_ERR(muxq_freezing))
+		return PTR_ERR(muxq_freezing);
+	sched_set_fifo(muxq_freezing->task);
+	/* From Linux 6.14, a new worker is not yet running. */
+	wake_up_process(muxq_freezing->task);
+	return 0;
 }
 
 void muxq_launchers_exit(void)
 {
-	destroy_workqueue(muxq_thaw_queue);
+	kthread_destroy_worker(muxq_freezing);
 }

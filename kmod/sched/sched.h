@@ -43,9 +43,9 @@
 
 #include <linux/completion.h>
 #include <linux/cpumask.h>
-#include <linux/irq_work.h>
 #include <linux/kobject.h>
 #include <linux/kref.h>
+#include <linux/kthread.h>
 #include <linux/sched.h>
 #include <linux/wait.h>
 
@@ -105,6 +105,16 @@ struct muxq_worker {
 	unsigned long allowed[]; /* its own affinity, within its cpuset */
 };
 
+/* What a gang's launcher answers for, in place of workers. */
+struct muxq_job {
+	struct file *freezer; /* set once */
+	struct kthread_work write;
+	bool frozen; /* what to write, which is read without the lock */
+	bool switching;
+	bool busy;
+	u64 reported_at; /* in the gang's run time */
+};
+
 struct muxq_team {
 	/* Set up once. */
 	struct muxq_group *group; /* or NULL */
@@ -124,16 +134,7 @@ struct muxq_team {
 	u32 generation;
 	unsigned long refreshed; /* in jiffies */
 	bool confined; /* a worker is kept off some usable core */
-
-	/* For a gang's launcher. */
-	wait_queue_head_t launcher;
-	struct irq_work
-		call; /* wakes it, since a waiter's callback may need our lock */
-	struct muxq_freezer *freezer;
-	u32 reported;
-	u64 reported_at; /* in the gang's run time */
-	bool switching;
-
+	struct muxq_job job;
 	unsigned long cpus[]; /* where any of its workers may run */
 };
 

@@ -58,7 +58,7 @@ static void muxq_switch_lasts_until(u64 now)
 }
 
 /**
- * muxq_switch_obeyed() - a worker or a launcher has done what a switch asked of it
+ * muxq_switch_obeyed() - a worker or a freezer has done what a switch asked of it
  * @pending: whether one did ask, which is cleared
  */
 void muxq_switch_obeyed(bool *pending)
@@ -88,9 +88,8 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 		muxq_grace_end = muxq_grace_end ?: now + MUXQ_GRACE_NS;
 	}
 
-	team->switching = wq_has_sleeper(&team->launcher);
-	if (team->switching)
-		irq_work_queue(&team->call);
+	team->job.switching = team->job.freezer;
+	muxq_job_freeze(&team->job, stop);
 }
 
 /* Returns whether the gang was stopped or started. */
@@ -263,8 +262,8 @@ static bool muxq_team_has_work(struct muxq_team *team)
 			muxq_set_state(worker, MUXQ_STRAY);
 	muxq_team_recount(team);
 	busy = muxq_team_hungry(team) ||
-	       (team->reported & MUXQ_REPORT_BUSY &&
-		muxq_gang_run_time(team->gang) - team->reported_at <
+	       (team->job.busy &&
+		muxq_gang_run_time(team->gang) - team->job.reported_at <
 			MUXQ_REPORT_LEASE_NS);
 	list_for_each_entry(worker, &team->workers[MUXQ_RUNNING], link)
 		busy |= !muxq_is_blocked(worker);

@@ -3,7 +3,6 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
-#include <linux/poll.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -128,21 +127,13 @@ static long muxq_team_ioctl(struct file *file, unsigned int cmd,
 	return ret;
 }
 
-static __poll_t muxq_team_poll(struct file *file, poll_table *table)
-{
-	struct muxq_team *team = file->private_data;
-
-	poll_wait(file, &team->launcher, table);
-	return muxq_launcher_poll(team);
-}
-
 static void muxq_team_destroy(struct muxq_team *team)
 {
 	if (team->queue)
 		muxq_stand_down(team->queue, &team->stand_in);
 	muxq_group_leave(team);
 	muxq_gang_leave(team);
-	muxq_launcher_release(team);
+	muxq_job_release(&team->job);
 	if (team->queue)
 		fput(team->queue_file);
 	muxq_quota_put(team->quota, MUXQ_RESOURCE_TEAMS);
@@ -160,7 +151,6 @@ static const struct file_operations muxq_team_fops = {
 	.unlocked_ioctl = muxq_team_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = muxq_team_mmap,
-	.poll = muxq_team_poll,
 	.release = muxq_team_release,
 };
 
@@ -185,7 +175,6 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	team->refreshed = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
 	INIT_LIST_HEAD(&team->stand_in.entry);
-	muxq_launcher_init(team);
 	INIT_LIST_HEAD(&team->hungry_link);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
 		INIT_LIST_HEAD(&team->workers[state]);

@@ -208,7 +208,7 @@ static int report(int team, unsigned long what)
 	return raw_call(team, MUXQ_IOC_GANG_REPORT, (void *)what);
 }
 
-TEST_F(gangs, a_launcher_is_told_and_its_job_is_thawed_when_it_dies)
+TEST_F(gangs, a_launcher_s_job_is_frozen_until_the_launcher_dies)
 {
 	int team = team_in("b"), freezer;
 
@@ -223,16 +223,13 @@ TEST_F(gangs, a_launcher_is_told_and_its_job_is_thawed_when_it_dies)
 	go_to_slot(0);
 	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY | MUXQ_REPORT_SYNCHRONISED));
 	ASSERT_EQ(1, sysfs("slots/synchronised"));
-	eventually(!readable(team, 0));
+	eventually(!read_key("", CGROUP "/cgroup.freeze"));
 	job_start(&a);
-	ASSERT_TRUE(readable(team, PATIENCE));
-	ASSERT_EQ(1, write(freezer, "1", 1));
-	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY | MUXQ_REPORT_STOPPED));
-	ASSERT_FALSE(readable(team, 0));
+	eventually(read_key("", CGROUP "/cgroup.freeze"));
 
 	close(freezer);
 	close(team);
-	eventually(!read_key("", CGROUP "/cgroup.freeze"));
+	ASSERT_EQ(0, read_key("", CGROUP "/cgroup.freeze"));
 }
 
 TEST_F(gangs, a_launcher_that_falls_silent_loses_its_slot)

@@ -18,13 +18,13 @@
 
 #include "services.h"
 
-#define ROUNDS 9
+#define ROUNDS 7
 #define JOBS 2
-#define STEPS 1500
+#define STEPS 4000
 #define WORK_NS 400000
 /* A job reads the clock so often in a step, to see when it was stopped. */
 #define PIECES 8
-#define BOUNDARIES 2048
+#define BOUNDARIES 4096
 
 /* What a job is started with. It has these as fds 0 and 1. */
 enum {

@@ -106,7 +106,7 @@ struct cgroup cgroup_open(const char *path)
 		die("cannot find the cgroup %s: %m", path);
 	if (fs.f_type != CGROUP2_SUPER_MAGIC)
 		die("%s is not a directory of cgroup v2", path);
-	/* Nobody would be left to thaw it. */
+	/* We could not watch it while it is frozen. */
 	if (!strncmp(format_text("%s/", find_own()), format_text("%s/", real),
 		     strlen(real) + 1))
 		die("cannot freeze %s, because we are in it", path);
@@ -120,14 +120,6 @@ void cgroup_enter(const struct cgroup *cgroup)
 	if (write(fd, "0", 1) != 1)
 		die("cannot enter the cgroup %s: %m", cgroup->path);
 	close(fd);
-}
-
-/* A job that has moved out, and removed its cgroup, is beyond our reach. */
-void cgroup_freeze(const struct cgroup *cgroup, bool frozen)
-{
-	if (write(cgroup->freeze, frozen ? "1" : "0", 1) != 1 &&
-	    errno != ENODEV)
-		die("cannot write %s/cgroup.freeze: %m", cgroup->path);
 }
 
 int64_t cgroup_cpu_ns(const struct cgroup *cgroup)
@@ -144,6 +136,5 @@ int64_t cgroup_cpu_ns(const struct cgroup *cgroup)
 /* Processes that outlast the job keep the cgroup, and run freely in it. */
 void cgroup_remove(const struct cgroup *cgroup)
 {
-	cgroup_freeze(cgroup, false);
 	rmdir(cgroup->path);
 }

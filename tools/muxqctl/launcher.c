@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A gang's launcher stays beside its job, freezes it when the module says so, and
- * tells the module whether the job has work. If we die, the module thaws the job.
+ * A gang's launcher stays beside its job, and tells the module whether that has
+ * work. The module freezes and thaws the job, for as long as we live.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,18 +21,19 @@
 #define SECOND (1000 * MS)
 /* A job that uses less than one part in this of a CPU is idle. */
 #define BUSY_ONE_IN 20
+#define LOOK_MIN_MS 5
+#define LOOK_MAX_MS 100
 
 struct launcher {
 	struct cgroup cgroup;
 	int team, signals;
+	int run_time; /* the gang's run_ns in sysfs */
 	pid_t child; /* or 0, if another started the job */
-	bool frozen, busy;
+	bool busy, seemed_busy;
 	unsigned long clock; /* for reports */
 	int64_t slot_ns, refreshed_at;
-	/* Since the last look at the job's CPU time, which was @cpu_ns. */
-	int64_t thawed_ns, cpu_ns;
-	bool switched;
-	bool seemed_busy; /* at that look */
+	/* At the last look: the time, the gang's run time, the job's CPU time. */
+	int64_t looked_at, run_ns, cpu_ns;
 };
 
 static int64_t now_ns(void)
@@ -44,73 +44,66 @@ static int64_t now_ns(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-/* Ahead of a coscheduled job if we may, and else at least with a short slice. */
-static void hurry(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attr = { .size = sizeof(attr), .runtime = MS / 10 };
-
-	for (int priority = 2; priority; priority--)
-		if (!sched_setscheduler(0, SCHED_FIFO,
-					&(struct sched_param){ priority }))
-			return;
-	attr.nice = getpriority(PRIO_PROCESS, 0);
-	syscall(SYS_sched_setattr, 0, &attr, 0);
-}
-
-static void report(const struct launcher *l)
-{
-	if (ioctl(l->team, MUXQ_IOC_GANG_REPORT,
-		  l->clock | (l->frozen ? MUXQ_REPORT_STOPPED : 0) |
-			  (l->busy ? MUXQ_REPORT_BUSY : 0)))
-		die("cannot report to the module: %m");
-}
-
-static void refresh(struct launcher *l)
+static void report(struct launcher *l)
 {
 	uint64_t us = MUXQ_SLOT_DEFAULT_US;
 
-	read_number(&us, SYSFS "/slots/length_us");
-	l->slot_ns = us * 1000;
-	l->clock = muxq_clock_report();
-	l->refreshed_at = now_ns();
+	if (!l->slot_ns || now_ns() - l->refreshed_at > 5 * SECOND) {
+		read_number(&us, SYSFS "/slots/length_us");
+		l->slot_ns = us * 1000;
+		l->clock = muxq_clock_report();
+		l->refreshed_at = now_ns();
+	}
+	if (ioctl(l->team, MUXQ_IOC_GANG_REPORT,
+		  l->clock | (l->busy ? MUXQ_REPORT_BUSY : 0)))
+		die("cannot report to the module: %m");
 }
 
 /* Each look disturbs a busy job, and an idle one should soon have its slot back. */
-static int64_t look_interval(const struct launcher *l)
+static int look_interval_ms(const struct launcher *l)
 {
-	int64_t ns = l->slot_ns / (l->busy ? 2 : 10);
-	int64_t least = l->busy ? 20 * MS : 5 * MS;
+	int64_t ms = l->slot_ns / 10 / MS;
 
-	return ns < least ? least : ns > 100 * MS ? 100 * MS : ns;
+	return l->busy || ms > LOOK_MAX_MS ? LOOK_MAX_MS :
+	       ms < LOOK_MIN_MS		   ? LOOK_MIN_MS :
+					     ms;
+}
+
+static int64_t read_run_time(const struct launcher *l)
+{
+	char text[32] = "";
+
+	if (pread(l->run_time, text, sizeof(text) - 1, 0) <= 0)
+		die("cannot read the gang's run time: %m");
+	return strtoll(text, NULL, 10);
 }
 
 static void look(struct launcher *l)
 {
-	int64_t cpu_ns = cgroup_cpu_ns(&l->cgroup);
-	bool seems_busy = (cpu_ns - l->cpu_ns) * BUSY_ONE_IN >= l->thawed_ns;
+	int64_t now = now_ns(), ran, cpu_ns = cgroup_cpu_ns(&l->cgroup);
+	bool seems_busy, switched;
 
 	if (cpu_ns < 0 && !l->child)
 		exit(0);
+	ran = read_run_time(l) - l->run_ns;
+	if (ran < (l->busy ? 4 : 1) * LOOK_MIN_MS * MS)
+		return;
+
+	seems_busy = (cpu_ns - l->cpu_ns) * BUSY_ONE_IN >= ran;
+	switched = now - l->looked_at - ran > MS / 2;
 	/* A freeze and a thaw each wake every thread, so then we ask twice. */
-	l->busy = seems_busy && (l->busy || l->seemed_busy || !l->switched);
+	l->busy = seems_busy && (l->busy || l->seemed_busy || !switched);
 	l->seemed_busy = seems_busy;
-	l->switched = false;
+	l->looked_at = now;
+	l->run_ns += ran;
 	l->cpu_ns = cpu_ns;
-	l->thawed_ns = 0;
-	if (now_ns() - l->refreshed_at > 5 * SECOND)
-		refresh(l);
 }
 
 static NORETURN void end_as(struct launcher *l, int status)
 {
 	sigset_t set;
 
+	close(l->team);
 	cgroup_remove(&l->cgroup);
 	if (WIFEXITED(status))
 		exit(WEXITSTATUS(status));
@@ -141,32 +134,20 @@ static void take_signal(struct launcher *l)
 		kill(l->child, info.ssi_signo);
 }
 
-static NORETURN void follow(struct launcher *l)
+static NORETURN void follow(struct launcher *l, const char *gang)
 {
-	struct pollfd fds[] = { { .fd = l->team, .events = POLLIN },
-				{ .fd = l->signals, .events = POLLIN } };
+	struct pollfd signals = { .fd = l->signals, .events = POLLIN };
+
+	l->run_time = open(format_text(SYSFS "/gangs/%s/run_ns", gang),
+			   O_RDONLY | O_CLOEXEC);
+	l->run_ns = read_run_time(l);
+	l->cpu_ns = cgroup_cpu_ns(&l->cgroup);
 
 	for (;;) {
-		int64_t start = now_ns(),
-			left = look_interval(l) - l->thawed_ns;
-		struct timespec timeout = { .tv_nsec = left > MS ? left : MS };
-
 		report(l);
-		if (ppoll(fds, ARRAY_SIZE(fds), l->frozen ? NULL : &timeout,
-			  NULL) < 0)
-			continue;
-		if (!l->frozen)
-			l->thawed_ns += now_ns() - start;
-		/* A switch is in a hurry, so a look that is due comes after it. */
-		if (fds[0].revents) {
-			l->frozen = !l->frozen;
-			l->switched = true;
-			cgroup_freeze(&l->cgroup, l->frozen);
-		} else if (l->thawed_ns >= look_interval(l)) {
-			look(l);
-		}
-		if (fds[1].revents)
+		if (poll(&signals, 1, look_interval_ms(l)) > 0)
 			take_signal(l);
+		look(l);
 	}
 }
 
@@ -187,10 +168,10 @@ static void keep_to_cpus(const char *gang)
 		die("cannot keep to the CPUs %s: %m", list);
 }
 
-static void entrust_thaw(const struct launcher *l)
+static void entrust_freezer(const struct launcher *l)
 {
 	if (ioctl(l->team, MUXQ_IOC_GANG_FREEZER, l->cgroup.freeze))
-		die("the module will not answer for thawing the job: %m");
+		die("the module will not take the job's freezer: %m");
 }
 
 void launch_in_gang(const struct gang_options *options)
@@ -201,7 +182,7 @@ void launch_in_gang(const struct gang_options *options)
 
 	keep_to_cpus(options->name);
 	l.cgroup = cgroup_create();
-	entrust_thaw(&l);
+	entrust_freezer(&l);
 
 	/* Job control stops us along with the job, as a shell expects. */
 	sigfillset(&taken);
@@ -217,16 +198,14 @@ void launch_in_gang(const struct gang_options *options)
 		die("cannot start the job: %m");
 
 	if (!l.child) {
-		/* Frozen with this still open, the job would keep itself so. */
+		/* Only our life should keep the job in the gang. */
 		close(l.team);
 		cgroup_enter(&l.cgroup);
 		sigaction(SIGCHLD, &on_child, NULL);
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		return;
 	}
-	hurry();
-	refresh(&l);
-	follow(&l);
+	follow(&l, options->name);
 }
 
 /* Whoever started us may kill our process group, or wait for our output to end. */
@@ -250,8 +229,7 @@ void follow_in_gang(const struct gang_options *options, const char *path)
 
 	l.cgroup = cgroup_open(path);
 	l.team = gang_join(options);
-	entrust_thaw(&l);
-	cgroup_freeze(&l.cgroup, false);
+	entrust_freezer(&l);
 
 	pid = pipe(detached) ? -1 : fork();
 	if (pid < 0)
@@ -268,7 +246,5 @@ void follow_in_gang(const struct gang_options *options, const char *path)
 		exit(failure_status);
 	close(detached[0]);
 	close(detached[1]);
-	hurry();
-	refresh(&l);
-	follow(&l);
+	follow(&l, options->name);
 }

@@ -21,7 +21,8 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command follow_command, gang_command, group_command, run_command;
+extern const struct command follow_command, gang_command, group_command,
+	run_command;
 
 /* errors.c: messages may quote anything, and cannot steer the terminal. */
 /* The status of die(): 1, unless a subcommand needs another. */
@@ -131,7 +132,6 @@ struct cgroup cgroup_create(void);
 /* One that exists, and that we are not in. */
 struct cgroup cgroup_open(const char *path);
 void cgroup_enter(const struct cgroup *cgroup);
-void cgroup_freeze(const struct cgroup *cgroup, bool frozen);
 /* Negative once the cgroup has been removed. */
 int64_t cgroup_cpu_ns(const struct cgroup *cgroup);
 void cgroup_remove(const struct cgroup *cgroup);
