@@ -18,12 +18,14 @@
 
 #include "services.h"
 
-#define ROUNDS 7
+#define ROUNDS 15
 #define JOBS 2
-#define STEPS 4000
+#define STEPS 1500
 #define WORK_NS 400000
 /* A job reads the clock so often in a step, to see when it was stopped. */
 #define PIECES 8
+/* How long a job runs that does nothing else, and so sees that exactly. */
+#define WATCH_NS (2 * SECOND)
 #define BOUNDARIES 4096
 
 /* What a job is started with. It has these as fds 0 and 1. */
@@ -40,6 +42,7 @@ struct boundary {
 struct record {
 	double work_rate;
 	int64_t slot_ns;
+	bool only_watch;
 	struct boundary boundaries[BOUNDARIES];
 };
 
@@ -60,7 +63,7 @@ static struct boundary *boundary_near(int64_t time)
 				   record->slot_ns % BOUNDARIES];
 }
 
-static void note_time(void)
+static int64_t note_time(void)
 {
 	static int64_t last;
 	int64_t now = real_ns();
@@ -70,6 +73,7 @@ static void note_time(void)
 		boundary_near(now)->started = now;
 	}
 	last = now;
+	return now;
 }
 
 static void map_record(int fd)
@@ -92,15 +96,10 @@ static void tell(int fd, char byte)
 	must(write(fd, &byte, 1) == 1);
 }
 
-void bench_gang_job(void)
+static void lock_step(int fd)
 {
-	int fd = link_open(1 + hear(CONTROL_FD));
 	char byte;
 
-	map_record(RECORD_FD);
-	work_rate = record->work_rate;
-	tell(CONTROL_FD, 0);
-	hear(CONTROL_FD);
 	for (int step = 0; step < STEPS; step++) {
 		for (int i = 0; i < PIECES; i++) {
 			work(WORK_NS / PIECES);
@@ -112,19 +111,38 @@ void bench_gang_job(void)
 			note_time();
 		}
 	}
+}
+
+void bench_gang_job(void)
+{
+	int fd = link_open(1 + hear(CONTROL_FD));
+
+	map_record(RECORD_FD);
+	work_rate = record->work_rate;
 	tell(CONTROL_FD, 0);
-	/* It would disturb the other job by ending. */
 	hear(CONTROL_FD);
+	if (record->only_watch)
+		for (int64_t end = real_ns() + WATCH_NS; note_time() < end;)
+			;
+	else
+		lock_step(fd);
+	tell(CONTROL_FD, 0);
 	exit(0);
 }
 
 enum sharing {
 	BACK_TO_BACK,
 	GANGS,
+	WATCHING,
 	SHORT_SLOTS,
 	UNCOORDINATED,
 	NR_SHARINGS,
 };
+
+static bool in_gangs(enum sharing how)
+{
+	return how != BACK_TO_BACK && how != UNCOORDINATED;
+}
 
 /* Returns the socket that controls it, once it has met its other rank. */
 static int start_job(int number, bool in_gang)
@@ -166,9 +184,10 @@ static double run(int link, enum sharing how)
 
 	administer(MUXQ_IOC_SET_SLOTS, &slots);
 	record->slot_ns = slots.length_us * 1000LL;
+	record->only_watch = how == WATCHING;
 	memset(record->boundaries, 0, sizeof(record->boundaries));
 	for (int i = 0; i < JOBS; i++)
-		jobs[i] = start_job(i, how == GANGS || how == SHORT_SLOTS);
+		jobs[i] = start_job(i, in_gangs(how));
 	link_swap(link, 0);
 
 	start = now_ns();
@@ -182,10 +201,8 @@ static double run(int link, enum sharing how)
 	link_swap(link, 0);
 	start = now_ns() - start;
 
-	for (int i = 0; i < JOBS; i++) {
-		tell(jobs[i], 0);
+	for (int i = 0; i < JOBS; i++)
 		must(wait(&status) > 0 && !status && !close(jobs[i]));
-	}
 	return (double)start / SECOND;
 }
 
@@ -258,7 +275,8 @@ void bench_gang(void)
 					       "share of a slot lost",
 					       "clock error us", NULL };
 	static const char *const names[] = { "back to back", "100 ms slots",
-					     "10 ms slots", "uncoordinated" };
+					     "clock watchers", "10 ms slots",
+					     "uncoordinated" };
 	double samples[NR_SHARINGS][NR_GANG_FIGURES][ROUNDS];
 	double medians[NR_SHARINGS][NR_GANG_FIGURES];
 	int link = link_open(0);
@@ -270,21 +288,28 @@ void bench_gang(void)
 	record->work_rate = work_rate;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		if (link_leads())
-			progress("round %d of %d", round + 1, ROUNDS);
 		for (int how = 0; how < NR_SHARINGS; how++) {
-			bool gangs = how == GANGS || how == SHORT_SLOTS;
+			bool gangs = in_gangs(how);
 			double seconds = run(link, how);
 			int64_t error = clock_error(link);
 
 			samples[how][SECONDS][round] = seconds;
 			samples[how][RATIO][round] =
-				seconds / samples[BACK_TO_BACK][SECONDS][round];
+				how == WATCHING ?
+					NAN :
+					seconds / samples[BACK_TO_BACK][SECONDS]
+							 [round];
 			samples[how][LOST][round] =
 				gangs ? share_lost(link, error) : NAN;
 			samples[how][CLOCK_ERROR_US][round] =
 				gangs ? llabs(error) / 1e3 : NAN;
 		}
+		if (link_leads())
+			progress(
+				"round %d of %d: %.2f s back to back, %.2f s in gangs",
+				round + 1, ROUNDS,
+				samples[BACK_TO_BACK][SECONDS][round],
+				samples[GANGS][SECONDS][round]);
 	}
 	if (!link_leads())
 		return;
@@ -297,5 +322,5 @@ void bench_gang(void)
 		row(names[how], medians[how]);
 	}
 	result("time_vs_back_to_back", medians[GANGS][RATIO]);
-	result("switch_share", medians[GANGS][LOST]);
+	result("switch_share", medians[WATCHING][LOST]);
 }
