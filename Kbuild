@@ -16,7 +16,7 @@ ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += muxq_rdma.o
 endif
 muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
-	inbound.o outbound.o stream.o)
+	inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)
 

@@ -31,13 +31,16 @@ struct muxq_address {
 #define MUXQ_WIRE_CREDITS_MIN 2
 #define MUXQ_WIRE_FRAGMENT_MIN 256
 /* Receives that a side keeps posted beyond its credits. */
-#define MUXQ_WIRE_SPARE_RECEIVES 3
+#define MUXQ_WIRE_SPARE_RECEIVES 5
+/* The most credits that a pooled side lets the other have at a time. */
+#define MUXQ_WIRE_LOAN_MAX 256
 
 /**
  * struct muxq_wire_hello - the private data of a request and of its acceptance
  * @magic: MUXQ_WIRE_MAGIC
  * @version: MUXQ_WIRE_VERSION
- * @credits: how many fragments the other side may send at first
+ * @credits: how many fragments the other side may send at first; 0 if this
+ *	side is pooled, and so lends them when it is asked
  * @fragment: the most data in one
  */
 struct muxq_wire_hello {
@@ -52,6 +55,9 @@ enum muxq_wire_type {
 	MUXQ_WIRE_CREDITS,
 	MUXQ_WIRE_END,
 	MUXQ_WIRE_OPEN, /* on iWARP, the side that connects must speak first */
+	MUXQ_WIRE_ASK, /* a pooled side for credits */
+	MUXQ_WIRE_RECALL, /* from a pooled side: spend every credit now */
+	MUXQ_WIRE_RETURN, /* spends a credit on nothing */
 };
 
 /**

@@ -5,7 +5,10 @@
 
 /* A peer can keep the CQ busy, so a turn takes at most a CQ's worth. */
 #define MUXQ_CQ_ENTRIES (MUXQ_SENDS + MUXQ_RECEIVES)
-/* Its buffers, their slabs' slack, and a guess at the driver's for the queues. */
+/*
+ * Its buffers, their slabs' slack, and a guess at the driver's for the queues. A
+ * pooled channel pays the same, so that saving its data cannot pass the limit.
+ */
 #define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 3 + 12) * PAGE_SIZE)
 
 /*
@@ -18,8 +21,18 @@ static void muxq_cq_event(struct ib_cq *cq, void *context)
 	/* Pairs with muxq_set_conn(). */
 	struct muxq_conn *conn = smp_load_acquire(&endpoint->conn);
 
-	if (conn)
+	if (!conn)
+		return;
+	/*
+	 * A device in software completes from a work item of normal priority, which
+	 * the attendant's own would preempt at each message of a burst.
+	 */
+	if (!READ_ONCE(endpoint->attended))
 		muxq_stream_wake(conn);
+	else if (in_task())
+		queue_work(system_unbound_wq, &endpoint->follower);
+	else
+		muxq_hasten(&endpoint->attendant);
 }
 
 static int muxq_mapped_create(struct muxq_channel *channel,
@@ -119,6 +132,7 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 	struct muxq_machine *machine = conn->engine->machine;
 	struct rdma_cm_id *id = endpoint->id;
 	struct muxq_channel *channel;
+	int err;
 
 	if (!muxq_machine_charge(machine, MUXQ_CHANNEL_SIZE))
 		return -EDQUOT;
@@ -140,9 +154,10 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 		channel->credits = endpoint->peer_credits;
 	INIT_LIST_HEAD(&channel->grants);
 
-	return muxq_channel_open(channel, id)	 ?:
-		       muxq_channel_map(channel) ?:
-						   muxq_inbound_start(channel);
+	err = muxq_loan_create(channel) ?: muxq_channel_open(channel, id);
+	if (!err)
+		err = muxq_channel_map(channel);
+	return err ?: muxq_inbound_start(channel);
 }
 
 /**

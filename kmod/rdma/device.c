@@ -111,6 +111,7 @@ static struct miscdevice muxq_rdma_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "muxq_rdma",
 	.fops = &muxq_rdma_fops,
+	.groups = muxq_pool_groups,
 	.mode = 0660,
 };
 

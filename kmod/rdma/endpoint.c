@@ -15,7 +15,7 @@
 #define MUXQ_REJECT 28
 
 /**
- * muxq_endpoint_wake() - give an endpoint's conn a turn, if it has one
+ * muxq_endpoint_wake() - if an endpoint has a conn, give it and any attendant a turn
  * @endpoint: the endpoint
  *
  * Context: any.
@@ -25,8 +25,11 @@ void muxq_endpoint_wake(struct muxq_endpoint *endpoint)
 	unsigned long flags;
 
 	spin_lock_irqsave(&endpoint->lock, flags);
-	if (endpoint->conn)
+	if (endpoint->conn) {
 		muxq_stream_wake(endpoint->conn);
+		if (READ_ONCE(endpoint->attended))
+			muxq_hasten(&endpoint->attendant);
+	}
 	spin_unlock_irqrestore(&endpoint->lock, flags);
 }
 
@@ -49,7 +52,8 @@ static bool muxq_read_hello(const struct rdma_conn_param *param,
 	memcpy(hello, param->private_data, sizeof(*hello));
 	return be32_to_cpu(hello->magic) == MUXQ_WIRE_MAGIC &&
 	       be16_to_cpu(hello->version) == MUXQ_WIRE_VERSION &&
-	       be16_to_cpu(hello->credits) >= MUXQ_WIRE_CREDITS_MIN &&
+	       (!hello->credits ||
+		be16_to_cpu(hello->credits) >= MUXQ_WIRE_CREDITS_MIN) &&
 	       be32_to_cpu(hello->fragment) >= MUXQ_WIRE_FRAGMENT_MIN;
 }
 
@@ -58,6 +62,8 @@ static void muxq_note_hello(struct muxq_endpoint *endpoint,
 {
 	endpoint->peer_credits = be16_to_cpu(hello->credits);
 	endpoint->peer_fragment = be32_to_cpu(hello->fragment);
+	if (muxq_peer_is_pooled(endpoint))
+		WRITE_ONCE(endpoint->attended, true);
 }
 
 /* Returns whether the listener has taken @id. */
@@ -96,7 +102,7 @@ static void muxq_note_established(struct muxq_endpoint *endpoint,
 	struct muxq_wire_hello hello;
 
 	/* One that was requested has had the peer's hello already. */
-	if (!endpoint->peer_credits) {
+	if (!endpoint->peer_fragment) {
 		if (!muxq_read_hello(param, &hello)) {
 			muxq_note_error(endpoint, -EPROTO);
 			return;
@@ -215,6 +221,8 @@ struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
 	INIT_LIST_HEAD(&endpoint->requests);
 	INIT_WORK(&endpoint->removal, muxq_device_removed);
 	INIT_DELAYED_WORK(&endpoint->ticker, muxq_stream_tick);
+	INIT_DELAYED_WORK(&endpoint->attendant, muxq_stream_attend);
+	INIT_WORK(&endpoint->follower, muxq_stream_follow);
 	return endpoint;
 }
 
@@ -230,6 +238,8 @@ void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
 	muxq_endpoint_shut(endpoint, -ECONNABORTED);
 	mutex_unlock(&endpoint->mutex);
 	cancel_work_sync(&endpoint->removal);
+	cancel_work_sync(&endpoint->follower);
+	cancel_delayed_work_sync(&endpoint->attendant);
 
 	while (!IS_ERR(request = muxq_endpoint_accept(endpoint)))
 		muxq_endpoint_destroy(request);
@@ -366,7 +376,7 @@ int muxq_endpoint_connect(struct muxq_endpoint *endpoint)
 	struct muxq_wire_hello hello = {
 		.magic = cpu_to_be32(MUXQ_WIRE_MAGIC),
 		.version = cpu_to_be16(MUXQ_WIRE_VERSION),
-		.credits = cpu_to_be16(MUXQ_CREDITS),
+		.credits = cpu_to_be16(endpoint->channel->granted),
 		.fragment = cpu_to_be32(MUXQ_FRAGMENT),
 	};
 	/* Credits make sure of a receive, so a SEND is never tried again for one. */

@@ -36,14 +36,37 @@ void muxq_inbound_exit(void)
 	kmem_cache_destroy(muxq_buffers);
 }
 
-static int muxq_receive_create(struct muxq_channel *channel, u32 number)
+/**
+ * muxq_buffer_alloc() - allocate MUXQ_RECEIVE_SIZE bytes
+ * @gfp: how
+ *
+ * Return: the buffer or NULL.
+ */
+void *muxq_buffer_alloc(gfp_t gfp)
 {
-	struct muxq_receive *receive = &channel->receives[number];
+	return kmem_cache_zalloc(muxq_buffers, gfp);
+}
+
+/**
+ * muxq_buffer_free() - undo muxq_buffer_alloc()
+ * @buffer: not NULL
+ */
+void muxq_buffer_free(void *buffer)
+{
+	kmem_cache_free(muxq_buffers, buffer);
+}
+
+/**
+ * muxq_receive_map() - make a receive ready to be posted
+ * @channel: a channel that is not shut
+ * @receive: one of its own, that has just got a buffer
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int muxq_receive_map(struct muxq_channel *channel, struct muxq_receive *receive)
+{
 	u64 dma;
 
-	receive->header = kmem_cache_zalloc(muxq_buffers, MUXQ_GFP);
-	if (!receive->header)
-		return -ENOMEM;
 	dma = ib_dma_map_single(channel->device, receive->header,
 				MUXQ_RECEIVE_SIZE, DMA_FROM_DEVICE);
 	if (ib_dma_mapping_error(channel->device, dma))
@@ -51,10 +74,24 @@ static int muxq_receive_create(struct muxq_channel *channel, u32 number)
 
 	receive->sge = (struct ib_sge){ dma, MUXQ_RECEIVE_SIZE,
 					channel->pd->local_dma_lkey };
-	receive->wr.wr_id = MUXQ_WR_RECEIVE | number;
+	receive->wr.wr_id = MUXQ_WR_RECEIVE | (receive - channel->receives);
 	receive->wr.sg_list = &receive->sge;
 	receive->wr.num_sge = 1;
 	return 0;
+}
+
+/**
+ * muxq_receive_unmap() - undo muxq_receive_map(), unless that has been done
+ * @channel: the channel
+ * @receive: one that is not posted
+ */
+void muxq_receive_unmap(struct muxq_channel *channel,
+			struct muxq_receive *receive)
+{
+	if (receive->sge.length)
+		ib_dma_unmap_single(channel->device, receive->sge.addr,
+				    receive->sge.length, DMA_FROM_DEVICE);
+	receive->sge.length = 0;
 }
 
 /* Returns the receive's work request, chained before @next. */
@@ -68,8 +105,15 @@ static struct ib_recv_wr *muxq_receive_chain(struct muxq_channel *channel,
 	return &receive->wr;
 }
 
-static int muxq_post_receive(struct muxq_channel *channel,
-			     struct muxq_receive *receive)
+/**
+ * muxq_receive_post() - give a buffer to the queue pair
+ * @channel: the channel
+ * @receive: one that is mapped
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_receive_post(struct muxq_channel *channel,
+		      struct muxq_receive *receive)
 {
 	return ib_post_recv(channel->qp,
 			    muxq_receive_chain(channel, receive, NULL), NULL);
@@ -83,11 +127,21 @@ static int muxq_post_receive(struct muxq_channel *channel,
  */
 int muxq_inbound_start(struct muxq_channel *channel)
 {
-	int i, err = 0;
+	gfp_t gfp = channel->loan ? MUXQ_POOL_GFP : MUXQ_GFP;
+	int err = 0;
+	u32 i;
 
-	for (i = 0; !err && i < MUXQ_RECEIVES; i++)
-		err = muxq_receive_create(channel, i) ?:
-			      muxq_post_receive(channel, &channel->receives[i]);
+	channel->granted = channel->loan ? 0 : MUXQ_CREDITS;
+	for (i = 0; !err && i < channel->granted + MUXQ_WIRE_SPARE_RECEIVES;
+	     i++) {
+		struct muxq_receive *receive = &channel->receives[i];
+
+		receive->header = muxq_buffer_alloc(gfp);
+		if (!receive->header)
+			return -ENOMEM;
+		err = muxq_receive_map(channel, receive) ?:
+			      muxq_receive_post(channel, receive);
+	}
 	return err;
 }
 
@@ -99,13 +153,8 @@ void muxq_inbound_unmap(struct muxq_channel *channel)
 {
 	int i;
 
-	for (i = 0; i < MUXQ_RECEIVES; i++) {
-		const struct ib_sge *sge = &channel->receives[i].sge;
-
-		if (sge->length)
-			ib_dma_unmap_single(channel->device, sge->addr,
-					    sge->length, DMA_FROM_DEVICE);
-	}
+	for (i = 0; i < MUXQ_RECEIVES; i++)
+		muxq_receive_unmap(channel, &channel->receives[i]);
 }
 
 /**
@@ -116,26 +165,60 @@ void muxq_inbound_free(struct muxq_channel *channel)
 {
 	int i;
 
-	for (i = 0; i < MUXQ_RECEIVES && channel->receives[i].header; i++)
-		kmem_cache_free(muxq_buffers, channel->receives[i].header);
+	if (channel->loan)
+		muxq_loan_destroy(channel);
+	for (i = 0; i < MUXQ_RECEIVES; i++)
+		if (channel->receives[i].header)
+			muxq_buffer_free(channel->receives[i].header);
 }
 
 static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
 				 u32 credits, u32 length)
 {
 	u32 initial = channel->endpoint->peer_credits;
-	u32 spent =
-		channel->inbox_tail - channel->inbox_reposted + channel->owed;
 
-	if (channel->ended || credits > initial - channel->credits)
+	if (channel->ended ||
+	    credits > (initial ?: MUXQ_WIRE_LOAN_MAX) - channel->credits)
 		return false;
 	if (type == MUXQ_WIRE_DATA)
-		return length && spent < MUXQ_CREDITS;
-	if (type == MUXQ_WIRE_CREDITS)
-		return !length && 2 * credits >= initial;
-	if (type == MUXQ_WIRE_OPEN)
-		return !length && channel->unopened && channel->requested;
-	return type == MUXQ_WIRE_END && !length;
+		return length && channel->granted;
+	if (length)
+		return false;
+
+	switch (type) {
+	case MUXQ_WIRE_CREDITS:
+		return credits && 2 * credits >= initial;
+	case MUXQ_WIRE_OPEN:
+		return channel->unopened && channel->requested;
+	case MUXQ_WIRE_ASK:
+	case MUXQ_WIRE_RETURN:
+		return muxq_loan_allows(channel, type);
+	case MUXQ_WIRE_RECALL:
+		return muxq_peer_is_pooled(channel->endpoint);
+	default:
+		return type == MUXQ_WIRE_END;
+	}
+}
+
+static int muxq_take_control(struct muxq_channel *channel, u16 type,
+			     struct muxq_receive *receive)
+{
+	switch (type) {
+	case MUXQ_WIRE_END:
+		channel->ended = true;
+		return 0;
+	case MUXQ_WIRE_RETURN:
+		channel->granted--;
+		muxq_loan_note(channel, type, receive);
+		return 0;
+	case MUXQ_WIRE_ASK:
+		muxq_loan_note(channel, type, receive);
+		break;
+	case MUXQ_WIRE_RECALL:
+		channel->recalled = channel->credits;
+		break;
+	}
+	return muxq_receive_post(channel, receive);
 }
 
 /**
@@ -165,21 +248,16 @@ int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 
 	channel->credits += credits;
 	channel->unopened = false;
-	if (type == MUXQ_WIRE_CREDITS || type == MUXQ_WIRE_OPEN)
-		return muxq_post_receive(channel, receive);
-	if (type == MUXQ_WIRE_END) {
-		channel->ended = true;
-		return 0;
-	}
+	if (type != MUXQ_WIRE_DATA)
+		return muxq_take_control(channel, type, receive);
+
+	channel->granted--;
 	receive->length = length;
 	receive->offset = 0;
 	channel->inbox[channel->inbox_tail++ % MUXQ_CREDITS] = number;
+	if (channel->loan)
+		muxq_loan_note(channel, type, receive);
 	return 0;
-}
-
-static struct muxq_receive *muxq_inbox_at(struct muxq_channel *channel, u32 pos)
-{
-	return &channel->receives[channel->inbox[pos % MUXQ_CREDITS]];
 }
 
 static struct muxq_receive *muxq_inbox_first(struct muxq_channel *channel)
@@ -207,7 +285,7 @@ static void muxq_inbox_pop(struct muxq_channel *channel)
 {
 	if (++channel->inbox_head - channel->inbox_reposted >=
 		    MUXQ_POST_BATCH &&
-	    !channel->error && !channel->ended)
+	    !channel->loan && !channel->error && !channel->ended)
 		muxq_inbox_repost(channel);
 }
 

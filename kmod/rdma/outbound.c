@@ -57,9 +57,14 @@ static struct muxq_wire_header muxq_next_header(struct muxq_channel *channel,
 	struct muxq_wire_header header = { cpu_to_be16(type),
 					   cpu_to_be16(channel->owed) };
 
+	channel->granted += channel->owed;
 	channel->owed = 0;
 	channel->unopened = false;
-	channel->credits -= type == MUXQ_WIRE_DATA;
+	if ((type == MUXQ_WIRE_DATA || type == MUXQ_WIRE_RETURN) &&
+	    !--channel->credits) {
+		channel->recalled = false;
+		channel->asked = type == MUXQ_WIRE_DATA;
+	}
 	return header;
 }
 
@@ -86,23 +91,6 @@ static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 	return muxq_outbound_post(channel, &wr, send, signal);
 }
 
-static u32 muxq_fragment_size(struct muxq_channel *channel, size_t length)
-{
-	return min3(length, (size_t)channel->endpoint->peer_fragment,
-		    (size_t)MUXQ_FRAGMENT);
-}
-
-static __always_inline void muxq_gather(u8 *to, const struct kvec *parts,
-					u32 length)
-{
-	u32 done, piece;
-
-	for (done = 0; done < length; done += piece, parts++) {
-		piece = min_t(size_t, parts->iov_len, length - done);
-		memcpy(to + done, parts->iov_base, piece);
-	}
-}
-
 /* The driver copies it during the call, from an address of the kernel. */
 static __always_inline int muxq_post_inline(struct muxq_channel *channel,
 					    const struct kvec *parts,
@@ -124,6 +112,29 @@ static __always_inline int muxq_post_inline(struct muxq_channel *channel,
 }
 
 /**
+ * muxq_outbound_bounce() - send a bounce buffer that there is a credit and room for
+ * @channel: the channel
+ * @pos: of the buffer, in their ring
+ * @length: of its data
+ * @signal: somebody waits for its completion
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
+			 bool signal)
+{
+	struct muxq_mapped *bounce = &channel->bounces[pos % MUXQ_BOUNCES];
+	struct muxq_send send = { .bounced = true };
+
+	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
+				      DMA_TO_DEVICE);
+	/* When the buffers run out, half of them are then on their way back. */
+	return muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length,
+			      send,
+			      signal || (pos + 1) % (MUXQ_BOUNCES / 2) == 0);
+}
+
+/**
  * muxq_outbound_copy() - the stream's send operation: one fragment
  * @channel: the channel
  * @parts: what to send
@@ -134,28 +145,22 @@ static __always_inline int muxq_post_inline(struct muxq_channel *channel,
 int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		       u32 length)
 {
-	struct muxq_send send = { .bounced = true };
 	int err = muxq_outbound_room(channel);
-	struct muxq_mapped *bounce;
+	u32 pos = channel->bounce_tail;
 
 	if (err || !length)
 		return err;
-	if (!channel->credits)
-		return -EAGAIN;
+	if (!channel->credits || channel->outbox)
+		return muxq_outbox_add(channel, parts, length);
 	if (MUXQ_HEADER_SIZE + length <= channel->max_inline)
 		return muxq_post_inline(channel, parts, length) ?: (int)length;
-	if (channel->bounce_tail - channel->bounce_head == MUXQ_BOUNCES)
+	if (pos - channel->bounce_head == MUXQ_BOUNCES)
 		return -EAGAIN;
 
-	bounce = &channel->bounces[channel->bounce_tail++ % MUXQ_BOUNCES];
+	channel->bounce_tail++;
 	length = muxq_fragment_size(channel, length);
-	muxq_gather(bounce->data, parts, length);
-	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
-				      DMA_TO_DEVICE);
-	/* When the buffers run out, half of them are then on their way back. */
-	err = muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length, send,
-			     channel->bounce_tail % (MUXQ_BOUNCES / 2) == 0);
-	return err ?: (int)length;
+	muxq_gather(channel->bounces[pos % MUXQ_BOUNCES].data, parts, length);
+	return muxq_outbound_bounce(channel, pos, length, false) ?: (int)length;
 }
 
 static int muxq_post_remote(struct muxq_channel *channel,
@@ -196,8 +201,10 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 				     DMA_TO_DEVICE,
 	};
 
-	if (err || (!remote && !channel->credits))
+	if (err || (remote && channel->outbox))
 		return err ?: -EAGAIN;
+	if (!remote && (!channel->credits || channel->outbox))
+		return muxq_outbox_add(channel, part, send.length);
 	if (!remote)
 		send.length = muxq_fragment_size(channel, send.length);
 	err = muxq_map(channel, part->iov_base, send.length, send.direction,
@@ -215,10 +222,17 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 	return err ?: (int)send.length;
 }
 
-static void muxq_post_control(struct muxq_channel *channel, u16 type)
+/**
+ * muxq_outbound_control() - send a header with no data, if there is room
+ * @channel: the channel
+ * @type: an enum muxq_wire_type
+ *
+ * Return: whether it was sent.
+ */
+bool muxq_outbound_control(struct muxq_channel *channel, u16 type)
 {
-	if (!muxq_outbound_room(channel))
-		muxq_post_send(channel, type, 0, 0, (struct muxq_send){},
+	return !muxq_outbound_room(channel) &&
+	       !muxq_post_send(channel, type, 0, 0, (struct muxq_send){},
 			       false);
 }
 
@@ -243,9 +257,13 @@ static noinline void muxq_post_probe(struct muxq_channel *channel)
 void muxq_outbound_tend(struct muxq_channel *channel)
 {
 	if (channel->unopened)
-		muxq_post_control(channel, MUXQ_WIRE_OPEN);
-	if (2 * channel->owed >= MUXQ_CREDITS)
-		muxq_post_control(channel, MUXQ_WIRE_CREDITS);
+		muxq_outbound_control(channel, MUXQ_WIRE_OPEN);
+	if (channel->outbox || channel->recalled)
+		muxq_outbox_tend(channel);
+	if (channel->loan)
+		muxq_loan_tend(channel);
+	else if (2 * channel->owed >= MUXQ_CREDITS)
+		muxq_outbound_control(channel, MUXQ_WIRE_CREDITS);
 	if (atomic_xchg(&channel->endpoint->tick, 0))
 		muxq_post_probe(channel);
 }
@@ -260,7 +278,7 @@ bool muxq_outbound_end(struct muxq_channel *channel)
 {
 	struct muxq_send nothing = {};
 
-	if (!muxq_outbound_room(channel)) {
+	if (!channel->outbox && !muxq_outbound_room(channel)) {
 		muxq_post_send(channel, MUXQ_WIRE_END, 0, 0, nothing, true);
 		channel->end_ticket = channel->posted;
 	}

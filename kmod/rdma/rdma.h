@@ -7,6 +7,11 @@
  * and a failure one connection. The CQ's handler only schedules the conn, and the
  * engine's turn does all the rest.
  *
+ * That will not do where either end receives through the pool of gangs (pool.h),
+ * since credits must move while the process is stopped. There the handler queues
+ * the endpoint's attendant, a work item that polls and tends the channel as a
+ * turn does, and schedules the conn only if there is something in it for that.
+ *
  * Locks, outermost first
  * ======================
  *
@@ -14,6 +19,9 @@
  *   endpoint->mutex	the cm_id, the role and the channel
  *   the cm_id's own	under which the event handler runs
  *   endpoint->lock	the error, the requests, and others' way to the conn
+ *
+ * Under endpoint->mutex also come muxq_pools_mutex, or a pool's lock and under
+ * that the scheduler's.
  *
  * Lifetimes
  * =========
@@ -23,7 +31,8 @@
  * the verbs go: on a failure, a detach, a close or the removal of the device.
  * No handler runs after it, and no DMA. The channel's memory stays until the
  * detach, so what has arrived can still be delivered. A detach shuts before its
- * conn is freed, so the CQ's handler reaches the conn with no lock.
+ * conn is freed, so the CQ's handler reaches the conn with no lock. The attendant
+ * reaches it through the channel, and is cancelled when the endpoint is freed.
  */
 #ifndef _MUXQ_RDMA_H
 #define _MUXQ_RDMA_H
@@ -34,6 +43,7 @@
 #include "core/quota.h"
 #include "engine/transport.h"
 #include "muxq_rdma_abi.h"
+#include "pool.h"
 
 #define MUXQ_CREDITS 16
 #define MUXQ_RECEIVES (MUXQ_CREDITS + MUXQ_WIRE_SPARE_RECEIVES)
@@ -46,6 +56,8 @@
 #define MUXQ_GRANT_PAGES 4096
 #define MUXQ_HEADER_SIZE sizeof(struct muxq_wire_header)
 #define MUXQ_RECEIVE_SIZE (MUXQ_HEADER_SIZE + MUXQ_FRAGMENT)
+/* Buffers that pass from job to job are charged to no cgroup. */
+#define MUXQ_POOL_GFP (GFP_KERNEL | __GFP_NOWARN)
 /* In the wr_id of a receive. That of a send is its ticket. */
 #define MUXQ_WR_RECEIVE BIT_ULL(63)
 
@@ -68,6 +80,9 @@ struct muxq_endpoint {
 	struct sockaddr_storage peer; /* of a request */
 	struct work_struct removal;
 	struct delayed_work ticker;
+	struct delayed_work attendant;
+	struct work_struct follower; /* the same, behind a device in software */
+	bool attended; /* either end is pooled; set before the CQ is first armed */
 
 	spinlock_t lock;
 	struct muxq_conn *conn;
@@ -90,6 +105,7 @@ struct muxq_receive {
 	struct ib_sge sge; /* its length is 0 unless the buffer is mapped */
 	struct muxq_wire_header *header; /* the buffer, in which data follows */
 	u32 length, offset;
+	bool saved; /* @header is a copy, and the buffer is back in the pool */
 };
 
 /* A work request that has not completed. */
@@ -104,6 +120,7 @@ struct muxq_mapped {
 	void *data;
 	u64 dma;
 	u32 length; /* 0 unless it is mapped */
+	u32 filled; /* of a bounce buffer in the outbox */
 };
 
 struct muxq_channel {
@@ -127,7 +144,9 @@ struct muxq_channel {
 	/* Those before the head have been read, and wait to be posted again. */
 	u32 inbox_reposted, inbox_head, inbox_tail;
 	u32 owed; /* credits that the peer has not been given back */
+	u32 granted; /* those that it has, or has spent on SENDs not yet seen */
 	bool ended; /* the peer has said so */
+	struct muxq_loan *loan; /* if this side is pooled */
 
 	struct muxq_mapped headers_out;
 	struct muxq_mapped bounces[MUXQ_BOUNCES];
@@ -138,7 +157,43 @@ struct muxq_channel {
 	u8 scratch[MUXQ_INLINE_SEND];
 	u32 credits;
 	u64 end_ticket;
+	bool blocked; /* the engine waits for a credit or a completion */
+
+	/* If the peer is pooled. */
+	u32 outbox; /* bounce buffers that wait for credits */
+	bool asked; /* it knows that more credits are wanted */
+	bool recalled; /* it wants all that are left, and some are */
 };
+
+/* Once its hello has come. */
+static inline bool muxq_peer_is_pooled(const struct muxq_endpoint *endpoint)
+{
+	return !endpoint->peer_credits;
+}
+
+static inline struct muxq_receive *muxq_inbox_at(struct muxq_channel *channel,
+						 u32 pos)
+{
+	return &channel->receives[channel->inbox[pos % MUXQ_CREDITS]];
+}
+
+static inline u32 muxq_fragment_size(struct muxq_channel *channel,
+				     size_t length)
+{
+	return min3(length, (size_t)channel->endpoint->peer_fragment,
+		    (size_t)MUXQ_FRAGMENT);
+}
+
+static __always_inline void muxq_gather(u8 *to, const struct kvec *parts,
+					u32 length)
+{
+	u32 done, piece;
+
+	for (done = 0; done < length; done += piece, parts++) {
+		piece = min_t(size_t, parts->iov_len, length - done);
+		memcpy(to + done, parts->iov_base, piece);
+	}
+}
 
 static inline struct page *muxq_page_of(const void *address)
 {
@@ -197,6 +252,14 @@ int muxq_channel_check(struct muxq_channel *channel, int err);
 /* inbound.c */
 int muxq_inbound_init(void);
 void muxq_inbound_exit(void);
+void *muxq_buffer_alloc(gfp_t gfp);
+void muxq_buffer_free(void *buffer);
+int muxq_receive_map(struct muxq_channel *channel,
+		     struct muxq_receive *receive);
+void muxq_receive_unmap(struct muxq_channel *channel,
+			struct muxq_receive *receive);
+int muxq_receive_post(struct muxq_channel *channel,
+		      struct muxq_receive *receive);
 int muxq_inbound_start(struct muxq_channel *channel);
 void muxq_inbound_unmap(struct muxq_channel *channel);
 void muxq_inbound_free(struct muxq_channel *channel);
@@ -213,8 +276,24 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		       u32 length);
 int muxq_outbound_lend(struct muxq_channel *channel,
 		       struct muxq_transfer *transfer);
+int muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
+			 bool signal);
+bool muxq_outbound_control(struct muxq_channel *channel, u16 type);
 void muxq_outbound_tend(struct muxq_channel *channel);
 bool muxq_outbound_end(struct muxq_channel *channel);
+
+/* loan.c */
+int muxq_loan_create(struct muxq_channel *channel);
+void muxq_loan_destroy(struct muxq_channel *channel);
+bool muxq_loan_allows(struct muxq_channel *channel, u16 type);
+void muxq_loan_note(struct muxq_channel *channel, u16 type,
+		    struct muxq_receive *receive);
+void muxq_loan_tend(struct muxq_channel *channel);
+
+/* outbox.c */
+int muxq_outbox_add(struct muxq_channel *channel, const struct kvec *parts,
+		    u32 length);
+void muxq_outbox_tend(struct muxq_channel *channel);
 
 /* grant.c */
 int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
@@ -225,5 +304,7 @@ void muxq_grants_destroy(struct muxq_channel *channel);
 /* stream.c */
 int muxq_stream_attach(struct muxq_conn *conn, struct file *file);
 void muxq_stream_tick(struct work_struct *work);
+void muxq_stream_attend(struct work_struct *work);
+void muxq_stream_follow(struct work_struct *work);
 
 #endif /* _MUXQ_RDMA_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the engine calls. Each operation takes the endpoint's mutex, and no more. */
+/* What the engine calls, and its stand-in. Each takes the endpoint's mutex. */
 #include <linux/file.h>
 
 #include "rdma.h"
@@ -28,9 +28,36 @@ static int muxq_leave(struct muxq_conn *conn, int result)
 	return result;
 }
 
+/* Returns whether the engine has anything to do. A needless turn makes a gang busy. */
+static bool muxq_attend(struct muxq_channel *channel)
+{
+	u32 tail = channel->inbox_tail, credits = channel->credits;
+	bool ended = channel->ended, unopened = channel->unopened;
+	u64 completed = channel->completed;
+
+	muxq_channel_poll(channel);
+	muxq_outbound_tend(channel);
+	if (channel->blocked &&
+	    (channel->completed != completed || channel->credits > credits ||
+	     channel->unopened != unopened)) {
+		channel->blocked = false;
+		return true;
+	}
+	return channel->inbox_tail != tail || channel->ended != ended;
+}
+
 static void muxq_rdma_take_note(struct muxq_conn *conn)
 {
-	muxq_channel_poll(muxq_enter(conn));
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	/*
+	 * The attendant will not see what this finds, so do all that it would.
+	 * This turn may already have found the stream dry.
+	 */
+	if (!READ_ONCE(channel->endpoint->attended))
+		muxq_channel_poll(channel);
+	else if (muxq_attend(channel))
+		muxq_stream_wake(conn);
 	muxq_leave(conn, 0);
 }
 
@@ -65,14 +92,21 @@ static int muxq_rdma_turn(struct muxq_conn *conn, const struct kvec *part,
 static int muxq_rdma_send(struct muxq_conn *conn, const struct kvec *parts,
 			  u32 length)
 {
-	return muxq_leave(conn,
-			  muxq_outbound_copy(muxq_enter(conn), parts, length));
+	struct muxq_channel *channel = muxq_enter(conn);
+	int ret = muxq_outbound_copy(channel, parts, length);
+
+	if (ret != (int)length)
+		channel->blocked = true;
+	return muxq_leave(conn, ret);
 }
 
 static int muxq_rdma_lend(struct muxq_conn *conn,
 			  struct muxq_transfer *transfer)
 {
-	return muxq_leave(conn, muxq_outbound_lend(muxq_enter(conn), transfer));
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	channel->blocked = true;
+	return muxq_leave(conn, muxq_outbound_lend(channel, transfer));
 }
 
 static int muxq_rdma_outcome(struct muxq_conn *conn, u64 ticket)
@@ -81,6 +115,7 @@ static int muxq_rdma_outcome(struct muxq_conn *conn, u64 ticket)
 
 	if (ticket <= channel->completed)
 		return muxq_leave(conn, 0);
+	channel->blocked = true;
 	/* The peer will acknowledge nothing more, and may not even disconnect. */
 	if (channel->ended)
 		muxq_channel_check(channel, -EPIPE);
@@ -89,7 +124,10 @@ static int muxq_rdma_outcome(struct muxq_conn *conn, u64 ticket)
 
 static bool muxq_rdma_end(struct muxq_conn *conn)
 {
-	return muxq_leave(conn, muxq_outbound_end(muxq_enter(conn)));
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	channel->blocked = true;
+	return muxq_leave(conn, muxq_outbound_end(channel));
 }
 
 static void muxq_rdma_reset(struct muxq_conn *conn)
@@ -146,6 +184,33 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.detach = muxq_rdma_detach,
 };
 
+static void muxq_attend_to(struct muxq_endpoint *endpoint)
+{
+	mutex_lock(&endpoint->mutex);
+	if (endpoint->channel && muxq_attend(endpoint->channel))
+		muxq_stream_wake(endpoint->channel->conn);
+	mutex_unlock(&endpoint->mutex);
+}
+
+/**
+ * muxq_stream_attend() - do what cannot wait for a connection's process
+ * @work: an endpoint's attendant
+ */
+void muxq_stream_attend(struct work_struct *work)
+{
+	muxq_attend_to(
+		container_of(work, struct muxq_endpoint, attendant.work));
+}
+
+/**
+ * muxq_stream_follow() - muxq_stream_attend() at the priority of a device in software
+ * @work: an endpoint's follower
+ */
+void muxq_stream_follow(struct work_struct *work)
+{
+	muxq_attend_to(container_of(work, struct muxq_endpoint, follower));
+}
+
 /**
  * muxq_stream_tick() - have a connection probe its peer
  * @work: an endpoint's ticker
@@ -158,7 +223,10 @@ void muxq_stream_tick(struct work_struct *work)
 	if (READ_ONCE(endpoint->error))
 		return;
 	atomic_set(&endpoint->tick, 1);
-	muxq_endpoint_wake(endpoint);
+	if (READ_ONCE(endpoint->attended))
+		muxq_hasten(&endpoint->attendant);
+	else
+		muxq_endpoint_wake(endpoint);
 	schedule_delayed_work(&endpoint->ticker,
 			      round_jiffies_relative(MUXQ_TICK));
 }
@@ -214,6 +282,9 @@ int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 	conn->remote = !endpoint->channel->iwarp;
 	endpoint->file = get_file(file);
 	muxq_set_conn(endpoint, conn);
+	/* The conn's first turn may have to wait for its gang's. */
+	if (READ_ONCE(endpoint->attended))
+		muxq_hasten(&endpoint->attendant);
 	schedule_delayed_work(&endpoint->ticker, MUXQ_TICK);
 	return 0;
 }

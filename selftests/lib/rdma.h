@@ -30,4 +30,45 @@ struct ends ends_with(struct muxq *q, struct sockaddr_storage *to, int listener,
 /* Takes messages until they have made up exactly these bytes. */
 void expect_bytes(struct muxq *q, const void *data, size_t length);
 
+/* A peer on plain libibverbs, written from docs/rdma.md. It is not pooled. */
+#define CREDITS 4
+#define RECEIVES (CREDITS + 5)
+#define FRAGMENT 256
+#define HELLO "MUXQ\0\1\0\4\0\0\1\0"
+
+enum {
+	DATA = 1,
+	GIVE,
+	END,
+	OPEN,
+	ASK,
+	RECALL,
+	RETURN
+};
+
+struct frame {
+	uint16_t type, credits;
+	char data[5000];
+};
+
+struct peer {
+	struct sockaddr_storage address;
+	const char *hello;
+	struct rdma_cm_id *id;
+	struct ibv_mr *mr;
+	struct frame frames[RECEIVES + 1];
+	uint8_t answer[12];
+	bool connected;
+};
+
+void peer_post(struct peer *p, struct frame *frame);
+void *peer_connect(void *peer);
+/* Connects, and attaches the other end to @q. */
+muxq_source peer_start(struct peer *p, struct muxq *q, uint32_t flags);
+/* Any data starts with "hello". @size counts the header. */
+void peer_send(struct peer *p, int type, int credits, size_t size);
+/* Waits on @q meanwhile, unless it is NULL, since it may have no engine thread. */
+struct frame *peer_receive(struct peer *p, struct muxq *q, int64_t patience,
+			   size_t *length);
+
 #endif
