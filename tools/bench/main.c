@@ -26,6 +26,7 @@ static const struct {
 	{ "ring", bench_ring },
 	{ "scale", bench_scale },
 	{ "storm", bench_storm },
+	{ "swap", bench_swap },
 	{ "tail", bench_tail },
 	{ "uniform", bench_uniform },
 };
