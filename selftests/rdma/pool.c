@@ -45,6 +45,12 @@ static void set_slots(uint32_t count, uint32_t length_us)
 			 &(struct muxq_slots_config){ count, length_us }));
 }
 
+/* In the debug kernel a switch alone takes longer than 10 ms. */
+static uint32_t short_slot_us(void)
+{
+	return access("/sys/kernel/debug/kmemleak", F_OK) ? 10000 : 100000;
+}
+
 static int set_gang(int gang, uint32_t flags)
 {
 	struct muxq_gang_config config = { { '0' + gang },
@@ -174,9 +180,9 @@ static struct stream *stream_start(int from, int to)
 }
 
 /* Each message that is waited for has its own patience. */
-static void advance(struct stream *s, long messages)
+static void reach(struct stream *s, long total)
 {
-	for (long n = s->received, end = n + messages; n < end; n++)
+	for (long n = s->received; n < total; n++)
 		eventually(s->error || s->received > n);
 	must(!s->error && pool("lent") <= pool("size"));
 }
@@ -185,12 +191,12 @@ static void advance(struct stream *s, long messages)
 static void run_streams(struct stream **streams, int count, long messages)
 {
 	for (int i = 0; i < count; i++)
-		advance(streams[i], messages - streams[i]->received);
+		reach(streams[i], messages);
 	for (int i = 0; i < count; i++)
 		streams[i]->stopping = true;
 	for (int i = 0; i < count; i++) {
 		eventually(!streams[i]->in_flight || streams[i]->error);
-		advance(streams[i], streams[i]->sent - streams[i]->received);
+		reach(streams[i], streams[i]->sent);
 		must(streams[i]->received == streams[i]->sent);
 	}
 }
@@ -210,7 +216,7 @@ FIXTURE_SETUP(pool)
 	self->replaced = pool("replaced");
 	self->disconnects = pool("disconnects");
 	eventually(!set_parameter(PARAMETERS "pool_buffers", BUFFERS));
-	set_slots(GANGS, 10000);
+	set_slots(GANGS, short_slot_us());
 	for (int i = 0; i < GANGS; i++)
 		ASSERT_EQ(0, set_gang(i, 0));
 }
@@ -244,7 +250,7 @@ TEST_F(pool, ends_that_never_run_together_make_progress)
 {
 	struct stream *streams[] = { stream_start(0, 1), stream_start(1, 0) };
 
-	set_slots(2, 30000);
+	set_slots(2, 3 * short_slot_us());
 	keep_busy(0);
 	keep_busy(1);
 	pause_ns(QUIET);
@@ -260,7 +266,7 @@ TEST_F(pool, the_clock_steps_under_streams_to_and_from_no_gang)
 
 	for (int i = 0; i < 12; i++) {
 		set_clock(time(NULL) + (i % 2 ? 100 : -100), i * 13 * MS);
-		advance(streams[i % 3], 10);
+		reach(streams[i % 3], streams[i % 3]->received + 10);
 	}
 	run_streams(streams, 3, 100);
 	ASSERT_LT(steps, sysfs("slots/clock_steps"));
@@ -275,7 +281,7 @@ TEST_F(pool, a_gang_has_more_connections_than_buffers)
 		streams[i] = stream_start(NO_GANG, 0);
 	/* The others are in full flow, and must still make room. */
 	streams[BUFFERS + 4] = stream_start(NO_GANG, 0);
-	advance(streams[BUFFERS + 4], 30);
+	reach(streams[BUFFERS + 4], 30);
 	run_streams(streams, BUFFERS + 5, 30);
 }
 
@@ -449,7 +455,7 @@ TEST_F(pool, two_devices_share_it_and_one_is_removed)
 			    "netdev second"));
 	setenv("GUEST_ADDR", SECOND_ADDR, 1);
 	lost = stream_start(1, 1);
-	advance(lost, 30);
+	reach(lost, 30);
 	ASSERT_EQ(0, system("rdma link delete second"));
 	eventually(lost->error);
 	run_streams(&kept, 1, kept->received + 30);
