@@ -249,7 +249,7 @@ static void muxq_loan_collect(struct muxq_channel *channel)
 	u32 pos, unread = 0, posted = channel->granted + channel->owed;
 	int i;
 
-	BUILD_BUG_ON(MUXQ_RECEIVES > BITS_PER_TYPE(unread));
+	BUILD_BUG_ON(BITS_PER_TYPE(unread) < MUXQ_RECEIVES);
 	for (pos = channel->inbox_reposted; pos != channel->inbox_tail; pos++)
 		unread |= BIT(channel->inbox[pos % MUXQ_CREDITS]);
 	for (i = 0; posted && i < MUXQ_RECEIVES; i++) {
