@@ -110,6 +110,18 @@ static void muxq_run_extension(struct muxq_queue *q, u32 keep, bool all)
 	extension->ops->run(extension, keep, all);
 }
 
+/**
+ * muxq_flush_extension() - for a worker that enters its wait and may not look
+ * @q: the queue
+ *
+ * It may have left work for the extension to find at this wait, such as a reply.
+ */
+void muxq_flush_extension(struct muxq_queue *q)
+{
+	if (READ_ONCE(q->extension))
+		muxq_run_extension(q, 0, false);
+}
+
 /* From here on, releases kick. Returns whether work came before that. */
 static bool muxq_ask_for_kicks(struct muxq_queue *q)
 {

@@ -207,14 +207,17 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 {
 	struct muxq_queue *q = worker->team->queue;
 	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
-	bool expired = false;
+	bool entering, expired = false;
 	int ret;
 
-	for (;;) {
-		if (!muxq_may_go_on(worker))
-			ret = muxq_look_parked(worker, expired);
-		else
+	for (entering = true;; entering = false) {
+		if (muxq_may_go_on(worker)) {
 			ret = q ? muxq_look(q, args->max, expired) : 0;
+		} else {
+			if (q && entering)
+				muxq_flush_extension(q);
+			ret = muxq_look_parked(worker, expired);
+		}
 		if (ret != MUXQ_NOTHING_YET)
 			break;
 		expired = muxq_worker_sleep(worker, deadline);

@@ -341,6 +341,8 @@ static int peer_expect(struct peer *p, int type)
 static void peer_borrow(struct peer *p)
 {
 	must(!memcmp(p->answer, "MUXQ\0\1\0\0\0\0\x10\0", 12));
+	/* An earlier borrower counts for a while after its last message. */
+	pause_ns(QUIET);
 	peer_send(p, ASK, 0, 4);
 	must(peer_expect(p, GIVE) == BUFFERS);
 	peer_send(p, DATA, 0, 9);

@@ -103,6 +103,23 @@ TEST_F(cores, a_stuck_borrower_with_no_core_leaves_an_entitled_one)
 	ASSERT_EQ(SCHED_IDLE, sched_getscheduler(stuck->tid));
 }
 
+TEST_F(cores, a_reply_that_waits_for_the_next_wait_goes_though_that_has_no_core)
+{
+	struct muxq *q = open_queue(.group = "c");
+	struct muxq_event event;
+	struct pair pair;
+
+	ASSERT_EQ(0, muxq_engine_start(q, NULL));
+	pair = attach_tcp(q, FIXED(1));
+	ASSERT_EQ(1, write(pair.peer, "?", 1));
+	event = expect(q, MUXQ_MESSAGE);
+	job_start(&a);
+	job_start(&b);
+	ASSERT_EQ(0, muxq_reply(q, &event, TEXT("!"), 1, MUXQ_MORE, 0));
+	ASSERT_EQ(0, muxq_wait(q, &event, 1, MS));
+	ASSERT_TRUE(readable(pair.peer, PATIENCE));
+}
+
 static void ignore(int signal)
 {
 }
