@@ -194,7 +194,8 @@ static bool muxq_keeps_the_rules(struct muxq_channel *channel, u16 type,
 	case MUXQ_WIRE_RETURN:
 		return muxq_loan_allows(channel, type);
 	case MUXQ_WIRE_RECALL:
-		return muxq_peer_is_pooled(channel->endpoint);
+		return muxq_peer_is_pooled(channel->endpoint) &&
+		       (credits || channel->lent);
 	default:
 		return type == MUXQ_WIRE_END;
 	}
@@ -216,6 +217,7 @@ static int muxq_take_control(struct muxq_channel *channel, u16 type,
 		break;
 	case MUXQ_WIRE_RECALL:
 		channel->recalled = channel->credits;
+		channel->lent = false;
 		break;
 	}
 	return muxq_receive_post(channel, receive);
@@ -247,6 +249,7 @@ int muxq_inbound_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 		return -EPROTO;
 
 	channel->credits += credits;
+	channel->lent |= credits != 0;
 	channel->unopened = false;
 	if (type != MUXQ_WIRE_DATA)
 		return muxq_take_control(channel, type, receive);

@@ -162,6 +162,7 @@ struct muxq_channel {
 	/* If the peer is pooled. */
 	u32 outbox; /* bounce buffers that wait for credits */
 	bool asked; /* it knows that more credits are wanted */
+	bool lent; /* it has given credits since its last recall */
 	bool recalled; /* it wants all that are left, and some are */
 };
 

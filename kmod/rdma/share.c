@@ -210,6 +210,9 @@ void *muxq_pool_borrow(struct muxq_borrower *borrower)
 	if (reserved)
 		buffer = muxq_pool_pop(pool);
 	spin_unlock(&pool->lock);
+	/* On iWARP a message may have gaps, which would show another job's data. */
+	if (buffer)
+		memset(buffer, 0, MUXQ_RECEIVE_SIZE);
 	if (buffer || !reserved)
 		return buffer;
 
@@ -217,8 +220,7 @@ void *muxq_pool_borrow(struct muxq_borrower *borrower)
 	buffer = muxq_buffer_alloc(MUXQ_POOL_GFP);
 	if (!buffer) {
 		muxq_pool_repay(borrower, NULL);
-		queue_delayed_work(system_highpri_wq, borrower->work,
-				   MUXQ_GRACE);
+		mod_delayed_work(system_highpri_wq, borrower->work, MUXQ_GRACE);
 	}
 	return buffer;
 }

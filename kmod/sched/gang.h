@@ -27,6 +27,7 @@ struct muxq_gang {
 	enum muxq_turn turn; /* read without the lock */
 	bool busy;
 	bool stirred; /* it has had work since the last look */
+	u64 doubted_at; /* when a launcher last caused a look */
 	u64 turns, saved;
 	u64 run_ns, running_since;
 	unsigned long cpus[];

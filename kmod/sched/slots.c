@@ -107,8 +107,8 @@ static bool muxq_set_turn(struct muxq_gang *gang, enum muxq_turn turn, u64 now)
 	} else {
 		gang->running_since = now;
 		gang->turns++;
-		/* It has had no time to show that it has work. */
-		gang->stirred |= gang->busy;
+		/* Its workers have had no time to show that they have work. */
+		gang->stirred |= gang->busy && gang->nr_queues;
 	}
 	list_for_each_entry(team, &gang->teams, link)
 		muxq_team_switch(team, stop, now);
@@ -288,9 +288,12 @@ static void muxq_look_at(struct muxq_gang *gang)
  */
 void muxq_gang_may_be_idle(struct muxq_gang *gang)
 {
-	/* The next look will tell, and knows of the work of queues. */
-	if (gang->nr_queues)
+	u64 now = ktime_get_ns();
+
+	/* The next look knows of queues, and cannot be made to come often. */
+	if (gang->nr_queues || now - gang->doubted_at < muxq_look_ns())
 		return;
+	gang->doubted_at = now;
 	gang->stirred = false;
 	muxq_look_at(gang);
 	muxq_take_turns(U64_MAX);
