@@ -100,6 +100,8 @@ struct stream {
 	atomic_long sent, received;
 	atomic_bool stopping;
 	atomic_int in_flight, error;
+	struct muxq *from; /* until it is set going */
+	int fd;
 };
 
 static struct stream *by_fd[MAX_FDS];
@@ -175,13 +177,22 @@ static struct stream *stream_start(int from, int to)
 	must(server < MAX_FDS && !close(listener));
 	by_fd[server] = s;
 	attach(served_queue(to), server, FIXED(8 * WORDS));
-	must(!muxq_post(q, client, 0));
+	s->from = q;
+	s->fd = client;
 	return s;
+}
+
+/* Not at its start, since a debug kernel connects very slowly beside a flood. */
+static void set_going(struct stream *s)
+{
+	must(!s->from || !muxq_post(s->from, s->fd, 0));
+	s->from = NULL;
 }
 
 /* Each message that is waited for has its own patience. */
 static void reach(struct stream *s, long total)
 {
+	set_going(s);
 	for (long n = s->received; n < total; n++)
 		eventually(s->error || s->received > n);
 	must(!s->error && pool("lent") <= pool("size"));
@@ -190,6 +201,8 @@ static void reach(struct stream *s, long total)
 /* All advance, and in the end deliver exactly what was sent. */
 static void run_streams(struct stream **streams, int count, long messages)
 {
+	for (int i = 0; i < count; i++)
+		set_going(streams[i]);
 	for (int i = 0; i < count; i++)
 		reach(streams[i], messages);
 	for (int i = 0; i < count; i++)
@@ -277,10 +290,12 @@ TEST_F(pool, a_gang_has_more_connections_than_buffers)
 	struct stream *streams[BUFFERS + 5];
 
 	keep_busy(0);
-	for (int i = 0; i < BUFFERS + 4; i++)
+	for (int i = 0; i < BUFFERS + 5; i++)
 		streams[i] = stream_start(NO_GANG, 0);
+	for (int i = 0; i < BUFFERS + 4; i++)
+		set_going(streams[i]);
+	reach(streams[0], 1);
 	/* The others are in full flow, and must still make room. */
-	streams[BUFFERS + 4] = stream_start(NO_GANG, 0);
 	reach(streams[BUFFERS + 4], 30);
 	run_streams(streams, BUFFERS + 5, 30);
 }
@@ -402,7 +417,7 @@ TEST_F(pool, a_peer_that_overruns_its_credits_loses_only_its_connection)
 		if (faults[i].borrows)
 			peer_borrow(&peers[i]);
 		else
-			s = stream_start(0, 0);
+			set_going(s = stream_start(0, 0));
 		for (int n = 0; n < faults[i].times; n++)
 			peer_send(&peers[i], faults[i].type, 0,
 				  faults[i].type == DATA ? 9 : 4);
@@ -457,6 +472,7 @@ TEST_F(pool, two_devices_share_it_and_one_is_removed)
 			    "netdev second"));
 	setenv("GUEST_ADDR", SECOND_ADDR, 1);
 	lost = stream_start(1, 1);
+	set_going(kept);
 	reach(lost, 30);
 	ASSERT_EQ(0, system("rdma link delete second"));
 	eventually(lost->error);
