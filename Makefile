@@ -4,6 +4,7 @@
 #   make module       only the modules
 #   make lib          only libmuxq, which needs nothing but libc
 #   make demo         a guest serves TCP and RDMA from one queue
+#   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make bench B=NAME one benchmark, with its peers
@@ -30,7 +31,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module lib user selftests demo test test-debug bench lint format clean
+.PHONY: all module lib user selftests demo demo-launchers test test-debug bench lint format clean
 
 all: user module
 
@@ -115,6 +116,7 @@ build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 	$(call link,-lmuxq)
 
 include tools/examples/parallel.mk
+include tools/examples/mpi/mpi.mk
 include tools/muxqctl/muxqctl.mk
 
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
@@ -146,6 +148,12 @@ demo:
 	tools/packages build guest
 	$(MAKE) $(JOBS) user
 	tools/vm/run --rdma -- tools/examples/demo
+
+demo-launchers:
+	tools/packages build guest launchers
+	$(MAKE) build/chrony build/slurm
+	$(MAKE) $(JOBS) user build/bin/lockstep
+	tools/examples/launchers
 
 test:
 	tools/packages build guest
