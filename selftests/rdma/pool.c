@@ -466,10 +466,9 @@ TEST_F(pool, two_devices_share_it_and_one_is_removed)
 {
 	struct stream *kept = stream_start(0, 0), *lost;
 
-	ASSERT_EQ(0, system("ip link add second up type dummy && "
-			    "ip address add " SECOND_ADDR "/24 dev second && "
-			    "rdma link add second type ${RDMA_DRIVER:-rxe} "
-			    "netdev second"));
+	ASSERT_EQ(0, system("ip link add second up type dummy"));
+	ASSERT_EQ(0, system("ip address add " SECOND_ADDR "/24 dev second"));
+	ASSERT_EQ(0, system("rdma link add second type rxe netdev second"));
 	setenv("GUEST_ADDR", SECOND_ADDR, 1);
 	lost = stream_start(1, 1);
 	set_going(kept);
