@@ -69,7 +69,7 @@ int muxq_transport_attach(struct muxq_conn *conn, struct file *file)
  * complete from unbound work items, one for each connection. A worker that the
  * first of a burst wakes would preempt the others, and take one message at a
  * time. So after a burst, the next wake-up takes its place behind those items.
- * Streams that are ready one at a time, and interrupts, still wake at once.
+ * Whatever becomes ready meanwhile waits for it too.
  *
  * Context: any.
  */

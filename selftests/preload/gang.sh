@@ -119,7 +119,7 @@ dies_as_the_job_does() {
 
 take_turns() {
 	start a 0 "${spin[@]}" && first=$pid first_job=$job &&
-		start b 1 "${spin[@]}" && frozen_by_slot "$first_job" "$job" 01 10
+		start b 1 "${spin[@]}" && eventually frozen_by_slot "$first_job" "$job" 01 10
 }
 
 ranks_must_agree() {
@@ -137,7 +137,7 @@ lends_an_idle_slot() {
 
 	start idle 1 sh -c 'for i in 1 2 3 4 5 6; do read -r _ <>"$1" & done; : >"$0"; wait' \
 		"$work/asleep" "$work/idle" && eventually test -e "$work/asleep" && nap 0.3 &&
-		frozen_by_slot "$first_job" "$job" 00 10
+		eventually frozen_by_slot "$first_job" "$job" 00 10
 	status=$?
 	printf '\n%.0s' {1..6} 1<>"$work/idle"
 	wait "$pid" && return "$status"

@@ -29,7 +29,8 @@ struct launcher {
 	int team, signals;
 	int run_time; /* the gang's run_ns in sysfs */
 	pid_t child; /* or 0, if another started the job */
-	bool busy, seemed_busy;
+	bool busy;
+	int busy_looks; /* in a row */
 	unsigned long clock; /* for reports */
 	int64_t slot_ns, refreshed_at;
 	/* At the last look: the time, the gang's run time, the job's CPU time. */
@@ -86,14 +87,14 @@ static void look(struct launcher *l)
 	if (cpu_ns < 0 && !l->child)
 		exit(0);
 	ran = read_run_time(l) - l->run_ns;
-	if (ran < (l->busy ? 4 : 1) * LOOK_MIN_MS * MS)
+	if (ran < (l->busy ? LOOK_MAX_MS * 4 / 5 : LOOK_MIN_MS) * MS)
 		return;
 
 	seems_busy = (cpu_ns - l->cpu_ns) * BUSY_ONE_IN >= ran;
 	switched = now - l->looked_at - ran > MS / 2;
-	/* A freeze and a thaw each wake every thread, so then we ask twice. */
-	l->busy = seems_busy && (l->busy || l->seemed_busy || !switched);
-	l->seemed_busy = seems_busy;
+	/* A freeze and a thaw each wake every thread, which may show in two looks. */
+	l->busy = seems_busy && (l->busy || !switched || l->busy_looks >= 2);
+	l->busy_looks = seems_busy && !l->busy ? l->busy_looks + 1 : 0;
 	l->looked_at = now;
 	l->run_ns += ran;
 	l->cpu_ns = cpu_ns;
