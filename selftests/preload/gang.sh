@@ -150,7 +150,7 @@ follows_a_cgroup() {
 	"${spin[@]}" &
 	spinner=$!
 	echo "$spinner" >"$other/cgroup.procs" && nap 0.2 &&
-		frozen_by_slot "$first_job" "$other" 01 10 && ends "$spinner" TERM 143 &&
+		eventually frozen_by_slot "$first_job" "$other" 01 10 && ends "$spinner" TERM 143 &&
 		rmdir "$other" && eventually test ! -e "$gangs/b"
 }
 

@@ -144,7 +144,11 @@ python_spawns() {
 		        return file.read()
 
 		async def count_cpus():
-		    await asyncio.sleep(0.01)
+		    # A slow guest can use up a short sleep before it waits at all.
+		    for _ in range(100):
+		        await asyncio.sleep(0.05)
+		        if read(sys.argv[1] + "/workers") == "1\n":
+		            break
 		    assert "Cpus_allowed_list:\t1\n" in read("/proc/thread-self/status")
 		    assert read(sys.argv[1] + "/workers") == "1\n"
 		    child = await asyncio.create_subprocess_exec("nproc", stdout=-1)
