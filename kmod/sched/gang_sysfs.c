@@ -15,7 +15,16 @@ static struct muxq_gang *muxq_gang_in(struct kobject *kobj)
 	return container_of(kobj, struct muxq_gang, kobj);
 }
 
+/* What MUXQ_IOC_SET_GANG takes to leave the slot as it is. */
+static u32 muxq_given_slot(const struct muxq_gang *gang)
+{
+	if (gang->slot == upper_32_bits(gang->name_hash))
+		return MUXQ_SLOT_BY_NAME;
+	return gang->slot;
+}
+
 MUXQ_NUMBER(gang, slot, muxq_gang_in(kobj)->slot % muxq_slots.count);
+MUXQ_NUMBER(gang, given_slot, muxq_given_slot(muxq_gang_in(kobj)));
 MUXQ_NUMBER(gang, owner,
 	    from_kuid_munged(current_user_ns(), muxq_gang_in(kobj)->owner));
 MUXQ_NUMBER(gang, transient, muxq_gang_in(kobj)->transient);
@@ -53,11 +62,17 @@ static struct kobj_attribute muxq_gang_state = __ATTR_RO(state);
 static struct kobj_attribute muxq_gang_cpus = __ATTR_RO(cpus);
 
 static struct attribute *muxq_gang_attrs[] = {
-	MUXQ_FILE(gang, slot),	    MUXQ_FILE(gang, owner),
-	MUXQ_FILE(gang, transient), MUXQ_FILE(gang, members),
-	MUXQ_FILE(gang, turns),	    MUXQ_FILE(gang, run_ns),
-	MUXQ_FILE(gang, saved),	    &muxq_gang_state.attr,
-	&muxq_gang_cpus.attr,	    NULL,
+	MUXQ_FILE(gang, slot),
+	MUXQ_FILE(gang, given_slot),
+	MUXQ_FILE(gang, owner),
+	MUXQ_FILE(gang, transient),
+	MUXQ_FILE(gang, members),
+	MUXQ_FILE(gang, turns),
+	MUXQ_FILE(gang, run_ns),
+	MUXQ_FILE(gang, saved),
+	&muxq_gang_state.attr,
+	&muxq_gang_cpus.attr,
+	NULL,
 };
 ATTRIBUTE_GROUPS(muxq_gang);
 

@@ -94,6 +94,10 @@ keeps_the_other_fields() {
 			"${nobody[@]}" "$ctl" gang
 }
 
+keeps_a_slot_beyond_the_count() {
+	$ctl gang slots 4 100 && says /sys/kernel/muxq/gangs/kept/slot '^3' && $ctl gang slots 2 100
+}
+
 user_needs_a_cgroup() {
 	fails 125 'cannot make the cgroup .*systemd-run' "${nobody[@]}" "$ctl" run --gang kept true
 }
@@ -186,6 +190,7 @@ check "refuses a missing CPU" fails 1 'no CPU 9' "$ctl" gang set a --cpus 9
 check "refuses to remove what is not there" fails 1 "no gang 'a'" "$ctl" gang remove a
 check "sets the slots" "$ctl" gang slots 2 100
 check "keeps the other fields, and lists for anyone" keeps_the_other_fields
+check "keeps a slot beyond the count" keeps_a_slot_beyond_the_count
 check "run rejects options" rejects 'go with --gang|not go together' 'run --group a' --slot=1 --gang=a
 check "run needs to own the gang" fails 125 'belongs to nobody' "$ctl" run --gang kept true
 

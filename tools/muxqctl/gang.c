@@ -42,7 +42,7 @@ static void describe(const struct gang_options *options, struct gang *gang)
 	const char *name = options->name, *list;
 
 	check_name("gang", name);
-	read_number(&slot, GANG_FILE, name, "slot");
+	read_number(&slot, GANG_FILE, name, "given_slot");
 	read_number(&owner, GANG_FILE, name, "owner");
 	list = options->cpus ?: read_line(GANG_FILE, name, "cpus");
 
@@ -81,14 +81,15 @@ static void check_agreement(const struct gang_options *options,
 			    const struct gang *asked)
 {
 	const struct gang_options none = { .name = options->name };
-	uint64_t count = 1;
+	uint64_t count = 1, slot = 0;
 	struct gang found;
 
 	describe(&none, &found);
 	read_number(&count, SYSFS "/slots/count");
-	if (options->slot && asked->config.slot % count != found.config.slot)
-		die("gang '%s' has slot %u already", options->name,
-		    found.config.slot);
+	read_number(&slot, GANG_FILE, options->name, "slot");
+	if (options->slot && asked->config.slot % count != slot)
+		die("gang '%s' has slot %" PRIu64 " already", options->name,
+		    slot);
 	if (options->cpus &&
 	    memcmp(&asked->cpus, &found.cpus, sizeof(found.cpus)))
 		die("gang '%s' has the CPUs %s already", options->name,
