@@ -3,8 +3,8 @@
 obj-m := muxq.o
 
 muxq-y := kmod/device.o kmod/main.o
-muxq-y += $(addprefix kmod/core/, fdinfo.o mapping.o muxer.o queue.o quota.o \
-	ring.o selector.o serve.o source.o sysfs.o wait.o watch.o)
+muxq-y += $(addprefix kmod/core/, fdinfo.o listing.o mapping.o muxer.o queue.o \
+	quota.o ring.o selector.o serve.o source.o sysfs.o wait.o watch.o)
 muxq-y += $(addprefix kmod/engine/, conn.o engine.o input.o instruction.o \
 	machine.o offload.o pool.o receive.o region.o send.o setup.o socket.o \
 	thread.o transfer.o transport.o zerocopy.o)

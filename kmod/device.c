@@ -96,6 +96,15 @@ static int muxq_ioctl_post(struct muxq_queue *q, void __user *argp)
 	return muxq_post(q, &posting);
 }
 
+static int muxq_ioctl_list(struct file *file, void __user *argp)
+{
+	struct muxq_listing listing;
+
+	if (copy_from_user(&listing, argp, sizeof(listing)))
+		return -EFAULT;
+	return muxq_list_sources(muxq_file_queue(file), file->f_cred, &listing);
+}
+
 static noinline long muxq_ioctl_other(struct file *file, unsigned int cmd,
 				      unsigned long arg)
 {
@@ -109,6 +118,8 @@ static noinline long muxq_ioctl_other(struct file *file, unsigned int cmd,
 		return -ENOTTY;
 	if (!q && muxq_is_sched_ioctl(cmd))
 		return muxq_sched_ioctl(file, NULL, cmd, argp);
+	if (q && cmd == MUXQ_IOC_LIST)
+		return muxq_ioctl_list(file, argp);
 	err = muxq_check_caller(q);
 	if (err)
 		return err;

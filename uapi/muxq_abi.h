@@ -210,6 +210,62 @@ struct muxq_posting {
 	__aligned_u64 value;
 };
 
+#define MUXQ_SOURCE_IDLE 0
+#define MUXQ_SOURCE_BACKLOG 1 /* in a selector or the shared queue */
+#define MUXQ_SOURCE_QUEUED 2 /* in the event ring */
+#define MUXQ_SOURCE_CLAIMED 3
+
+/* It has been woken since it was claimed. */
+#define MUXQ_INFO_WOKEN (1U << 0)
+/* Its socket has been closed. */
+#define MUXQ_INFO_CLOSED (1U << 1)
+
+/**
+ * struct muxq_source_info - what MUXQ_IOC_LIST says of a source
+ * @source: the handle
+ * @inode: the number of its file's inode, or 0 if it has no file
+ * @age_ms: since it was published or, in the backlog, woken; 0 if it is idle
+ * @fd: as given to MUXQ_IOC_ADD, or -1 if it has no file
+ * @state: MUXQ_SOURCE_*
+ * @flags: MUXQ_INFO_*
+ * @family: AF_* for an open socket, else 0
+ * @local_port: for AF_INET and AF_INET6, in the order of the host
+ * @peer_port: the same, and 0 if it is not connected
+ * @local: the address; AF_INET uses the first four bytes
+ * @peer: the same
+ * @kind: the name of its protocol or file, padded with zeroes
+ */
+struct muxq_source_info {
+	__aligned_u64 source;
+	__aligned_u64 inode;
+	__aligned_u64 age_ms;
+	__s32 fd;
+	__u16 state;
+	__u16 flags;
+	__u32 family;
+	__u16 local_port;
+	__u16 peer_port;
+	__u8 local[16];
+	__u8 peer[16];
+	char kind[24];
+};
+
+#define MUXQ_LIST_MAX 4096
+
+/**
+ * struct muxq_listing - the argument of MUXQ_IOC_LIST
+ * @infos: the address of @max of struct muxq_source_info
+ * @first: the lowest index of an ownership word to list
+ * @max: from 1 to MUXQ_LIST_MAX
+ * @reserved: must be 0
+ */
+struct muxq_listing {
+	__aligned_u64 infos;
+	__u32 first;
+	__u32 max;
+	__u32 reserved[4];
+};
+
 #define MUXQ_IOC_TYPE 0xB9
 
 #define MUXQ_IOC_SETUP _IOWR(MUXQ_IOC_TYPE, 0x40, struct muxq_setup)
@@ -230,5 +286,11 @@ struct muxq_posting {
 #define MUXQ_IOC_POST _IOW(MUXQ_IOC_TYPE, 0x48, struct muxq_posting)
 /* Ends this and every later MUXQ_IOC_WAIT, and leaves the fd readable. */
 #define MUXQ_IOC_STOP _IO(MUXQ_IOC_TYPE, 0x49)
+/*
+ * Describes sources in the order of their words, and returns how many: 0 at the
+ * end. This alone is also for other processes, which get the fd from
+ * pidfd_getfd(). They must be the user who opened it, or have CAP_SYS_PTRACE.
+ */
+#define MUXQ_IOC_LIST _IOW(MUXQ_IOC_TYPE, 0x4a, struct muxq_listing)
 
 #endif /* _UAPI_MUXQ_ABI_H */

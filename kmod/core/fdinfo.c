@@ -1,31 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One queue's figures, which procfs shows only to whoever may trace it. */
+#include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
+#include "mapping.h"
 #include "ring.h"
 
+struct muxq_claims {
+	u32 count;
+	u64 oldest_ms;
+};
+
+/* Words lie side by side, so reading them is far cheaper than visiting sources. */
+static void muxq_count_claims(struct muxq_queue *q, u32 first,
+			      struct muxq_claims *claims)
+{
+	u64 *words = muxq_word_at(q, first);
+	struct muxq_source *src;
+	u32 i;
+
+	for (i = 0; words && i < MUXQ_WORDS_PER_PAGE; i++) {
+		if (!(READ_ONCE(words[i]) & MUXQ_WORD_CLAIMED))
+			continue;
+		src = xa_load(&q->sources, first + i);
+		if (!src)
+			continue;
+		claims->count++;
+		claims->oldest_ms =
+			max(claims->oldest_ms, muxq_published_ms_ago(src));
+	}
+}
+
+/* An add or a remove waits for one page of words at most. */
 static void muxq_show_claims(struct muxq_queue *q, struct seq_file *m)
 {
-	u32 claimed = 0, oldest = 0;
-	struct muxq_source *src;
-	unsigned long index;
+	struct muxq_claims claims = {};
+	u32 first;
 
-	if (mutex_lock_killable(&q->ctl_mutex))
-		return;
-	xa_for_each(&q->sources, index, src) {
-		if (READ_ONCE(*src->word) & MUXQ_WORD_CLAIMED) {
-			u32 since = READ_ONCE(src->published);
-
-			claimed++;
-			if (since)
-				oldest = max(oldest, (u32)jiffies - since);
-		}
+	for (first = 0; first < muxq_nr_words(q);
+	     first += MUXQ_WORDS_PER_PAGE) {
+		if (mutex_lock_killable(&q->ctl_mutex))
+			return;
+		muxq_count_claims(q, first, &claims);
+		mutex_unlock(&q->ctl_mutex);
 		cond_resched();
 	}
-	mutex_unlock(&q->ctl_mutex);
-
-	seq_printf(m, "muxq_claimed:\t%u\n", claimed);
-	seq_printf(m, "muxq_oldest_claim_ms:\t%u\n", jiffies_to_msecs(oldest));
+	seq_printf(m, "muxq_claimed:\t%u\n", claims.count);
+	seq_printf(m, "muxq_oldest_claim_ms:\t%llu\n", claims.oldest_ms);
 }
 
 /**
@@ -35,11 +56,13 @@ static void muxq_show_claims(struct muxq_queue *q, struct seq_file *m)
  */
 void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
 {
+	struct pid_namespace *ns = proc_pid_ns(file_inode(m->file)->i_sb);
 	bool always = READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS;
 	u64 head = READ_ONCE(q->shared->head);
 	const struct muxq_figure *figure;
 
 	seq_printf(m, "muxq_id:\t%u\n", q->id);
+	seq_printf(m, "muxq_pid:\t%d\n", pid_nr_ns(q->owner, ns));
 	seq_printf(m, "muxq_policy:\t%s\n", always ? "always" : "auto");
 	seq_printf(m, "muxq_ring_entries:\t%u\n", q->ring_entries);
 	seq_printf(m, "muxq_unclaimed:\t%llu\n",
@@ -53,4 +76,7 @@ void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
 		seq_printf(m, "muxq_%s:\t%ld\n", figure->name,
 			   muxq_figure_total(figure, &q->selectors->stats));
 	}
+	for (figure = muxq_delays; figure->name; figure++)
+		seq_printf(m, "muxq_delays_%s:\t%ld\n", figure->name,
+			   muxq_figure_total(figure, &q->selectors->stats));
 }

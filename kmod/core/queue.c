@@ -43,6 +43,7 @@ static void muxq_queue_init(struct muxq_queue *q,
 	q->clock_offset = muxq_clock_offset();
 	q->mm = current->mm;
 	mmgrab(q->mm);
+	q->owner = get_pid(task_tgid(current));
 
 	spin_lock_init(&q->lock);
 	mutex_init(&q->serve_mutex);
@@ -63,6 +64,7 @@ static void muxq_queue_free(struct kref *ref)
 	muxq_mapping_destroy(q);
 	kfree(q->samples);
 	free_percpu(q->selectors);
+	put_pid(q->owner);
 	mmdrop(q->mm);
 	kfree(q);
 }

@@ -127,6 +127,7 @@ struct muxq_queue {
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
 	atomic_t nr_vmas;
 	struct kref ref;
+	struct pid *owner; /* set up once, and only shown */
 };
 
 /* Sets the flags in @set and clears those in @clear, here and for workers. */

@@ -5,6 +5,7 @@
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
+#include <linux/percpu.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
@@ -44,6 +45,8 @@ MODULE_PARM_DESC(max_user_teams, "Scheduled queues and programs of one user");
 module_param_named(max_user_workers, muxq_limits[MUXQ_RESOURCE_WORKERS], ulong,
 		   0644);
 MODULE_PARM_DESC(max_user_workers, "Scheduled threads of one user");
+
+static DEFINE_PER_CPU(unsigned long, muxq_refused[MUXQ_NR_RESOURCES]);
 
 struct muxq_quota {
 	struct hlist_node node;
@@ -156,6 +159,7 @@ bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n)
 	    READ_ONCE(muxq_limits[what]))
 		return true;
 	muxq_uncharge(quota, what, n);
+	this_cpu_inc(muxq_refused[what]);
 	return false;
 }
 EXPORT_SYMBOL_GPL(muxq_charge);
@@ -171,3 +175,19 @@ void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n)
 	atomic_long_sub(n, &quota->used[what]);
 }
 EXPORT_SYMBOL_GPL(muxq_uncharge);
+
+/**
+ * muxq_refusals() - how often a limit has refused any user
+ * @what: the resource
+ *
+ * Return: the count since the module was loaded.
+ */
+unsigned long muxq_refusals(enum muxq_resource what)
+{
+	unsigned long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu(muxq_refused[what], cpu));
+	return sum;
+}

@@ -24,5 +24,6 @@ struct muxq_quota *muxq_quota_get(kuid_t uid, enum muxq_resource what);
 void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what);
 bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n);
 void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n);
+unsigned long muxq_refusals(enum muxq_resource what);
 
 #endif /* _MUXQ_QUOTA_H */

@@ -28,6 +28,16 @@ int muxq_ring_init(struct muxq_queue *q)
 	return q->samples ? 0 : -ENOMEM;
 }
 
+static void muxq_count_delay(struct muxq_queue *q, u64 ns)
+{
+	unsigned int bucket = ns ? fls64((ns - 1) / NSEC_PER_USEC) : 0;
+
+	bucket = min_t(unsigned int, bucket, MUXQ_DELAY_BUCKETS - 1);
+	muxq_count(q, MUXQ_STAT_DELAYS + bucket, 1);
+	muxq_count(q, MUXQ_STAT_DELAY_NS, ns);
+	muxq_count(q, MUXQ_STAT_DELAY_SAMPLES, 1);
+}
+
 /*
  * Only the worker knows when it claimed an entry. Its word is taken for any
  * time between the arrival and now, which is a delay that it could have caused
@@ -42,8 +52,7 @@ static void muxq_harvest_one(struct muxq_queue *q, u32 sample, u64 now)
 	if (!arrived || claimed < arrived || claimed > now ||
 	    !try_cmpxchg(&q->samples[sample], &arrived, 0))
 		return;
-	muxq_count(q, MUXQ_STAT_DELAY_NS, claimed - arrived);
-	muxq_count(q, MUXQ_STAT_DELAY_SAMPLES, 1);
+	muxq_count_delay(q, claimed - arrived);
 }
 
 /**

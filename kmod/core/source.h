@@ -3,6 +3,7 @@
 #define _MUXQ_SOURCE_H
 
 #include <linux/file.h>
+#include <linux/jiffies.h>
 #include <linux/net.h>
 #include <linux/poll.h>
 
@@ -44,6 +45,18 @@ static inline void muxq_source_unreserve(struct muxq_source *src)
 {
 	atomic_xchg(&src->reserved, 0);
 }
+
+/* The kernel does not see a claim, so this stands for its age. */
+static inline u64 muxq_published_ms_ago(struct muxq_source *src)
+{
+	u32 then = READ_ONCE(src->published);
+
+	return then ? jiffies64_to_msecs((u32)jiffies - then) : 0;
+}
+
+/* listing.c */
+int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
+		      const struct muxq_listing *listing);
 
 /* source.c */
 struct muxq_source *muxq_source_find(struct muxq_queue *q, u64 handle);

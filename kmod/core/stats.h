@@ -6,6 +6,9 @@
 #include <linux/percpu.h>
 #include <linux/types.h>
 
+/* Bucket N has the delays of up to 2^N us that no earlier one has. The last has no end. */
+#define MUXQ_DELAY_BUCKETS 24
+
 /* docs/sysfs.md says what each one means. */
 enum muxq_stat {
 	/* These three go down as well as up. */
@@ -38,7 +41,10 @@ enum muxq_stat {
 	MUXQ_STAT_OFFLOADED,
 	MUXQ_STAT_ZEROCOPY,
 	MUXQ_STAT_STARVED,
-	MUXQ_NR_STATS,
+
+	/* The first bucket. These come last, to keep the hot counters together. */
+	MUXQ_STAT_DELAYS,
+	MUXQ_NR_STATS = MUXQ_STAT_DELAYS + MUXQ_DELAY_BUCKETS,
 };
 
 struct muxq_stats {
@@ -53,8 +59,11 @@ struct muxq_figure {
 	unsigned long stats;
 };
 
-/* Ends with an entry that has no name. */
+static_assert(MUXQ_NR_STATS <= BITS_PER_LONG);
+
+/* Each ends with an entry that has no name. */
 extern const struct muxq_figure muxq_totals[];
+extern struct muxq_figure muxq_delays[];
 
 long muxq_figure_total(const struct muxq_figure *figure,
 		       struct muxq_stats __percpu *stats);

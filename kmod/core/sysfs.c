@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /sys/kernel/muxq: totals, and a directory for each selector and muxer. */
+/* /sys/kernel/muxq: totals, delays, refusals, and each selector and muxer. */
 #include <linux/cpumask.h>
 #include <linux/kobject.h>
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
+#include "quota.h"
 #include "stats.h"
 
 DEFINE_PER_CPU(struct muxq_stats, muxq_stats);
@@ -55,6 +56,8 @@ static const struct muxq_figure muxq_muxer_figures[] = {
 	{ "wakeups", STAT(MUXER_WAKEUPS) },
 	{}
 };
+
+struct muxq_figure muxq_delays[MUXQ_DELAY_BUCKETS + 1] __ro_after_init;
 
 #define MUXQ_ALL_CPUS (-1)
 
@@ -166,6 +169,55 @@ static bool muxq_cpu_dirs_create(struct kobject *root, const char *name,
 	return true;
 }
 
+static ssize_t muxq_refusals_show(struct kobject *kobj,
+				  struct kobj_attribute *attr, char *buf);
+
+#define REFUSALS(limit) __ATTR(limit, 0444, muxq_refusals_show, NULL)
+
+static struct kobj_attribute muxq_refusals_files[MUXQ_NR_RESOURCES] = {
+	[MUXQ_RESOURCE_QUEUES] = REFUSALS(max_user_queues),
+	[MUXQ_RESOURCE_ENDPOINTS] = REFUSALS(max_user_endpoints),
+	[MUXQ_RESOURCE_GRANTS] = REFUSALS(max_user_grants),
+	[MUXQ_RESOURCE_SOURCES] = REFUSALS(max_user_sources),
+	[MUXQ_RESOURCE_POSTS] = REFUSALS(max_user_posts),
+	[MUXQ_RESOURCE_MEMORY] = REFUSALS(max_user_memory),
+	[MUXQ_RESOURCE_TEAMS] = REFUSALS(max_user_teams),
+	[MUXQ_RESOURCE_WORKERS] = REFUSALS(max_user_workers),
+};
+
+static ssize_t muxq_refusals_show(struct kobject *kobj,
+				  struct kobj_attribute *attr, char *buf)
+{
+	enum muxq_resource what = attr - muxq_refusals_files;
+
+	return sysfs_emit(buf, "%lu\n", muxq_refusals(what));
+}
+
+static bool muxq_refusals_dir_create(struct kobject *root)
+{
+	struct kobject *dir = muxq_dir_create(root, "refusals", NULL, 0);
+	enum muxq_resource what;
+
+	for (what = 0; dir && what < MUXQ_NR_RESOURCES; what++)
+		if (sysfs_create_file(dir, &muxq_refusals_files[what].attr))
+			return false;
+	return dir;
+}
+
+/* A bucket is named for its longest delay, in microseconds. */
+static void __init muxq_name_delays(void)
+{
+	static char names[MUXQ_DELAY_BUCKETS][sizeof("4294967295")];
+	unsigned int i;
+
+	for (i = 0; i < MUXQ_DELAY_BUCKETS; i++) {
+		snprintf(names[i], sizeof(names[i]), "%u", 1U << i);
+		muxq_delays[i].name = names[i];
+		muxq_delays[i].stats = BIT(MUXQ_STAT_DELAYS + i);
+	}
+	muxq_delays[MUXQ_DELAY_BUCKETS - 1].name = "inf";
+}
+
 /**
  * muxq_sysfs_init() - create /sys/kernel/muxq
  *
@@ -175,9 +227,11 @@ int __init muxq_sysfs_init(void)
 {
 	struct kobject *root;
 
+	muxq_name_delays();
 	root = muxq_dir_create(kernel_kobj, "muxq", muxq_totals, MUXQ_ALL_CPUS);
 	muxq_sysfs_root = root;
-	if (root &&
+	if (root && muxq_refusals_dir_create(root) &&
+	    muxq_dir_create(root, "delays", muxq_delays, MUXQ_ALL_CPUS) &&
 	    muxq_cpu_dirs_create(root, "selectors", muxq_selector_figures) &&
 	    muxq_cpu_dirs_create(root, "muxers", muxq_muxer_figures))
 		return 0;

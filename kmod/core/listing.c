@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Listing a queue's sources, for whoever watches the process.
+ *
+ * epoll does this in fdinfo, but that is built whole, in one buffer, and a queue
+ * may have millions. Here the caller keeps the place, and ctl_mutex is held for
+ * one source at a time. No token is shown: it is usually an address.
+ */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/timekeeping.h>
+#include <linux/uaccess.h>
+#include <net/sock.h>
+
+#include "source.h"
+
+/* Without the socket's lock, as inet_diag does: its holder may be stalled. */
+static void muxq_describe_addresses(const struct sock *sk,
+				    struct muxq_source_info *info)
+{
+	info->family = READ_ONCE(sk->sk_family);
+	if (info->family == AF_INET) {
+		memcpy(info->local, &sk->sk_rcv_saddr, sizeof(__be32));
+		memcpy(info->peer, &sk->sk_daddr, sizeof(__be32));
+#if IS_ENABLED(CONFIG_IPV6)
+	} else if (info->family == AF_INET6) {
+		memcpy(info->local, &sk->sk_v6_rcv_saddr, sizeof(info->local));
+		memcpy(info->peer, &sk->sk_v6_daddr, sizeof(info->peer));
+#endif
+	} else {
+		return;
+	}
+	info->local_port = READ_ONCE(sk->sk_num);
+	info->peer_port = ntohs(READ_ONCE(sk->sk_dport));
+}
+
+static void muxq_describe_socket(struct socket *sock,
+				 struct muxq_source_info *info)
+{
+	struct file *file = get_file_active(&sock->file);
+
+	info->inode = SOCK_INODE(sock)->i_ino;
+	if (!file) {
+		info->flags |= MUXQ_INFO_CLOSED;
+		return;
+	}
+	/* A socket's dentry is named for its protocol. */
+	snprintf(info->kind, sizeof(info->kind), "%pD", file);
+	muxq_describe_addresses(sock->sk, info);
+	fput(file);
+}
+
+static void muxq_describe_file(struct file *file, struct muxq_source_info *info)
+{
+	info->inode = file_inode(file)->i_ino;
+	if (S_ISFIFO(file_inode(file)->i_mode))
+		strscpy(info->kind, "pipe", sizeof(info->kind));
+	else
+		snprintf(info->kind, sizeof(info->kind), "%pD", file);
+}
+
+static void muxq_describe_state(struct muxq_source *src,
+				struct muxq_source_info *info)
+{
+	u64 word = READ_ONCE(*src->word);
+
+	if (word & MUXQ_WORD_CLAIMED) {
+		info->state = MUXQ_SOURCE_CLAIMED;
+		info->age_ms = muxq_published_ms_ago(src);
+		if (word & MUXQ_WORD_RECHECK)
+			info->flags |= MUXQ_INFO_WOKEN;
+	} else if (word & MUXQ_WORD_QUEUED) {
+		info->state = MUXQ_SOURCE_QUEUED;
+		info->age_ms = muxq_published_ms_ago(src);
+	} else if (atomic_read(&src->reserved)) {
+		u64 arrived = READ_ONCE(src->item.arrived_ns);
+
+		info->state = MUXQ_SOURCE_BACKLOG;
+		/* The time is written just after the source is reserved. */
+		if (arrived)
+			info->age_ms =
+				(ktime_get_ns() - arrived) / NSEC_PER_MSEC;
+	}
+}
+
+/* Describes the first source from *@index on. Returns 0, -ENOENT or -EINTR. */
+static int muxq_describe_next(struct muxq_queue *q, unsigned long *index,
+			      struct muxq_source_info *info)
+{
+	struct muxq_source *src;
+
+	memset(info, 0, sizeof(*info));
+	if (mutex_lock_killable(&q->ctl_mutex))
+		return -EINTR;
+	src = xa_find(&q->sources, index, ULONG_MAX, XA_PRESENT);
+	if (src) {
+		info->source = src->item.handle;
+		info->fd = src->socket || src->file ? src->fd : -1;
+		muxq_describe_state(src, info);
+		if (src->socket)
+			muxq_describe_socket(src->socket, info);
+		else if (src->file)
+			muxq_describe_file(src->file, info);
+	}
+	mutex_unlock(&q->ctl_mutex);
+	return src ? 0 : -ENOENT;
+}
+
+/* Having the fd is not enough: a child keeps it when it becomes another user. */
+static bool muxq_may_list(struct muxq_queue *q, const struct cred *opener)
+{
+	return q->mm == current->mm || uid_eq(opener->euid, current_euid()) ||
+	       ns_capable(opener->user_ns, CAP_SYS_PTRACE);
+}
+
+/**
+ * muxq_list_sources() - MUXQ_IOC_LIST
+ * @q: the queue, which may be another process's, with no lock held
+ * @opener: who opened its file
+ * @listing: the user's arguments
+ *
+ * Return: how many sources were described, or a negative errno.
+ */
+int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
+		      const struct muxq_listing *listing)
+{
+	struct muxq_source_info __user *to = u64_to_user_ptr(listing->infos);
+	unsigned long index = listing->first;
+	struct muxq_source_info info;
+	u32 count;
+	int err;
+
+	if (!muxq_may_list(q, opener))
+		return -EPERM;
+	if (!listing->max || listing->max > MUXQ_LIST_MAX ||
+	    memchr_inv(listing->reserved, 0, sizeof(listing->reserved)))
+		return -EINVAL;
+
+	for (count = 0; count < listing->max; count++, index++) {
+		err = muxq_describe_next(q, &index, &info);
+		if (err)
+			return err == -ENOENT ? count : err;
+		if (copy_to_user(&to[count], &info, sizeof(info)))
+			return -EFAULT;
+		cond_resched();
+	}
+	return count;
+}
