@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Lists of CPUs, as the kernel writes them. */
+#include <stdio.h>
+
 #include "muxqctl.h"
 
 static bool scan_range(const char **list, struct cpus *cpus)
@@ -36,16 +38,41 @@ int cpus_count(const struct cpus *cpus)
 	return CPU_COUNT_S(sizeof(cpus->set), cpus->set);
 }
 
+bool cpus_has(const struct cpus *cpus, int cpu)
+{
+	return CPU_ISSET_S(cpu, sizeof(cpus->set), cpus->set);
+}
+
+char *cpus_text(const struct cpus *cpus)
+{
+	char *text;
+	size_t size;
+	FILE *out = allocated(open_memstream(&text, &size));
+
+	for (int cpu = 0; cpu < MUXQ_MAX_CPUS; cpu++) {
+		int first = cpu;
+
+		if (!cpus_has(cpus, cpu))
+			continue;
+		while (cpus_has(cpus, cpu + 1))
+			cpu++;
+		fprintf(out, "%s%d", ftell(out) ? "," : "", first);
+		if (cpu > first)
+			fprintf(out, "-%d", cpu);
+	}
+	fclose(out);
+	return allocated(text);
+}
+
 void cpus_check_present(const struct cpus *cpus)
 {
-	const char *list = read_line("/sys/devices/system/cpu/present");
+	const char *list = read_line(PRESENT_CPUS);
 	struct cpus present;
 
 	if (!list || !cpus_parse(list, &present))
 		return;
 	for (int cpu = 0; cpu < MUXQ_MAX_CPUS; cpu++)
-		if (CPU_ISSET_S(cpu, sizeof(cpus->set), cpus->set) &&
-		    !CPU_ISSET_S(cpu, sizeof(present.set), present.set))
+		if (cpus_has(cpus, cpu) && !cpus_has(&present, cpu))
 			die("there is no CPU %d: this machine has %s", cpu,
 			    list);
 }

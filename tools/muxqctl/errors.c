@@ -10,6 +10,8 @@
 
 int failure_status = 1;
 const struct command *current_command;
+const char *error_place;
+void (*before_message)(void);
 
 static NORETURN void out_of_memory(void)
 {
@@ -17,12 +19,26 @@ static NORETURN void out_of_memory(void)
 	exit(failure_status);
 }
 
-char *printable(const char *text)
+void *allocated(void *result)
 {
-	char *result = malloc(strlen(text) * strlen("\\xff") + 1), *to = result;
-
 	if (!result)
 		out_of_memory();
+	return result;
+}
+
+/* It doubles whenever @count reaches a power of two. */
+void *make_room(void *array, size_t count, size_t size)
+{
+	if (count & (count - 1))
+		return array;
+	return allocated(reallocarray(array, 2 * count ?: 1, size));
+}
+
+char *printable(const char *text)
+{
+	char *result = allocated(malloc(strlen(text) * strlen("\\xff") + 1));
+	char *to = result;
+
 	while (*text) {
 		mbstate_t state = {};
 		wchar_t wide;
@@ -62,8 +78,12 @@ char *format_text(const char *format, ...)
 static void vsay(const char *format, va_list args)
 {
 	char *raw = vformat_text(format, args), *text = printable(raw);
+	char *place = printable(error_place ?: "");
 
-	fprintf(stderr, "muxqctl: %s\n", text);
+	if (before_message)
+		before_message();
+	fprintf(stderr, "muxqctl: %s%s%s\n", place, *place ? ": " : "", text);
+	free(place);
 	free(text);
 	free(raw);
 }
@@ -94,6 +114,8 @@ void usage_error(const char *format, ...)
 	va_start(args, format);
 	vsay(format, args);
 	va_end(args);
+	if (error_place)
+		exit(failure_status);
 	if (current_command)
 		fprintf(stderr, "See 'muxqctl %s --help'.\n",
 			current_command->name);

@@ -7,17 +7,16 @@
 #include "muxqctl.h"
 
 static const struct command *const commands[] = {
-	&group_command,
-	&gang_command,
-	&run_command,
-	&follow_command,
+	&doctor_command,  &top_command,	  &stats_command,
+	&sources_command, &apply_command, &group_command,
+	&gang_command,	  &run_command,	  &follow_command,
 };
 
 static int help(void)
 {
 	puts("Usage: muxqctl COMMAND [ARGUMENT]...\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
+		printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	puts("\nEach command has its own --help.");
 	return 0;
 }

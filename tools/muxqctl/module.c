@@ -11,9 +11,6 @@
 
 #include "muxqctl.h"
 
-#define NOT_ADMINISTRATOR \
-	"only an administrator (CAP_SYS_ADMIN) may make that change"
-
 bool module_is_loaded(void)
 {
 	return !access(SYSFS, F_OK);
@@ -34,15 +31,19 @@ int open_device(void)
 	return device;
 }
 
-int configure(unsigned long command, const void *config)
+int open_to_configure(void)
 {
-	int device, err;
-
 	need_module();
 	if (access(DEVICE, W_OK) && errno == EACCES)
 		die(NOT_ADMINISTRATOR);
-	device = open_device();
-	err = ioctl(device, command, config) ? errno : 0;
+	return open_device();
+}
+
+int configure(unsigned long command, const void *config)
+{
+	int device = open_to_configure();
+	int err = ioctl(device, command, config) ? errno : 0;
+
 	if (err == EPERM)
 		die(NOT_ADMINISTRATOR);
 	close(device);
@@ -126,6 +127,13 @@ char **names_in(const char *dir)
 	return names;
 }
 
+void free_names(char **names)
+{
+	for (char **name = names; *name; name++)
+		free(*name);
+	free(names);
+}
+
 const char *managed_cpus(struct cpus *cpus)
 {
 	const char *list = read_line(SYSFS "/cores/cpus");
@@ -141,12 +149,10 @@ unsigned int entitled_cores(const char *except)
 	unsigned int total = 0;
 	uint64_t cores;
 
-	for (char **name = names; *name; name++) {
+	for (char **name = names; *name; name++)
 		if (strcmp(*name, except ?: "") &&
 		    group_number(*name, "entitlement", &cores))
 			total += cores;
-		free(*name);
-	}
-	free(names);
+	free_names(names);
 	return total;
 }

@@ -3,6 +3,7 @@
 #ifndef MUXQCTL_H
 #define MUXQCTL_H
 
+#include <dirent.h>
 #include <getopt.h>
 #include <member.h>
 #include <stdarg.h>
@@ -21,14 +22,19 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command follow_command, gang_command, group_command,
-	run_command;
+extern const struct command apply_command, doctor_command, follow_command,
+	gang_command, group_command, run_command, sources_command,
+	stats_command, top_command;
 
 /* errors.c: messages may quote anything, and cannot steer the terminal. */
 /* The status of die(): 1, unless a subcommand needs another. */
 extern int failure_status;
 /* NULL until one is chosen. */
 extern const struct command *current_command;
+/* Such as "FILE:LINE". While it is set, mistakes are not the command line's. */
+extern const char *error_place;
+/* If set, it is called before a message, to give the terminal back. */
+extern void (*before_message)(void);
 
 void say(const char *format, ...) PRINTF(1);
 void die(const char *format, ...) PRINTF(1) NORETURN;
@@ -37,6 +43,10 @@ void usage_error(const char *format, ...) PRINTF(1) NORETURN;
 char *printable(const char *text);
 char *format_text(const char *format, ...) PRINTF(1);
 char *vformat_text(const char *format, va_list args);
+/* Returns @result, unless it is the NULL of an allocation that failed. */
+void *allocated(void *result);
+/* Returns @array, with room for one more than its @count elements of @size. */
+void *make_room(void *array, size_t count, size_t size);
 
 /* args.c */
 #define HELP_OPTION                            \
@@ -59,6 +69,8 @@ uid_t parse_user(const char *text);
 char *user_name(uid_t uid);
 
 /* cpus.c */
+#define PRESENT_CPUS "/sys/devices/system/cpu/present"
+
 struct cpus {
 	cpu_set_t set[MUXQ_MAX_CPUS / CPU_SETSIZE];
 };
@@ -66,6 +78,9 @@ struct cpus {
 /* A list such as "0-3,8". An empty one has no CPUs. */
 bool cpus_parse(const char *list, struct cpus *cpus);
 int cpus_count(const struct cpus *cpus);
+bool cpus_has(const struct cpus *cpus, int cpu);
+/* Allocated, and empty if there are none. */
+char *cpus_text(const struct cpus *cpus);
 /* Ends the program if one of them does not exist. */
 void cpus_check_present(const struct cpus *cpus);
 
@@ -73,6 +88,8 @@ void cpus_check_present(const struct cpus *cpus);
 #define DEVICE "/dev/muxq"
 #define SYSFS "/sys/kernel/muxq"
 #define NO_MODULE "the muxq module is not loaded"
+#define NOT_ADMINISTRATOR \
+	"only an administrator (CAP_SYS_ADMIN) may make that change"
 
 bool module_is_loaded(void);
 void need_module(void);
@@ -82,9 +99,12 @@ char *read_line(const char *format, ...) PRINTF(1);
 bool read_number(uint64_t *value, const char *format, ...) PRINTF(2);
 /* A figure of a group, unless the group does not exist. */
 bool group_number(const char *group, const char *file, uint64_t *value);
-/* Of "groups" or "gangs": sorted, and ending with NULL. */
+/* Of a directory such as "groups": sorted, and ending with NULL. */
 char **names_in(const char *dir);
+void free_names(char **names);
 int open_device(void);
+/* The same, for one who is about to change a setting. */
+int open_to_configure(void);
 /* A MUXQ_IOC_SET_*. Returns 0 or an errno other than EPERM. */
 int configure(unsigned long command, const void *config);
 /* The managed CPUs. Returns their list for messages. */
@@ -92,8 +112,54 @@ const char *managed_cpus(struct cpus *cpus);
 /* The cores that all groups but @except, which may be NULL, are entitled to. */
 unsigned int entitled_cores(const char *except);
 
+/* process.c: what processes have of the module. They may end at any moment. */
+struct process {
+	pid_t pid;
+	uid_t uid;
+	char *dir; /* in /proc, of a thread that is alive */
+	char *name; /* printable */
+	/* What it has mapped: its queues, and anything of the module's. */
+	unsigned int queues, mappings;
+};
+
+/* A short file without its last newline, allocated; NULL on any failure. */
+char *read_text(const char *format, ...) PRINTF(1);
+/* The next entry that is a number, or -1. @dir may be NULL. */
+int next_number(DIR *dir);
+/* Visits the processes that we may trace, or only @pid if that is not 0. */
+void each_process(pid_t pid,
+		  void (*visit)(const struct process *process, void *arg),
+		  void *arg);
+/* Visits its fds that are the module's, until @visit returns false. */
+void each_module_fd(const struct process *process,
+		    bool (*visit)(int fd, void *arg), void *arg);
+
 /* group_list.c */
 void group_list(void);
+
+/* grid.c: text in columns. A row is its cells, with tabs between them. */
+#define GRID_COLUMNS 12
+
+struct grid {
+	const char *align; /* for each column, '<' or '>' */
+	int gap, widths[GRID_COLUMNS];
+	struct grid_row {
+		char *cells;
+		double rank;
+		size_t order;
+	} * rows; /* the first has the titles */
+	size_t count;
+};
+
+struct grid grid_start(const char *titles, const char *align, int gap);
+void grid_add(struct grid *grid, double rank, const char *format, ...)
+	PRINTF(3);
+/* The highest rank first. Equal ones keep their order. */
+void grid_sort(struct grid *grid);
+/* Allocated. */
+char *grid_line(const struct grid *grid, size_t row);
+void grid_print(const struct grid *grid);
+void grid_free(struct grid *grid);
 
 /* table.c */
 struct column {

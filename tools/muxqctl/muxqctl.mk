@@ -10,7 +10,7 @@ build/obj/tools/muxqctl/%.o: OWN_CFLAGS := -Ilibshim \
 	$(if $(LIBDIR),-DLIBDIR='"$(LIBDIR)"')
 
 build/bin/muxqctl: $(call objects,tools/muxqctl/*.c libshim/member.c)
-	$(call link)
+	$(call link,-ljson-c -lncursesw -ltinfo)
 
 # Fortified headers define poll() themselves.
 build/obj/libshim/preload/%.o: override CFLAGS += -U_FORTIFY_SOURCE

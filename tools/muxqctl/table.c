@@ -2,15 +2,8 @@
 /* A table with a row for each directory in sysfs, and a column for some files. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "muxqctl.h"
-
-#define MAX_COLUMNS 12
-
-struct row {
-	const char *cells[MAX_COLUMNS];
-};
 
 /* NULL if the directory has gone. */
 static const char *cell(const char *dir, const char *name,
@@ -34,52 +27,45 @@ static const char *cell(const char *dir, const char *name,
 	return format_text("%" PRIu64, value);
 }
 
-static bool read_row(const char *dir, const char *name,
-		     const struct column *columns, struct row *row)
+static const char *append(const char *row, const char *text)
 {
-	for (size_t c = 0; columns[c].title; c++) {
-		row->cells[c] = cell(dir, name, &columns[c]);
-		if (!row->cells[c])
-			return false;
-	}
-	return true;
+	return row ? format_text("%s\t%s", row, text) : text;
 }
 
-static void print_rows(const struct column *columns, const struct row *rows,
-		       size_t count)
+static void add_row(struct grid *grid, const char *dir, const char *name,
+		    const struct column *columns)
 {
-	int widths[MAX_COLUMNS] = {};
-	size_t c;
+	const char *row = NULL;
 
-	for (size_t r = 0; r < count; r++)
-		for (c = 0; columns[c].title; c++)
-			if ((int)strlen(rows[r].cells[c]) > widths[c])
-				widths[c] = strlen(rows[r].cells[c]);
+	for (size_t c = 0; columns[c].title; c++) {
+		const char *text = cell(dir, name, &columns[c]);
 
-	for (size_t r = 0; r < count; r++) {
-		for (c = 0; columns[c + 1].title; c++) {
-			bool number = columns[c].format == COUNT ||
-				      columns[c].format == SECONDS;
-
-			printf("%*s  ", number ? widths[c] : -widths[c],
-			       rows[r].cells[c]);
-		}
-		puts(rows[r].cells[c]);
+		if (!text)
+			return;
+		row = append(row, text);
 	}
+	grid_add(grid, 0, "%s", row);
 }
 
 void print_table(const char *dir, const struct column *columns)
 {
-	static struct row rows[1 + MUXQ_GROUPS_MAX];
-	size_t count = 1;
+	char align[GRID_COLUMNS + 1] = "";
+	const char *titles = NULL;
+	struct grid grid;
 
-	for (size_t c = 0; columns[c].title; c++)
-		rows[0].cells[c] = columns[c].title;
-	for (char **name = names_in(dir); *name && count < ARRAY_SIZE(rows);
-	     name++)
-		count += read_row(dir, *name, columns, &rows[count]);
-	if (count > 1)
-		print_rows(columns, rows, count);
+	for (size_t c = 0; columns[c].title; c++) {
+		bool number = columns[c].format == COUNT ||
+			      columns[c].format == SECONDS;
+
+		align[c] = number ? '>' : '<';
+		titles = append(titles, columns[c].title);
+	}
+	grid = grid_start(titles, align, 2);
+	for (char **name = names_in(dir); *name; name++)
+		add_row(&grid, dir, *name, columns);
+	if (grid.count > 1)
+		grid_print(&grid);
 	else
 		printf("There are no %s.\n", dir);
+	grid_free(&grid);
 }
