@@ -138,7 +138,7 @@ build/obj/selftests/%.o: OWN_CFLAGS := -Iselftests/lib -Wno-sign-compare \
 .SECONDEXPANSION:
 build/selftests/%: build/obj/selftests/$$(subst -,/,$$*).o \
 		$(call objects,selftests/lib/*.c) $(VERBS_LIB)
-	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS))
+	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -ljson-c)
 
 selftests: user $(SELFTESTS)
 

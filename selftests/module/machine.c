@@ -4,6 +4,7 @@
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
+#include "ctl.h"
 #include "helpers.h"
 #include "raw.h"
 #include "stress.h"
@@ -69,8 +70,12 @@ TEST(an_fd_or_a_mapping_keeps_the_module)
 	struct raw raw = raw_open();
 
 	ASSERT_EQ(EAGAIN, unload());
+	ASSERT_TRUE(says(muxqctl("doctor"), "Process %d .* has fd %d open",
+			 getpid(), raw.fd));
 	close(raw.fd);
 	ASSERT_EQ(EAGAIN, unload());
+	ASSERT_TRUE(says(muxqctl("doctor"), "Process %d .* has only a mapping",
+			 getpid()));
 	munmap(raw.shared, raw.setup.map_size);
 	eventually(unload() == 0);
 	ASSERT_EQ(-1, access("/sys/kernel/muxq", F_OK));
