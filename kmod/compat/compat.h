@@ -3,11 +3,15 @@
 #ifndef _MUXQ_COMPAT_H
 #define _MUXQ_COMPAT_H
 
+#include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/skbuff.h>
+#include <linux/socket.h>
+#include <linux/workqueue.h>
 
 #include "muxq_probes.h"
 
@@ -64,6 +68,14 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef MUXQ_HAVE_SYSTEM_DFL_WQ
+#define system_dfl_wq system_unbound_wq
+#endif
+
+#ifndef MUXQ_HAVE_SOCKADDR_UNSIZED
+#define sockaddr_unsized sockaddr
+#endif
+
 /* The time slice that a task has asked for, or 0. */
 static inline u64 muxq_custom_slice(const struct task_struct *task)
 {
@@ -72,6 +84,21 @@ static inline u64 muxq_custom_slice(const struct task_struct *task)
 #else
 	return 0;
 #endif
+}
+
+/*
+ * The same as has_capability_noaudit(), which newer kernels declare but do not
+ * export. A probe cannot see that, so this serves on all. Process context only.
+ */
+static inline bool muxq_task_capable(struct task_struct *task, int cap)
+{
+	const struct cred *cred = get_task_cred(task);
+	const struct cred *own = override_creds(cred);
+	bool allowed = ns_capable_noaudit(&init_user_ns, cap);
+
+	revert_creds(own);
+	put_cred(cred);
+	return allowed;
 }
 
 static inline bool muxq_same_cgroups(struct task_struct *a,

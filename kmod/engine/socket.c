@@ -95,7 +95,8 @@ void muxq_socket_reset(struct muxq_conn *conn)
 
 	if (!file)
 		return;
-	kernel_connect(sock, &nowhere, sizeof(nowhere), O_NONBLOCK);
+	kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
+		       sizeof(nowhere), O_NONBLOCK);
 	fput(file);
 }
 

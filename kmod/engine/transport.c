@@ -3,6 +3,7 @@
 #include <linux/export.h>
 #include <linux/fs.h>
 
+#include "compat/compat.h"
 #include "transport.h"
 
 static DEFINE_SPINLOCK(muxq_transport_lock);
@@ -91,7 +92,7 @@ void muxq_stream_wake(struct muxq_conn *conn)
 	} else if (!READ_ONCE(engine->busy)) {
 		WRITE_ONCE(thread->burst, false);
 		if (burst)
-			queue_work(system_unbound_wq, &thread->call);
+			queue_work(system_dfl_wq, &thread->call);
 		else
 			muxq_engine_wake(engine);
 	}

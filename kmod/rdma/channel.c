@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A channel's verbs and memory, and its completions. */
+#include "compat/compat.h"
 #include "compat/rxe.h"
 #include "rdma.h"
 
@@ -30,7 +31,7 @@ static void muxq_cq_event(struct ib_cq *cq, void *context)
 	if (!READ_ONCE(endpoint->attended))
 		muxq_stream_wake(conn);
 	else if (in_task())
-		queue_work(system_unbound_wq, &endpoint->follower);
+		queue_work(system_dfl_wq, &endpoint->follower);
 	else
 		muxq_hasten(&endpoint->attendant);
 }

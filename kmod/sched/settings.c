@@ -19,12 +19,12 @@ static bool muxq_may_be_realtime(struct task_struct *task)
 	    task_rlimit(task, RLIMIT_RTTIME) != RLIM_INFINITY)
 		return false;
 	return task_rlimit(task, RLIMIT_RTPRIO) ||
-	       has_capability_noaudit(task, CAP_SYS_NICE);
+	       muxq_task_capable(task, CAP_SYS_NICE);
 }
 
 static int muxq_best_nice(struct task_struct *task)
 {
-	if (has_capability_noaudit(task, CAP_SYS_NICE))
+	if (muxq_task_capable(task, CAP_SYS_NICE))
 		return MIN_NICE;
 	return rlimit_to_nice(min_t(unsigned long, NICE_WIDTH,
 				    task_rlimit(task, RLIMIT_NICE)));
