@@ -1,0 +1,55 @@
+muxq-kv(1)
+
+# NAME
+
+muxq-kv, muxq-kv-client - a key-value server on TCP and RDMA, and its RDMA client
+
+# SYNOPSIS
+
+*muxq-kv* [_OPTION_]...
+
+*muxq-kv-client* [_OPTION_]... _HOST_
+
+# DESCRIPTION
+
+*muxq-kv* is an example of *muxq*(7) that speaks the protocol of Redis. Its commands
+are PING, ECHO, GET, SET, DEL, INCR, MGET, EXISTS and QUIT. It has no authentication,
+no persistence and no limit on its memory. SIGINT and SIGTERM stop it.
+
+*muxq-kv-client* sends SET and GET over RDMA, checks each reply, and prints the rate.
+
+# OPTIONS OF THE SERVER
+
+*--port* _N_
+	By default 6379. 0 picks a free one, which the first line of output names.
+
+*--workers* _N_
+	1 to 4,096; by default one for each CPU.
+
+*--bind* _HOST_
+	Where to listen on TCP; by default 127.0.0.1.
+
+*--rdma* _HOST_
+	Also listen on RDMA, at this address and the same port.
+
+*--io* *sockets*|*engine*
+	Whether workers, by default, or the engine receive and send on TCP.
+
+*--engines* _N_
+	Engine threads, up to 64; by default none.
+
+# OPTIONS OF THE CLIENT
+
+*--port* _N_
+	By default 6379.
+
+*--clients* _N_, *--requests* _N_, *--size* _N_
+	Connections, requests on each, and bytes in a value; by default 4, 1,000
+	and 64.
+
+*--pipe*
+	Instead, send standard input, which should end with QUIT, and print the replies.
+
+# SEE ALSO
+
+*muxq-echo*(1), *muxq*(7)

@@ -1,0 +1,74 @@
+muxq_add(3)
+
+# NAME
+
+muxq_add, muxq_modify, muxq_remove - manage the sources of a queue
+
+# SYNOPSIS
+
+```
+#include <muxq.h>
+
+int muxq_add(struct muxq *q, int fd, uint32_t events,
+             uint64_t token, muxq_source *source);
+int muxq_modify(struct muxq *q, muxq_source source,
+                uint32_t events);
+int muxq_remove(struct muxq *q, muxq_source source);
+```
+
+# DESCRIPTION
+
+*muxq_add*() watches _fd_, which is an IPv4, IPv6 or unix socket, a pipe or FIFO,
+an eventfd, a timerfd, an RDMA completion or CM channel, or an RDMA listener. It
+should be non-blocking. Each of its events carries _token_.
+
+_events_ is any of *POLLIN*, *POLLPRI*, *POLLOUT*, *POLLRDHUP*, *POLLRDNORM*,
+*POLLRDBAND*, *POLLWRNORM* and *POLLWRBAND*. *POLLERR* and *POLLHUP* always match.
+Delivery is edge-triggered. With *MUXQ_LEVEL*, the source is also polled after
+each release.
+
+The handle is stored in \*_source_, unless that is NULL, before the first event
+can be claimed. It is never 0, and is not used again.
+
+*muxq_modify*() replaces a source's _events_. It drops queued events that they
+exclude, and has the source delivered if it is ready.
+
+After *muxq_remove*(), no wait claims the source. On the epoll backend, remove a
+source before closing its file descriptor.
+
+# RETURN VALUE
+
+0 or a negative errno. A call that fails changes nothing.
+
+If the source is claimed, even by the caller, *muxq_remove*() returns *MUXQ_BUSY*,
+and that claim's release returns *MUXQ_GONE*. The thread that gets 0 from the
+remove, or *MUXQ_GONE* from the release, frees the token and closes the file
+descriptor.
+
+# ERRORS
+
+*-EBADF*
+	_fd_ is not open.
+
+*-EPERM*
+	_fd_ is of another kind, such as a regular file, a terminal or a signalfd.
+
+*-EINVAL*
+	_events_ has unknown bits, _fd_ is a muxq or epoll descriptor, or the source
+	to modify is a timer or a CQ.
+
+*-EEXIST*
+	The queue has this file under this descriptor.
+
+*-ENOSPC*
+	The queue has _max_sources_.
+
+*-EDQUOT*, *-EMLINK*
+	The user has too many sources, or the file is already 1,024 of them.
+
+*-ENOENT*
+	_source_ has been removed.
+
+# SEE ALSO
+
+*muxq_wait*(3), *muxq_attach*(3), *muxq*(7)

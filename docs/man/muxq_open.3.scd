@@ -1,0 +1,83 @@
+muxq_open(3)
+
+# NAME
+
+muxq_open, muxq_close, muxq_backend - open and close a queue
+
+# SYNOPSIS
+
+```
+#include <muxq.h>
+
+int muxq_open(struct muxq **q, const struct muxq_opts *opts);
+void muxq_close(struct muxq *q);
+int muxq_backend(const struct muxq *q);
+```
+
+# DESCRIPTION
+
+*muxq_open*() makes a queue and stores it in \*_q_. _opts_ may be NULL. Otherwise
+set its _size_, and any of these:
+
+_backend_
+	*MUXQ_BACKEND_KERNEL* or *MUXQ_BACKEND_EPOLL*. By default the module is
+	used, and epoll if _/dev/muxq_ is missing, closed to the user or of another
+	ABI version. The epoll backend ignores _policy_, _ring_entries_, _spin_ns_
+	and scheduling.
+
+_policy_
+	With *MUXQ_POLICY_AUTO*, the default, whichever thread can do so most
+	cheaply publishes events. With *MUXQ_POLICY_ALWAYS*, the module's own
+	threads do.
+
+_max_sources_
+	Up to 16,777,216; by default 1,048,576. Memory grows only with use.
+
+_max_posts_
+	Unclaimed posted events, up to 16,777,216; by default 65,536.
+
+_ring_entries_
+	Events that workers can claim without the kernel: a power of two from 2 to
+	65,536; by default 1,024.
+
+_concurrency_
+	How many sources may be claimed at once; by default, all.
+
+_spin_ns_
+	The longest that a wait spins before it sleeps: up to 1,000,000, or
+	*MUXQ_NO_SPIN*; by default 20,000.
+
+_flags_
+	*MUXQ_COSCHED* runs a worker as soon as its work arrives, ahead of
+	CPU-bound tasks.
+
+_group_, _gang_
+	The name of the group on whose cores the workers run, or of the gang in
+	whose slots they do, but not both. "" is none.
+
+The variables in *muxq*(7) change the defaults.
+
+*muxq_close*() frees a queue that no other thread uses. It leaves the sources'
+file descriptors and tokens to the caller.
+
+# RETURN VALUE
+
+*muxq_open*() returns 0 or a negative errno. *muxq_backend*() returns
+*MUXQ_BACKEND_KERNEL* or *MUXQ_BACKEND_EPOLL*.
+
+# ERRORS
+
+*-EINVAL*
+	A field or a variable is out of range.
+
+*-E2BIG*
+	_opts_ has non-zero bytes that the library does not know.
+
+*-EMFILE*, *-ENOMEM*
+	A limit is reached. The library does not fall back to epoll from these.
+
+If the module is demanded, any error of opening _/dev/muxq_ is returned too.
+
+# SEE ALSO
+
+*muxq_add*(3), *muxq_wait*(3), *muxq*(7)

@@ -1,0 +1,75 @@
+muxq_send(3)
+
+# NAME
+
+muxq_send, muxq_send_to, muxq_reply, muxq_receive - have the engine move data
+
+# SYNOPSIS
+
+```
+#include <muxq_engine.h>
+
+int muxq_send(struct muxq *q, muxq_source source,
+              const struct iovec *parts, unsigned int count,
+              unsigned int flags, uint64_t cookie);
+int muxq_send_to(struct muxq *q, muxq_source source,
+              const struct iovec *parts, unsigned int count,
+              unsigned int flags, uint64_t cookie,
+              const struct sockaddr *address, socklen_t length);
+int muxq_reply(struct muxq *q, const struct muxq_event *event,
+              const struct iovec *parts, unsigned int count,
+              unsigned int flags, uint64_t cookie);
+int muxq_receive(struct muxq *q, muxq_source source,
+              const struct iovec *parts, unsigned int count,
+              unsigned int flags, uint64_t cookie);
+```
+
+# DESCRIPTION
+
+*muxq_send*() sends up to 64 parts, and 1 GiB, as one message. Messages never mix,
+those of one thread keep their order, and one that does not fit goes on by itself.
+*muxq_send_to*() adds an address. *muxq_reply*() sends to the source or the sender
+of _event_, and then finishes it.
+
+A part in registered memory, or in an unfinished message other than the one that
+is answered, must stay unchanged until *MUXQ_SENT*. Parts in other memory are
+copied at once, and may come to 4,096 bytes a send.
+
+_flags_ is any of:
+
+*MUXQ_MORE*
+	Make no system call now: see *muxq_flush*(3).
+
+*MUXQ_NOTIFY*
+	Deliver *MUXQ_SENT*, with _cookie_, at the end of this send.
+
+*MUXQ_ZEROCOPY*
+	Lend the pages to TCP, and deliver *MUXQ_SENT* when they are back. Sends
+	below 16 KiB, on other sockets and under TLS are copied all the same.
+
+On a stream, a failure fails all later sends too, and leads to *MUXQ_END*. A
+datagram that fails gives *MUXQ_SENT* with the error.
+
+*muxq_receive*() fills registered memory with the next bytes of a stream, which then
+make no messages, and ends with *MUXQ_RECEIVED*. To put a body where it belongs,
+call it before finishing the header's message, on a source with one owner.
+
+# RETURN VALUE
+
+0 or a negative errno, and then nothing has changed. What only the engine can
+judge, such as a source that has just closed, comes back as *MUXQ_REFUSED*.
+
+# ERRORS
+
+*-EFAULT*
+	Too much lies outside the pool and registered memory.
+
+*-EMSGSIZE*
+	The parts are too long.
+
+*-EINVAL*
+	There are too many parts, or unknown flags.
+
+# SEE ALSO
+
+*muxq_attach*(3), *muxq_finish*(3), *muxq_register*(3), *muxq*(7)
