@@ -3,6 +3,7 @@
 #   make [KDIR=DIR]   the modules for the running kernel, the libraries, the tools
 #   make module       only the modules
 #   make lib          only libmuxq, which needs nothing but libc
+#   make install      see tools/install/install.mk, also for "make deb"
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
@@ -118,6 +119,7 @@ build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 include tools/examples/parallel.mk
 include tools/examples/mpi/mpi.mk
 include tools/muxqctl/muxqctl.mk
+include tools/install/install.mk
 
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 

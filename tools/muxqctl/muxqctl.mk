@@ -5,9 +5,7 @@
 PRELOAD := build/lib/libmuxq_preload.so
 PROGRAMS += build/bin/muxqctl $(PRELOAD)
 
-# LIBDIR is where muxqctl looks for that library if it is not in ../lib.
-build/obj/tools/muxqctl/%.o: OWN_CFLAGS := -Ilibshim \
-	$(if $(LIBDIR),-DLIBDIR='"$(LIBDIR)"')
+build/obj/tools/muxqctl/%.o: OWN_CFLAGS := -Ilibshim
 
 build/bin/muxqctl: $(call objects,tools/muxqctl/*.c libshim/member.c)
 	$(call link,-ljson-c -lncursesw -ltinfo)
