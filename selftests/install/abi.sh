@@ -16,7 +16,7 @@ tools/abi/check --renew >/dev/null || exit
 api=libshim/include/muxq.h abi=uapi/muxq_abi.h map=libshim/libmuxq.map
 
 relink() {
-	[ "$1" != $map ] || { touch $map && MAKEFLAGS='' make -s lib; }
+	[ "$1" != "$map" ] || { touch "$map" && MAKEFLAGS='' make -s lib; }
 }
 
 # Edits the file $3 with the sed script $4. The check must exit with $1 and say $2.
@@ -31,7 +31,7 @@ gives() {
 	status=$?
 	mv original "$3"
 	relink "$3"
-	[ $status = "$1" ] && grep -q -- "$2" <<<"$output" && return
+	[ "$status" = "$1" ] && grep -q -- "$2" <<<"$output" && return
 	echo "# ${output//$'\n'/$'\n'# }"
 	return 1
 }

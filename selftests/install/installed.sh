@@ -30,7 +30,7 @@ eventually() {
 	local end=$((SECONDS + 60))
 
 	until "$@"; do
-		[ $SECONDS -lt $end ] || return
+		[ "$SECONDS" -lt "$end" ] || return
 		sleep 1
 	done
 }
@@ -41,8 +41,8 @@ install_deb() {
 
 install_source() {
 	git config --system safe.directory '*' &&
-		git clone --quiet . $clone && chown -R member: $clone &&
-		as member make -C $clone -j"$(nproc)" installable && make -C $clone install
+		git clone --quiet . "$clone" && chown -R member: "$clone" &&
+		as member make -C "$clone" -j"$(nproc)" installable && make -C "$clone" install
 }
 
 remove_deb() {
@@ -50,14 +50,14 @@ remove_deb() {
 }
 
 remove_source() {
-	rm /etc/muxq/muxq.conf && make -C $clone uninstall
+	rm /etc/muxq/muxq.conf && make -C "$clone" uninstall
 }
 
 built_for() {
 	local module
 
 	for module in muxq muxq_rdma; do
-		[[ $(modinfo -k "$1" -F vermagic $module) = "$1 "* ]] || return
+		[[ $(modinfo -k "$1" -F vermagic "$module") = "$1 "* ]] || return
 	done
 }
 
