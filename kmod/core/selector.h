@@ -2,6 +2,7 @@
 #ifndef _MUXQ_SELECTOR_H
 #define _MUXQ_SELECTOR_H
 
+#include <linux/irqflags.h> /* for local_lock.h, on arm64 */
 #include <linux/local_lock.h>
 
 #include "queue.h"
