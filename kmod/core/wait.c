@@ -287,7 +287,8 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 u32 muxq_work_waiting(struct muxq_queue *q, u32 limit)
 {
 	static const struct muxq_figure depth = { NULL, BIT(MUXQ_STAT_DEPTH) };
-	u64 head = READ_ONCE(q->shared->head);
+	/* Rule B: pairs with a claim, so that the tail is not the older. */
+	u64 head = smp_load_acquire(&q->shared->head);
 	u64 count = min_t(u64, READ_ONCE(q->tail) - head, limit);
 
 	count += !!(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED);
