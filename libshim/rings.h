@@ -172,7 +172,8 @@ static inline bool muxq_ring_empty(const struct muxq_rings *rings)
 static inline bool muxq_return(const struct muxq_rings *rings,
 			       muxq_source source)
 {
-	uint32_t pos = load_relaxed(&rings->shared->return_hint);
+	/* Rule D: pairs with the store below, in another worker. */
+	uint32_t pos = load_acquire(&rings->shared->return_hint);
 
 	for (;; pos++) {
 		uint32_t head = load_acquire(&rings->shared->return_head);
@@ -188,7 +189,7 @@ static inline bool muxq_return(const struct muxq_rings *rings,
 				 source)) /* Rule D */
 			break;
 	}
-	store_relaxed(&rings->shared->return_hint, pos + 1);
+	store_release(&rings->shared->return_hint, pos + 1);
 	return true;
 }
 

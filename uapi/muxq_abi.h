@@ -29,7 +29,8 @@
  *
  * D. Returning. A worker swaps a handle into an empty slot. The kernel empties
  *    the slot, and then stores @return_head with release. A worker loads
- *    @return_head with acquire.
+ *    @return_head with acquire. Workers pass on @return_hint with release and
+ *    acquire, so that no slot is seen full before those ahead of it.
  *
  * E. Sleeping. The kernel sets NEED_WAKE or FULL, issues a full barrier, and
  *    looks at the return ring or @head. A worker writes the return ring or
