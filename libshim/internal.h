@@ -33,6 +33,25 @@
 	__atomic_compare_exchange_n(p, old, new, false, __ATOMIC_SEQ_CST, \
 				    __ATOMIC_ACQUIRE)
 
+/*
+ * In C, even a seq_cst exchange lets a later relaxed load pass its store. This
+ * makes it a full barrier, as it is in the kernel, and on x86 in any case.
+ */
+static inline void barrier_after_swap(void)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+#define swap_with_barrier(p, v)                                      \
+	({                                                           \
+		typeof(*(p)) was =                                   \
+			__atomic_exchange_n(p, v, __ATOMIC_SEQ_CST); \
+		barrier_after_swap();                                \
+		was;                                                 \
+	})
+
 #define NSEC_PER_SEC 1000000000LL
 
 /* The library's bits of an ownership word. */

@@ -19,8 +19,8 @@
  *    the place of @code in each slot, and stores @head with release.
  *
  * H. Dozing. An engine thread clears @awake, issues a full barrier, and looks
- *    for an instruction. A writer looks at @awake after its exchange. At least
- *    one of them sees the other.
+ *    for an instruction. A writer issues a full barrier with its exchange, and
+ *    looks at @awake or enters a wait. At least one of them sees the other.
  */
 #ifndef _UAPI_MUXQ_ENGINE_ABI_H
 #define _UAPI_MUXQ_ENGINE_ABI_H

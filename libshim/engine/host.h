@@ -56,7 +56,7 @@ typedef int64_t s64;
 #define smp_mb __sync_synchronize
 #define smp_mb__after_atomic __sync_synchronize
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
-#define xchg(p, value) __atomic_exchange_n(p, value, __ATOMIC_SEQ_CST)
+#define xchg swap_with_barrier
 #define cmpxchg __sync_val_compare_and_swap
 
 typedef int atomic_t;

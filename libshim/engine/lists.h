@@ -92,6 +92,8 @@ static inline bool llist_add(struct llist_node *node, struct llist_head *list)
 	do {
 		node->next = top;
 	} while (!compare_swap(&list->top, &top, node));
+	/* For muxq_engine_push(): pairs with muxq_engine_unlock(). */
+	barrier_after_swap();
 	return !top;
 }
 

@@ -83,8 +83,8 @@ static __always_inline int muxq_write_to(struct muxq_port *port,
 	if (draft->uncopied)
 		muxq_copy_in(port, shared->parts, head.nr_parts);
 
-	/* Rules G and H. */
-	__atomic_exchange_n(&shared->code, head.code, __ATOMIC_SEQ_CST);
+	/* Rules G and H: pairs with a thread that dozes or ends a turn. */
+	swap_with_barrier(&shared->code, head.code);
 	return 0;
 }
 
