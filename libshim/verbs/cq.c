@@ -68,6 +68,7 @@ static bool channel_claim(struct muxq *q, struct muxq_hook *hook,
 		cq = tfind(&key, &channel->cqs, cq_compare);
 		if (!cq)
 			continue;
+		/* Pairs with the loads in muxq_poll_cq(). */
 		store_release(&(*cq)->armed, false);
 		if (muxq_hook_notify(q, (*cq)->hook.source, !claimed)) {
 			event->token = (*cq)->token;
@@ -228,7 +229,9 @@ static int cq_arm_and_poll(struct cq *cq, struct ibv_wc *wc, int count, int max)
 {
 	int cancel, more = -1;
 
-	store_release(&cq->armed, true);
+	store_relaxed(&cq->armed, true);
+	/* Pairs, through the CQ's event, with the store in channel_claim(). */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	/* Some providers arm with a write(). */
 	cancel = muxq_cancel_disable();
 	if (!ibv_req_notify_cq(cq->ibv, 0))
