@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A channel's verbs and memory, and its completions. */
+#include <linux/sizes.h>
+
 #include "compat/rxe.h"
 #include "rdma.h"
 
@@ -9,7 +11,9 @@
  * Its buffers, their slabs' slack, and a guess at the driver's for the queues. A
  * pooled channel pays the same, so that saving its data cannot pass the limit.
  */
-#define MUXQ_CHANNEL_SIZE ((MUXQ_BOUNCES + MUXQ_RECEIVES + 3 + 12) * PAGE_SIZE)
+#define MUXQ_CHANNEL_SIZE                                     \
+	((MUXQ_BOUNCES + MUXQ_RECEIVES + 3) * MUXQ_FRAGMENT + \
+	 3 * PAGE_ALIGN(SZ_16K))
 
 /*
  * Drivers may hold the CQ's lock here, so it can be neither polled nor armed. The

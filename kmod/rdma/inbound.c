@@ -12,7 +12,7 @@
  */
 #define MUXQ_POST_BATCH (MUXQ_CREDITS / 4)
 
-/* A buffer is just over a page, for which kmalloc() would take two. */
+/* A buffer is just over a power of two, for which kmalloc() would take double. */
 static struct kmem_cache *muxq_buffers;
 
 /**
