@@ -67,6 +67,7 @@ void muxq_permits_give(struct muxq *q, unsigned int count)
 {
 	if (!count)
 		return;
+	/* Pairs with muxq_permit_wait(): one sees the other's add. */
 	add_fetch(&q->permits, count);
 	if (load_seq_cst(&q->permit_waiters))
 		futex_wake(q, count);

@@ -31,6 +31,7 @@ static int slot_alloc(struct muxq *q, muxq_source *source)
 
 			if (count < 0)
 				return count;
+			/* Pairs with muxq_word() and muxq_release(). */
 			store_release(&q->nr_words, count);
 		}
 		index = q->nr_slots;
@@ -103,6 +104,7 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		word |= WORD_HOOKED | (hook->ops->attached ? WORD_ATTACHED : 0);
 	}
 	*out = source;
+	/* Rule C: pairs with whoever finds the word live, for the hook. */
 	store_release(muxq_word(q, source), word);
 
 	err = q->backend->add(q, source, fd, events & ~MUXQ_LEVEL, token);

@@ -44,6 +44,7 @@ static void dismiss(struct worker *worker)
 	*worker->link = worker->next;
 	if (worker->next)
 		worker->next->link = worker->link;
+	/* Pairs with muxq_leave(), after which the thread may end. */
 	store_release(&worker->team, NULL);
 }
 

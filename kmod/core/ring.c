@@ -94,7 +94,7 @@ u64 muxq_returns_take(struct muxq_queue *q)
 	if (!(handle >> MUXQ_GENERATION_SHIFT))
 		return 0;
 
-	/* Rule F: whoever sees the slot empty also sees UNSERVED. */
+	/* Rule F: pairs with the library's load, which then sees UNSERVED. */
 	smp_store_release(slot, (u32)(pos + q->ring_entries));
 	q->return_head = ++pos;
 	WRITE_ONCE(q->return_slot, &q->returns[pos & (q->ring_entries - 1)]);

@@ -91,6 +91,7 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 	 * or this sees that the selector is no longer active.
 	 */
 	smp_mb();
+	/* The branch orders the writes to sel->link after the drain's release. */
 	if (!READ_ONCE(sel->active)) {
 		spin_lock(&q->lock);
 		WRITE_ONCE(sel->active, true);

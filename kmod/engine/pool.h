@@ -85,6 +85,7 @@ void muxq_pool_share(struct muxq_pool *pool);
 static inline void muxq_buffers_free(struct muxq_pool *pool, u32 index,
 				     u32 count)
 {
+	/* Pairs with the test_and_set_bit() of whoever takes them next. */
 	while (count--)
 		clear_bit_unlock(index + count, pool->used);
 }

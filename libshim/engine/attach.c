@@ -56,6 +56,7 @@ static int start(struct muxq *q, const struct muxq_engine_opts *opts)
 	port->map_size = setup.map_size;
 	port->pool_offset = setup.pool_offset;
 	store_relaxed(&q->has_hooks, true);
+	/* Pairs with each acquire of the port, as in muxq_port_of(). */
 	store_release(&q->port, port);
 	return 0;
 }
@@ -68,6 +69,7 @@ int muxq_engine_start(struct muxq *q, const struct muxq_engine_opts *given)
 	err = muxq_check(q) ?: muxq_copy_opts(&opts, sizeof(opts), given);
 	if (err)
 		return err;
+	/* Pairs with the release below, of a start that failed. */
 	if (__atomic_exchange_n(&q->starting, true, __ATOMIC_ACQUIRE))
 		return -EBUSY;
 
