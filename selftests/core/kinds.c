@@ -157,7 +157,7 @@ TEST(both_ends_of_a_pipe)
 TEST(a_fifo_open_both_ways)
 {
 	struct muxq *q = open_queue();
-	char path[32], page[4096] = "";
+	char path[32], *page = calloc(1, getpagesize());
 	muxq_source source;
 	int fd;
 
@@ -168,13 +168,14 @@ TEST(a_fifo_open_both_ways)
 	source = add(q, fd, POLLIN | POLLOUT, 0);
 	ASSERT_EQ(POLLOUT, take(q).events);
 
-	while (write(fd, page, sizeof(page)) > 0)
+	while (write(fd, page, getpagesize()) > 0)
 		;
 	await(q, POLLIN);
 	drain(q);
-	ASSERT_EQ(sizeof(page), read(fd, page, sizeof(page)));
+	ASSERT_EQ(getpagesize(), read(fd, page, getpagesize()));
 	await(q, POLLOUT);
 	ASSERT_EQ(0, muxq_remove(q, source));
+	free(page);
 }
 
 TEST(timerfd_from_a_hard_interrupt)
