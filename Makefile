@@ -123,7 +123,8 @@ user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 
 # The selftests: a program from each file in an area's directory.
 
-SELFTEST_SOURCES := $(filter-out selftests/lib/%,$(wildcard selftests/*/*.c))
+SELFTEST_SOURCES := $(filter-out selftests/lib/% selftests/parsers/%,\
+	$(wildcard selftests/*/*.c))
 SELFTESTS := $(addprefix build/selftests/,$(subst /,-,$(SELFTEST_SOURCES:selftests/%.c=%)))
 
 build/devtools:
@@ -141,6 +142,8 @@ build/selftests/%: build/obj/selftests/$$(subst -,/,$$*).o \
 	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS))
 
 selftests: user $(SELFTESTS)
+
+include selftests/verification.mk
 
 # Each of these installs the Debian packages that it lacks.
 

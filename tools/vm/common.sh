@@ -7,6 +7,9 @@ vm_dir=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 top=$(readlink -f "$vm_dir/../..")
 # shellcheck disable=SC2034
 cache=${MUXQ_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/muxq}
+# What fails a run if a guest's console shows it.
+# shellcheck disable=SC2034
+kernel_trouble='WARNING:|BUG:|Oops|Kernel panic|INFO: (task|rcu|trying)|rcu: INFO|muxq-vm:'
 
 PATH=$PATH:/usr/sbin:/sbin
 

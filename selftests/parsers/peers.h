@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PARSERS_PEERS_H
+#define PARSERS_PEERS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Runs one rank of a parallel program, with these arguments, against a script. */
+void peers_play(char **args, const uint8_t *script, size_t size);
+
+#endif

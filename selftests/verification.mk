@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+#
+#   make test-models   check the models, and that each fails without a step
+#   make test-parsers  fuzz the examples' parsers; FUZZ_SECONDS=N runs for longer
+#   make test-arm64    the selftests in arm64 guests, with 4K and 16K pages
+
+.PHONY: test-models test-parsers test-arm64 selftests-arm64
+
+test-models:
+	tools/packages build models
+	selftests/models/check
+
+# The parsers. selftests/parsers/program.h says why their objects are edited.
+
+FUZZERS := $(addprefix build/parsers/,kv tsplib tsp timewarp)
+FUZZ_CFLAGS := -std=gnu11 -D_GNU_SOURCE -MMD -MP -gline-tables-only -Wall -Werror \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	-Ilibshim/include -Itools/examples
+FUZZ_EDITS := $(foreach s,data bss,--rename-section .$(s)=program_$(s)) \
+	$(foreach f,main exit errx calloc free mmap,--redefine-sym $(f)=program_$(f))
+FUZZ_IGNORED := $(foreach f,backend close engine_start finish offload post register \
+	release stop,-Wl,--defsym=muxq_$(f)=peers_ignore)
+
+fuzzed = $(patsubst %.c,build/obj/fuzzed/%.o,$(wildcard $(1)))
+FUZZ_RANK := $(filter-out %/transport.o,$(call fuzzed,$(CLUSTER))) \
+	$(call fuzzed,selftests/parsers/peers.c selftests/parsers/program.c)
+
+# Their loops would take most of the time, and compare nothing from outside.
+$(call fuzzed,tools/examples/tsp/bound.c selftests/parsers/program.c): \
+	FUZZ_CFLAGS += -O2 -fno-sanitize-coverage=trace-cmp,stack-depth
+
+build/obj/fuzzed/%.o: %.c selftests/verification.mk
+	mkdir -p $(@D)
+	clang $(FUZZ_CFLAGS) -c -o $@ $<
+	$(if $(filter-out selftests/% $(KV)/%,$<),objcopy $(FUZZ_EDITS) $@)
+
+build/parsers/kv: $(call fuzzed,$(patsubst %,$(KV)/%.c,buffer commands reply request store))
+build/parsers/tsplib build/parsers/tsp: $(call fuzzed,tools/examples/tsp/*.c) $(FUZZ_RANK)
+build/parsers/timewarp: $(call fuzzed,tools/examples/timewarp/*.c) $(FUZZ_RANK)
+
+$(FUZZERS): build/parsers/%: build/obj/fuzzed/selftests/parsers/%.o
+	mkdir -p $(@D)
+	clang $(FUZZ_CFLAGS) -o $@ $^ $(if $(filter kv,$*),-lxxhash,$(FUZZ_IGNORED))
+
+test-parsers:
+	tools/packages build parsers
+	$(MAKE) $(JOBS) $(FUZZERS)
+	selftests/parsers/run
+
+# arm64. A tree of links gives the ordinary rules a build directory of their own.
+
+ARM64_SELFTESTS := $(filter $(addprefix build/selftests/,core-% engine-% rdma-% verbs-%),$(SELFTESTS))
+
+selftests-arm64: | build/devtools
+	mkdir -p build/arm64/build
+	cp -rsf $(addprefix "$(CURDIR)"/,Makefile kmod libshim selftests tools uapi) build/arm64
+	ln -sfn ../../devtools build/arm64/build/devtools
+	root=$$(tools/vm/kernel arm64-root)/root && \
+	$(MAKE) $(JOBS) -C build/arm64 CC="aarch64-linux-gnu-gcc --sysroot=$$root" \
+		$(ARM64_SELFTESTS)
+
+test-arm64:
+	tools/packages build guest arm64
+	$(MAKE) selftests-arm64
+	selftests/run arm64 arm64-16k
