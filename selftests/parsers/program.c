@@ -11,11 +11,6 @@
 
 #include "program.h"
 
-#pragma GCC visibility push(hidden)
-extern char __start_program_data[], __stop_program_data[];
-extern char __start_program_bss[], __stop_program_bss[];
-#pragma GCC visibility pop
-
 static struct section {
 	char *start, *stop, *saved;
 } sections[] = {

@@ -11,6 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* From the linker. */
+extern char __start_program_data[], __stop_program_data[];
+extern char __start_program_bss[], __stop_program_bss[];
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Calls @run as if in a new process. Returns false if that exited. */

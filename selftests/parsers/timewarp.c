@@ -5,9 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static char *args[] = { "--processes=6", "--population=1",
-				"--remote=50",	 "--work=0",
-				"--end=4",	 NULL };
+	char *args[] = { "--processes=6", "--population=1", "--remote=50",
+			 "--work=0",	  "--end=4",	    NULL };
 
 	peers_play(args, data, size);
 	return 0;

@@ -12,9 +12,9 @@ static const char prism[] = "DIMENSION 6\n"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static char *args[] = { NULL, "--no-guess", NULL };
+	char *args[] = { "--no-guess", program_file(prism, sizeof(prism) - 1),
+			 NULL };
 
-	args[0] = args[0] ?: program_file(prism, sizeof(prism) - 1);
 	peers_play(args, data, size);
 	return 0;
 }
