@@ -172,8 +172,7 @@ static inline bool muxq_ring_empty(const struct muxq_rings *rings)
 static inline bool muxq_return(const struct muxq_rings *rings,
 			       muxq_source source)
 {
-	/* Rule D: pairs with the store below, in another worker. */
-	uint32_t pos = load_acquire(&rings->shared->return_hint);
+	uint32_t pos = load_relaxed(&rings->shared->return_hint);
 
 	for (;; pos++) {
 		uint32_t head = load_acquire(&rings->shared->return_head);
@@ -189,7 +188,9 @@ static inline bool muxq_return(const struct muxq_rings *rings,
 				 source)) /* Rule D */
 			break;
 	}
-	store_release(&rings->shared->return_hint, pos + 1);
+	/* Rule D: pairs with itself in other workers, through the hint. */
+	__atomic_thread_fence(__ATOMIC_ACQ_REL);
+	store_relaxed(&rings->shared->return_hint, pos + 1);
 	return true;
 }
 
