@@ -39,7 +39,7 @@ struct move {
 };
 
 static struct play {
-	char **args;
+	const char *const *args;
 	unsigned int flags, steps;
 	struct wire_out meeting;
 	struct wire_in first, script;
@@ -265,12 +265,12 @@ static void run_rank(void)
 
 	while (argv[argc])
 		argc++;
-	for (char **arg = play.args; *arg; arg++)
-		argv[argc++] = *arg;
+	for (const char *const *arg = play.args; *arg; arg++)
+		argv[argc++] = (char *)*arg;
 	program_main(argc, argv);
 }
 
-void peers_play(char **args, const uint8_t *script, size_t size)
+void peers_play(const char *const *args, const uint8_t *script, size_t size)
 {
 	play = (struct play){ .args = args, .script = { script, size } };
 	play.flags = wire_get(&play.script, 1);

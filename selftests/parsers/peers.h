@@ -6,6 +6,6 @@
 #include <stdint.h>
 
 /* Runs one rank of a parallel program, with these arguments, against a script. */
-void peers_play(char **args, const uint8_t *script, size_t size);
+void peers_play(const char *const *args, const uint8_t *script, size_t size);
 
 #endif

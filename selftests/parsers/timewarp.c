@@ -5,8 +5,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *args[] = { "--processes=6", "--population=1", "--remote=50",
-			 "--work=0",	  "--end=4",	    NULL };
+	static const char *const args[] = { "--processes=6", "--population=1",
+					    "--remote=50",   "--work=0",
+					    "--end=4",	     NULL };
 
 	peers_play(args, data, size);
 	return 0;

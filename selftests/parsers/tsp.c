@@ -12,9 +12,8 @@ static const char prism[] = "DIMENSION 6\n"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *args[] = { "--no-guess", program_file(prism, sizeof(prism) - 1),
-			 NULL };
+	const char *path = program_file(prism, sizeof(prism) - 1);
 
-	peers_play(args, data, size);
+	peers_play((const char *[]){ "--no-guess", path, NULL }, data, size);
 	return 0;
 }
