@@ -18,7 +18,7 @@
 
 #include "services.h"
 
-#define ROUNDS 15
+#define ROUNDS 21
 #define JOBS 2
 #define STEPS 1500
 #define WORK_NS 400000

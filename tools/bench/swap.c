@@ -18,7 +18,9 @@
 #define FIGURES "/sys/class/misc/muxq_rdma/pool/"
 #define JOBS 4
 #define BUFFERS 8
-#define PAIRS 7
+/* Enough for the whole window of every job, so that the pool limits nothing. */
+#define AMPLE 64
+#define PAIRS 15
 #define WARM_UP_NS (400 * MS)
 /* A whole number of cycles. */
 #define RUN_NS (1600 * MS)
@@ -192,10 +194,12 @@ static void measure(struct streamer *jobs, double figures[NR_SWAP_FIGURES])
 		(read_key(FIGURES "replaced", "") - replaced) / seconds;
 }
 
-static void run(int link, int parts, double figures[NR_SWAP_FIGURES])
+static void run(int link, int buffers, int parts,
+		double figures[NR_SWAP_FIGURES])
 {
 	struct streamer jobs[JOBS] = {};
 
+	set_parameter(PARAMETERS "pool_buffers", buffers);
 	set_parameter(PARAMETERS "pool_parts", parts);
 	jobs_start(jobs, link);
 	sleep_until(now_ns() + WARM_UP_NS);
@@ -229,13 +233,14 @@ static void compare(int link, int slot_ms, const char *key)
 	double swapped[PAIRS][NR_SWAP_FIGURES], split[PAIRS][NR_SWAP_FIGURES];
 	struct muxq_slots_config slots = { .count = JOBS,
 					   .length_us = slot_ms * 1000 };
-	double ratios[PAIRS];
+	double ample[PAIRS][NR_SWAP_FIGURES], ratios[PAIRS];
 	char title[80];
 
 	administer(MUXQ_IOC_SET_SLOTS, &slots);
 	for (int pair = 0; pair < PAIRS; pair++) {
-		run(link, 1, swapped[pair]);
-		run(link, JOBS, split[pair]);
+		run(link, BUFFERS, 1, swapped[pair]);
+		run(link, BUFFERS, JOBS, split[pair]);
+		run(link, AMPLE, JOBS, ample[pair]);
 		if (!link_leads())
 			continue;
 		ratios[pair] =
@@ -251,6 +256,7 @@ static void compare(int link, int slot_ms, const char *key)
 	table(title, columns);
 	report("swapped", swapped);
 	report("split four ways", split);
+	report("16 buffers for each job", ample);
 	result(key, quantile(ratios, PAIRS, 0.5));
 }
 
@@ -262,7 +268,6 @@ void bench_swap(void)
 					   .length_us = MUXQ_SLOT_DEFAULT_US };
 	int link = link_open(0);
 
-	set_parameter(PARAMETERS "pool_buffers", BUFFERS);
 	set_gangs(0);
 	compare(link, 100, "bandwidth_vs_partitioned");
 	compare(link, 10, "bandwidth_vs_partitioned_10ms");

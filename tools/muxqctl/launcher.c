@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@
 #define BUSY_ONE_IN 20
 #define LOOK_MIN_MS 5
 #define LOOK_MAX_MS 100
+#define BUSY_LOOK_MS 200
 
 struct launcher {
 	struct cgroup cgroup;
@@ -60,14 +62,28 @@ static void report(struct launcher *l)
 		die("cannot report to the module: %m");
 }
 
-/* Each look disturbs a busy job, and an idle one should soon have its slot back. */
+/*
+ * A look at one rank holds up all the others. So every launcher of a busy job, on
+ * every machine, looks at the same moment, and not in a switch.
+ */
+static int until_common_look_ms(const struct launcher *l)
+{
+	struct timespec now;
+	int64_t ms;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	ms = (now.tv_sec * SECOND + now.tv_nsec - l->slot_ns / 2) / MS;
+	return BUSY_LOOK_MS - ms % BUSY_LOOK_MS;
+}
+
+/* An idle job should soon have its slot back. */
 static int look_interval_ms(const struct launcher *l)
 {
 	int64_t ms = l->slot_ns / 10 / MS;
 
-	return l->busy || ms > LOOK_MAX_MS ? LOOK_MAX_MS :
-	       ms < LOOK_MIN_MS		   ? LOOK_MIN_MS :
-					     ms;
+	if (l->busy)
+		return until_common_look_ms(l);
+	return MAX(LOOK_MIN_MS, MIN(ms, LOOK_MAX_MS));
 }
 
 static int64_t read_run_time(const struct launcher *l)
