@@ -20,6 +20,12 @@ muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)
 
+# For the fuzzer, and to measure what the tests cover.
+ifdef MUXQ_INSTRUMENT
+KCOV_INSTRUMENT := y
+GCOV_PROFILE := y
+endif
+
 # Stable kernels carry backports, so a version number says little. Instead,
 # MUXQ_HAVE_NAME is defined if kmod/compat/probes/name.c compiles.
 muxq_probes := $(wildcard $(src)/kmod/compat/probes/*.c)

@@ -7,6 +7,8 @@
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
+#   make soak         there, fail every allocation, and load and unload 100 times
+#   make fuzz [MINUTES=60]  fuzz the modules on that kernel
 #   make bench B=NAME one benchmark, with its peers
 #   make lint         checkpatch, clang-format, shellcheck, sparse
 #   make format       apply clang-format
@@ -31,7 +33,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module lib user selftests demo demo-launchers test test-debug bench lint format clean
+.PHONY: all module lib user selftests demo demo-launchers test test-debug soak bench lint format clean
 
 all: user module
 
@@ -60,6 +62,8 @@ module:
 module-%:
 	tools/vm/kernel $* >/dev/null
 	+$(call kbuild,$*,$$(tools/vm/kernel $*)/build)
+
+module-debug: export MUXQ_INSTRUMENT := y
 
 # The libraries
 
@@ -123,7 +127,7 @@ user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
 
 # The selftests: a program from each file in an area's directory.
 
-SELFTEST_SOURCES := $(filter-out selftests/lib/%,$(wildcard selftests/*/*.c))
+SELFTEST_SOURCES := $(filter-out selftests/lib/% selftests/fuzz/%,$(wildcard selftests/*/*.c))
 SELFTESTS := $(addprefix build/selftests/,$(subst /,-,$(SELFTEST_SOURCES:selftests/%.c=%)))
 
 build/devtools:
@@ -141,6 +145,8 @@ build/selftests/%: build/obj/selftests/$$(subst -,/,$$*).o \
 	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS))
 
 selftests: user $(SELFTESTS)
+
+include selftests/fuzz/fuzz.mk
 
 # Each of these installs the Debian packages that it lacks.
 
@@ -163,7 +169,12 @@ test:
 test-debug:
 	tools/packages build guest kernel
 	$(MAKE) $(JOBS) selftests
-	selftests/run debug
+	selftests/coverage selftests/run debug
+
+soak:
+	tools/packages build guest kernel
+	$(MAKE) $(JOBS) selftests
+	MUXQ_TEST_LONG=1 MUXQ_TEST_SEED=$${MUXQ_TEST_SEED:-$$$$} selftests/run debug -- '^debug-'
 
 bench:
 	tools/packages build guest $(if $(filter tail,$(B)),plot) $(if $(filter locks,$(B)),kernel)

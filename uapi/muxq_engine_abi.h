@@ -261,6 +261,9 @@ struct muxq_route {
  * @pool_offset: returns where the pool starts in the mapping
  * @map_size: returns the length to map, shared, at MUXQ_ENGINE_MAP_OFFSET
  * @reserved: must be 0
+ *
+ * A caller whose mapping has failed may ask for the same again. Anything else
+ * then fails with EBUSY.
  */
 struct muxq_engine_setup {
 	__u32 engines;

@@ -98,10 +98,21 @@ free_host:
 	return ERR_PTR(err);
 }
 
-static int muxq_ioctl_setup(struct muxq_queue *q, void __user *argp)
+static bool muxq_host_matches(const struct muxq_host *host,
+			      const struct muxq_engine_setup *setup)
+{
+	const struct muxq_machine *machine = &host->machine;
+
+	return setup->engines == machine->nr_engines &&
+	       setup->buffers == machine->pool.nr_buffers &&
+	       setup->buffer_size == muxq_buffer_size(&machine->pool) &&
+	       setup->spin_ns == host->spin_ns;
+}
+
+static int muxq_ioctl_setup(struct muxq_queue *q, struct muxq_host *host,
+			    void __user *argp)
 {
 	struct muxq_engine_setup setup;
-	struct muxq_host *host;
 	int err;
 
 	if (copy_from_user(&setup, argp, sizeof(setup)))
@@ -111,6 +122,11 @@ static int muxq_ioctl_setup(struct muxq_queue *q, void __user *argp)
 	err = muxq_machine_layout(&setup);
 	if (err)
 		return err;
+	if (host && !muxq_host_matches(host, &setup))
+		return -EBUSY;
+	if (host)
+		return copy_to_user(argp, &setup, sizeof(setup)) ? -EFAULT : 0;
+
 	host = muxq_host_create(q, &setup);
 	if (IS_ERR(host))
 		return PTR_ERR(host);
@@ -209,7 +225,7 @@ long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
 
 	switch (cmd) {
 	case MUXQ_IOC_ENGINE_SETUP:
-		return host ? -EBUSY : muxq_ioctl_setup(q, argp);
+		return muxq_ioctl_setup(q, host, argp);
 	case MUXQ_IOC_FLUSH:
 		return host ? muxq_ioctl_engine(&host->machine, arg,
 						muxq_engine_flush) :

@@ -32,8 +32,11 @@ void pause_ns(int64_t ns)
 unsigned int test_seed(void)
 {
 	unsigned int seed = atoi(getenv("MUXQ_TEST_SEED") ?: "1");
+	static bool said;
 
-	fprintf(stderr, "# MUXQ_TEST_SEED=%u\n", seed);
+	if (!said)
+		fprintf(stderr, "# MUXQ_TEST_SEED=%u\n", seed);
+	said = true;
 	return seed;
 }
 

@@ -14,7 +14,8 @@ int administer(unsigned long request, const void *config)
 {
 	int fd = open("/dev/muxq", O_RDWR), err;
 
-	must(fd >= 0);
+	if (fd < 0)
+		return -errno;
 	err = raw_call(fd, request, config);
 	close(fd);
 	return err;

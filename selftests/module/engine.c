@@ -59,6 +59,8 @@ TEST(ioctls_check_every_field)
 
 	rig = rig_open();
 	raw = rig.raw;
+	ASSERT_EQ(0, raw_call(raw.fd, MUXQ_IOC_ENGINE_SETUP, &rig.setup));
+	rig.setup.buffers++;
 	ASSERT_EQ(-EBUSY, raw_call(raw.fd, MUXQ_IOC_ENGINE_SETUP, &rig.setup));
 	ASSERT_EQ(MAP_FAILED, mmap(NULL, 4096, PROT_READ, MAP_SHARED, raw.fd,
 				   MUXQ_ENGINE_MAP_OFFSET));
