@@ -1,18 +1,54 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# muxqctl doctor with the module loaded, and the backend that programs then get.
-# selftests/vm/secure_boot.sh has the cases with no module.
+# muxqctl doctor, and the backend that programs get in each case.
 # shellcheck disable=SC2317,SC2016
 set -u
+# What is mounted here must not outlast the script.
+[ $# -gt 0 ] || exec unshare --mount "$0" unshared
 . selftests/lib/tap.sh
 . selftests/lib/ranks.sh
-. selftests/lib/doctor.sh
+
+# Where any user can run them.
+chmod 755 "$work"
+mkdir "$work"/{bin,lib}
+cp build/bin/{muxqctl,muxq-echo} "$work/bin"
+cp build/lib/libmuxq.so.1 "$work/lib"
+unset MUXQ_BACKEND
+port=7400
+# The guest sees the files of its host, which may be a container.
+[ ! -f /.dockerenv ] || mount --bind /dev/null /.dockerenv
 
 nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 parameters=/sys/module/muxq/parameters
 # With an empty /dev, this runs its first argument in a shell, and becomes the rest.
 own_dev=(unshare --mount sh -c 'mount -t tmpfs dev /dev && eval "$0" && exec "$@"')
+
+# Whether doctor, under the rest of the arguments, ends with $1 and says something like $2.
+finds() {
+	local status=0
+
+	"${@:3}" "$work/bin/muxqctl" doctor >"$work/out" 2>&1 || status=$?
+	says "$work/out" "$2" && [ "$status" = "$1" ]
+}
+
+# Whether a server answers, on the backend $1. The rest of the arguments must exec it.
+backend_is() {
+	local pid answer='' used=epoll tries=150
+
+	port=$((port + 1))
+	"${@:2}" "$work/bin/muxq-echo" "$port" &
+	pid=$!
+	until exec 3<>"/dev/tcp/127.0.0.1/$port" || ((!tries--)); do
+		sleep 0.1
+	done 2>/dev/null
+	echo hello >&3 && read -rt 15 answer <&3
+	exec 3<&-
+	[[ ! -d /sys/kernel/muxq || $(</sys/kernel/muxq/queues) = 0 ]] || used=kernel
+	kill "$pid"
+	wait "$pid"
+	[ "$answer $used" = "hello $1" ]
+}
 
 is_content() {
 	finds 0 'module +ok.*device +ok.*queue +ok.*unload.*use the module' && backend_is kernel
@@ -72,6 +108,49 @@ names_a_module_and_a_team() {
 	return "$status"
 }
 
+needs_no_rdma_modules() {
+	[ "$(/sbin/modinfo -F depends "$MUXQ_MODULE" && echo none)" = $'\nnone' ]
+}
+
+# Makes $1 what modinfo finds under the name muxq.
+install_module() {
+	printf '#!/bin/sh\nexec /sbin/modinfo "$1" "$2" %q\n' "$1" >"$work/bin/modinfo"
+	chmod +x "$work/bin/modinfo"
+	PATH=$work/bin:$PATH
+}
+
+not_installed() {
+	rmmod muxq && finds 1 'Cause: It is not installed for Linux 6.*Fix: .*dkms.*epoll backend' &&
+		finds 1 'Cause: This is a container.*on the host' env container=podman &&
+		"$work/bin/muxqctl" apply --check tools/muxqctl/muxq.conf
+}
+
+# The guest has no EFI, and a real lockdown cannot be undone. So both files are made up.
+under_secure_boot() {
+	local variables=/sys/firmware/efi/efivars
+
+	mount -t tmpfs security /sys/kernel/security && mount -t tmpfs firmware /sys/firmware &&
+		mkdir -p $variables || return
+	echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown
+	printf '\6\0\0\0\1' >$variables/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
+	install_module "$MUXQ_MODULE"
+	finds 1 'Cause: Secure Boot is on, so .* unsigned.*mokutil --import.*epoll backend' &&
+		backend_is epoll
+}
+
+# One of Debian's modules stands in for one that is signed with a key that the kernel has.
+signed_with_a_known_key() {
+	local line
+
+	line=$(modprobe -D dummy) && line=${line#insmod } && install_module "${line%% *}" &&
+		finds 1 "nothing has loaded it.*Fix: .*'modprobe muxq'"
+}
+
+signed_with_an_unknown_key() {
+	mount --bind /dev/null /proc/keys &&
+		finds 1 "the key that signed .*, '.+', is not enrolled.*Enroll MOK"
+}
+
 read -r number </sys/class/misc/muxq/dev
 [ ! -d /sys/module/muxq_rdma ] || rmmod muxq_rdma
 check "is content" is_content
@@ -91,4 +170,10 @@ check "remembers a limit" finds 0 'queue +ok.*max_user_queues, now 1024, has bee
 check "with low rlimits" finds 1 'only 100 files.*only 64 KB.*no boost' \
 	prlimit --nofile=100 --memlock=65536 --rtprio=0 --nice=0 "${nobody[@]}"
 check "names a module and a team" names_a_module_and_a_team
+check "needs no RDMA modules" needs_no_rdma_modules
+check "not installed" not_installed
+check "under Secure Boot" under_secure_boot
+check "signed with a known key" signed_with_a_known_key
+check "signed with an unknown key" signed_with_an_unknown_key
+[ -d /sys/module/muxq ] || insmod "$MUXQ_MODULE"
 finish
