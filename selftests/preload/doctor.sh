@@ -130,9 +130,9 @@ under_secure_boot() {
 	local variables=/sys/firmware/efi/efivars
 
 	mount -t tmpfs security /sys/kernel/security && mount -t tmpfs firmware /sys/firmware &&
-		mkdir -p $variables || return
+		mkdir -p "$variables" || return
 	echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown
-	printf '\6\0\0\0\1' >$variables/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
+	printf '\6\0\0\0\1' >"$variables"/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
 	install_module "$MUXQ_MODULE"
 	finds 1 'Cause: Secure Boot is on, so .* unsigned.*mokutil --import.*epoll backend' &&
 		backend_is epoll
