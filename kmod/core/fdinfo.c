@@ -58,7 +58,8 @@ void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
 {
 	struct pid_namespace *ns = proc_pid_ns(file_inode(m->file)->i_sb);
 	bool always = READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS;
-	u64 head = READ_ONCE(q->shared->head);
+	/* Rule B: pairs with a claim, so that the tail is not the older. */
+	u64 head = smp_load_acquire(&q->shared->head);
 	const struct muxq_figure *figure;
 
 	seq_printf(m, "muxq_id:\t%u\n", q->id);
