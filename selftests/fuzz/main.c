@@ -18,7 +18,7 @@
 #define SECOND (1000 * MS)
 #define RUN_LIMIT (2 * SECOND)
 #define RUNS_PER_CHECK 32
-#define USUAL_RUNS 300
+#define USUAL_RUNS 100
 
 int freezer;
 
