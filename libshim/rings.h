@@ -188,6 +188,8 @@ static inline bool muxq_return(const struct muxq_rings *rings,
 				 source)) /* Rule D */
 			break;
 	}
+	/* Rule D: pairs with itself in other workers, through the hint. */
+	__atomic_thread_fence(__ATOMIC_ACQ_REL);
 	store_relaxed(&rings->shared->return_hint, pos + 1);
 	return true;
 }

@@ -19,8 +19,8 @@
  *    the place of @code in each slot, and stores @head with release.
  *
  * H. Dozing. An engine thread clears @awake, issues a full barrier, and looks
- *    for an instruction. A writer looks at @awake after its exchange. At least
- *    one of them sees the other.
+ *    for an instruction. A writer issues a full barrier with its exchange, and
+ *    looks at @awake or enters a wait. At least one of them sees the other.
  */
 #ifndef _UAPI_MUXQ_ENGINE_ABI_H
 #define _UAPI_MUXQ_ENGINE_ABI_H
@@ -261,6 +261,9 @@ struct muxq_route {
  * @pool_offset: returns where the pool starts in the mapping
  * @map_size: returns the length to map, shared, at MUXQ_ENGINE_MAP_OFFSET
  * @reserved: must be 0
+ *
+ * A caller whose mapping has failed may ask for the same again. Anything else
+ * then fails with EBUSY.
  */
 struct muxq_engine_setup {
 	__u32 engines;
