@@ -76,7 +76,7 @@ static void muxq_describe_state(struct muxq_source *src,
 		u64 arrived = READ_ONCE(src->item.arrived_ns);
 
 		info->state = MUXQ_SOURCE_BACKLOG;
-		/* The time is written just after the source is reserved. */
+		/* Each time follows its state, so it may briefly be the last, or 0. */
 		if (arrived)
 			info->age_ms =
 				(ktime_get_ns() - arrived) / NSEC_PER_MSEC;

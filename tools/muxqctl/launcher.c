@@ -62,17 +62,22 @@ static void report(struct launcher *l)
 		die("cannot report to the module: %m");
 }
 
+static int64_t gcd(int64_t a, int64_t b)
+{
+	return b ? gcd(b, a % b) : a;
+}
+
 /*
  * A look at one rank holds up all the others. So every launcher of a busy job, on
  * every machine, looks at the same moment, and not in a switch.
  */
 static int until_common_look_ms(const struct launcher *l)
 {
+	int64_t ms, phase = gcd(l->slot_ns, BUSY_LOOK_MS * MS) / 2;
 	struct timespec now;
-	int64_t ms;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	ms = (now.tv_sec * SECOND + now.tv_nsec - l->slot_ns / 2) / MS;
+	ms = (now.tv_sec * SECOND + now.tv_nsec - phase) / MS;
 	return BUSY_LOOK_MS - ms % BUSY_LOOK_MS;
 }
 
