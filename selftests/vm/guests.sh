@@ -75,8 +75,8 @@ if [ "$kernel" = 6.12 ]; then
 	check "a hang is a failure" a_hang_fails
 fi
 check "RDMA crosses to another machine, and times out with its link" a_link_goes_down
-# Two debug guests are slow, and the last test has had them talk.
-if [ "$kernel" != debug ]; then
+# The last test has had two guests of each kernel talk.
+if [ "$kernel" = 6.12 ]; then
 	check "muxq-kv serves another machine over TCP and RDMA" kv_serves_another_machine
 fi
 finish
