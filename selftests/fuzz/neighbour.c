@@ -21,7 +21,7 @@ static void talk(void)
 	struct ends ends = connect_ends(q);
 
 	for (int i = 0; i < COPIES; i++)
-		strcpy(text + i * sizeof(SECRET), SECRET);
+		memcpy(text + i * sizeof(SECRET), SECRET, sizeof(SECRET));
 	send_all(pair.peer, text, sizeof(text));
 	expect_bytes(q, text, sizeof(text));
 	must(!muxq_send(q, ends.client, PART(text, sizeof(text)), 1, 0, 0));

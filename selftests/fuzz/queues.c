@@ -367,12 +367,12 @@ static void *scribble(void *step)
 {
 	for (uint32_t n = 0;; n++) {
 		struct dice d = { step, 2 + n % 4 };
-		volatile uint32_t *target = choose_target(&queues[0], &d);
+		uint32_t *target = choose_target(&queues[0], &d);
 		uint32_t before = *target, value = rubbish(&d);
 
 		for (int i = 0; i < 100; i++) {
-			*target = value;
-			*target = before;
+			__atomic_store_n(target, value, __ATOMIC_RELAXED);
+			__atomic_store_n(target, before, __ATOMIC_RELAXED);
 		}
 		if (n % 64 == 0)
 			sched_yield();
