@@ -12,6 +12,8 @@
 #define OVERVIEW NR_TABLES
 /* The summary, a blank line and the line of keys. */
 #define FIXED_LINES (SUMMARY_LINES + 2)
+/* A resize that comes just before curses waits does not end the wait. */
+#define LONGEST_WAIT_MS 500
 
 static const char *const view_names[] = {
 	[QUEUES] = "queues", [SELECTORS] = "selectors", [WORKERS] = "workers",
@@ -178,7 +180,7 @@ bool screen_wait(int timeout_ms)
 {
 	int key;
 
-	timeout(timeout_ms);
+	timeout(timeout_ms < LONGEST_WAIT_MS ? timeout_ms : LONGEST_WAIT_MS);
 	key = getch();
 	switch (key) {
 	case ERR:
