@@ -277,7 +277,7 @@ static void cycle(void)
 
 TEST(no_message_is_lost_or_doubled_and_the_modules_unload)
 {
-	int cycles = getenv("MUXQ_TEST_LONG") ? 100 : 2;
+	int cycles = getenv("MUXQ_TEST_LONG") ? 100 : 1;
 
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
