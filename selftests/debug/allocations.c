@@ -5,6 +5,7 @@
  * with an error. kmemleak looks when the guest is done.
  */
 #include <kselftest_harness.h>
+#include <limits.h>
 #include <sys/syscall.h>
 
 #include "rdma.h"
@@ -222,15 +223,16 @@ static void rdma_in(const char *gang)
 
 	insist(muxq_send(q, client, PART(memory, SIZE), 1, 0, 0));
 	if (!passes(MUXQ_MESSAGE) ||
-	    fails(muxq_grant(q, server, memory + SIZE, SIZE, MUXQ_REMOTE_WRITE,
-			     &remote)))
+	    fails(muxq_rdma_grant(q, server, memory + SIZE, SIZE,
+				  MUXQ_REMOTE_WRITE, &remote)))
 		return;
 	insist(muxq_send(q, server, PART(memory, SIZE), 1, 0, 0));
 	if (!passes(MUXQ_MESSAGE))
 		return;
-	insist(muxq_write(q, client, PART(memory, SIZE), 1, &remote, 0, 0));
+	insist(muxq_rdma_write(q, client, PART(memory, SIZE), 1, &remote, 0,
+			       0));
 	if (passes(MUXQ_SENT))
-		armed(muxq_revoke(q, server, &remote));
+		armed(muxq_rdma_revoke(q, server, &remote));
 }
 
 static void rdma(void)
@@ -251,7 +253,6 @@ TEST(of_rdma)
 
 static void scheduling(void)
 {
-	struct muxq_gang_config gang = { "g", .flags = MUXQ_GANG_REMOVE };
 	struct muxq_event event;
 
 	insist(set_cores(3, 0));
@@ -267,7 +268,7 @@ static void scheduling(void)
 		q = NULL;
 	}
 	forget_groups();
-	eventually(!administer(MUXQ_IOC_SET_GANG, &gang));
+	eventually(!remove_gang("g"));
 }
 
 TEST(of_scheduling)
@@ -287,26 +288,85 @@ TEST(of_rdma_in_a_gang)
 	write_file("/sys/module/muxq_rdma/parameters/pool_buffers", "4");
 	ASSERT_EQ(0, administer(MUXQ_IOC_SET_GANG, &gang));
 	EXPECT_LT(5, tell(pooled_rdma, stride(13)));
-	gang.flags = MUXQ_GANG_REMOVE;
-	eventually(!administer(MUXQ_IOC_SET_GANG, &gang));
+	eventually(!remove_gang("g"));
 	write_file("/sys/module/muxq_rdma/parameters/pool_buffers", "256");
+}
+
+static void load(const char *suffix)
+{
+	const char *core_path = getenv("MUXQ_MODULE");
+	char path[PATH_MAX];
+	int fd;
+
+	sprintf(path, "%.*s%s", (int)(strlen(core_path) - strlen(".ko")),
+		core_path, suffix);
+	fd = open(path, O_RDONLY);
+	insist(syscall(SYS_finit_module, fd, "", 0) ? -errno : 0);
+}
+
+static void unload(const char *name)
+{
+	eventually(!syscall(SYS_delete_module, name, O_NONBLOCK));
 }
 
 static void loading(void)
 {
-	int fd = open(getenv("MUXQ_MODULE"), O_RDONLY);
-
-	eventually(!syscall(SYS_delete_module, "muxq", O_NONBLOCK));
-	insist(syscall(SYS_finit_module, fd, "", 0) ? -errno : 0);
+	unload("muxq");
+	load(".ko");
 	q = open_queue();
 	add(q, new_eventfd(1), POLLIN, 0);
 	take(q);
 }
 
+static void loading_rdma(void)
+{
+	struct sockaddr_storage address;
+
+	unload("muxq_rdma");
+	load("_rdma.ko");
+	rdma_listener(&address);
+}
+
+/* Only what has an address from @start to @end on its stack may fail. */
+static void require_caller(unsigned long start, unsigned long end)
+{
+	static const char *const kinds[] = { "failslab", "fail_page_alloc",
+					     "fail_usercopy" };
+	char path[64];
+
+	for (int i = 0; i < ARRAY_SIZE(kinds); i++) {
+		sprintf(path, "/sys/kernel/debug/%s/require-start", kinds[i]);
+		write_file(path, "%#lx", start);
+		sprintf(path, "/sys/kernel/debug/%s/require-end", kinds[i]);
+		write_file(path, "%#lx", end);
+	}
+}
+
+/* The loader is spared: it warns if it has no memory for a tracepoint's fields. */
+static long tell_of_init(void (*story)(void), long stride)
+{
+	FILE *symbols =
+		popen("grep -m1 -A1 ' T do_one_initcall$' /proc/kallsyms", "r");
+	unsigned long start, end;
+	long times;
+
+	must(fscanf(symbols, "%lx %*s %*s %lx", &start, &end) == 2);
+	pclose(symbols);
+	require_caller(start, end);
+	times = tell(story, stride);
+	require_caller(0, ULONG_MAX);
+	return times;
+}
+
+TEST(of_loading_rdma)
+{
+	ASSERT_LT(2, tell_of_init(loading_rdma, stride(19)));
+}
+
 TEST(of_loading)
 {
-	eventually(!syscall(SYS_delete_module, "muxq_rdma", O_NONBLOCK));
-	ASSERT_LT(3, tell(loading, stride(97)));
+	unload("muxq_rdma");
+	ASSERT_LT(3, tell_of_init(loading, stride(61)));
 }
 
 TEST_HARNESS_MAIN
