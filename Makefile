@@ -8,7 +8,8 @@
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
-#   make soak         there, fail every allocation, and load and unload 100 times
+#   make test-kcsan   and under KCSAN
+#   make soak         under KASAN, fail every allocation, and load and unload 100 times
 #   make fuzz [MINUTES=60]  fuzz the modules on that kernel
 #   make bench B=NAME one benchmark, with its peers
 #   make lint         checkpatch, clang-format, shellcheck, sparse
@@ -34,7 +35,8 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module lib user selftests demo demo-launchers test test-debug soak bench lint format clean
+.PHONY: all module lib user selftests demo demo-launchers test test-debug \
+	test-kcsan soak bench lint format clean
 
 all: user module
 
@@ -59,7 +61,7 @@ module:
 	+$(call kbuild,host,$(KDIR))
 	cp build/kmod/host/*.ko .
 
-# For a guest: module-6.1, module-6.12 or module-debug.
+# For a guest: module-6.1, module-6.12, module-debug and so on.
 module-%:
 	tools/vm/kernel $* >/dev/null
 	+$(call kbuild,$*,$$(tools/vm/kernel $*)/build)
@@ -174,6 +176,11 @@ test-debug:
 	tools/packages build guest kernel
 	$(MAKE) $(JOBS) selftests
 	selftests/coverage selftests/run debug
+
+test-kcsan:
+	tools/packages build guest kernel
+	$(MAKE) $(JOBS) selftests
+	selftests/run kcsan
 
 soak:
 	tools/packages build guest kernel

@@ -48,7 +48,7 @@ int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
 /* Gives the thread its own settings back. Any thread of its process may call this. */
 void muxq_member_leave(struct muxq_member *member);
 
-/* MUXQ_REPORT_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
+/* MUXQ_GANG_REPORT_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
 static inline unsigned long muxq_clock_report(void)
 {
 	struct timex clock = {};
@@ -56,8 +56,8 @@ static inline unsigned long muxq_clock_report(void)
 
 	if (state < 0)
 		return 0;
-	return state == TIME_ERROR ? MUXQ_REPORT_UNSYNCHRONISED :
-				     MUXQ_REPORT_SYNCHRONISED;
+	return state == TIME_ERROR ? MUXQ_GANG_REPORT_UNSYNCHRONISED :
+				     MUXQ_GANG_REPORT_SYNCHRONISED;
 }
 
 /* Whether it must wait before it takes more work. */

@@ -215,26 +215,32 @@ struct muxq_posting {
 #define MUXQ_SOURCE_BACKLOG 1 /* in a selector or the shared queue */
 #define MUXQ_SOURCE_QUEUED 2 /* in the event ring */
 #define MUXQ_SOURCE_CLAIMED 3
+#define MUXQ_SOURCE_UNFINISHED \
+	4 /* attached, with events that are not finished */
 
 /* It has been woken since it was claimed. */
 #define MUXQ_INFO_WOKEN (1U << 0)
 /* Its socket has been closed. */
 #define MUXQ_INFO_CLOSED (1U << 1)
+/* An engine receives and sends for it. */
+#define MUXQ_INFO_ATTACHED (1U << 2)
 
 /**
  * struct muxq_source_info - what MUXQ_IOC_LIST says of a source
  * @source: the handle
  * @inode: the number of its file's inode, or 0 if it has no file
- * @age_ms: since it was published or, in the backlog, woken; 0 if it is idle
- * @fd: as given to MUXQ_IOC_ADD, or -1 if it has no file
+ * @age_ms: since it was last published or, in the backlog, woken; 0 if idle
+ * @fd: as given to MUXQ_IOC_ADD or MUXQ_IOC_ATTACH, or -1 if it has no file
  * @state: MUXQ_SOURCE_*
  * @flags: MUXQ_INFO_*
- * @family: AF_* for an open socket, else 0
+ * @family: AF_* for an open socket or RDMA connection, else 0
  * @local_port: for AF_INET and AF_INET6, in the order of the host
  * @peer_port: the same, and 0 if it is not connected
  * @local: the address; AF_INET uses the first four bytes
  * @peer: the same
  * @kind: the name of its protocol or file, padded with zeroes
+ * @unfinished: if it is attached, how many events are in the ring or in hand
+ * @reserved: 0
  */
 struct muxq_source_info {
 	__aligned_u64 source;
@@ -249,6 +255,8 @@ struct muxq_source_info {
 	__u8 local[16];
 	__u8 peer[16];
 	char kind[24];
+	__u32 unfinished;
+	__u32 reserved[7];
 };
 
 #define MUXQ_LIST_MAX 4096

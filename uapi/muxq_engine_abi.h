@@ -115,8 +115,8 @@ struct muxq_instruction {
 	struct muxq_part parts[];
 };
 
-#define MUXQ_SLOT_SIZE 64
-#define MUXQ_SLOTS 4096
+#define MUXQ_INSTRUCTION_SLOT_SIZE 64
+#define MUXQ_INSTRUCTION_RING_SLOTS 4096
 #define MUXQ_INSTRUCTION_SLOTS_MAX 92
 
 /**
@@ -124,8 +124,8 @@ struct muxq_instruction {
  * @head: the position of the next instruction to run
  * @awake: a thread is watching the ring, so that no system call is needed
  * @tail: the position after the last reserved slot
- * @slots: an instruction starts at its position modulo MUXQ_SLOTS, and never
- *	wraps: there are spare slots at the end
+ * @slots: an instruction starts at its position modulo
+ *	MUXQ_INSTRUCTION_RING_SLOTS, and never wraps: there are spares at the end
  */
 struct muxq_instructions {
 	/* Written by the engine. */
@@ -139,7 +139,8 @@ struct muxq_instructions {
 	/* private: */
 	__u8 pad1[124];
 	/* public: */
-	__u8 slots[MUXQ_SLOTS + MUXQ_INSTRUCTION_SLOTS_MAX][MUXQ_SLOT_SIZE];
+	__u8 slots[MUXQ_INSTRUCTION_RING_SLOTS + MUXQ_INSTRUCTION_SLOTS_MAX]
+		  [MUXQ_INSTRUCTION_SLOT_SIZE];
 };
 
 /*

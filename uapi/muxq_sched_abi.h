@@ -3,9 +3,9 @@
  * Scheduling: the interface between muxq.ko and libmuxq, the preloaded library
  * and muxqctl. docs/scheduling.md says what it is for.
  *
- * An administrator makes groups and gangs. A program asks for
- * a team: an fd that stands for the workers of one queue or, if it was asked of
- * a file with no queue, for threads that each wait by their own means.
+ * An administrator makes groups and gangs. A program asks for a team: an fd that
+ * stands for the workers of one queue or, if it was asked of a file with no
+ * queue, for threads that each wait by their own means.
  *
  * A thread joins a team by mapping one page of the team's fd, shared and
  * read-only. It is in one team at most, or the mapping fails with EBUSY. It
@@ -178,17 +178,17 @@ struct muxq_worker_page {
 #define MUXQ_IOC_WORKER_LEAVE _IO(MUXQ_IOC_TYPE, 0x7b)
 
 /* The launcher's job has work. This lapses once the gang has run for 0.5 s. */
-#define MUXQ_REPORT_BUSY (1U << 0)
+#define MUXQ_GANG_REPORT_BUSY (1U << 0)
 /* What adjtimex() says of the clock, which a module cannot ask. At most one. */
-#define MUXQ_REPORT_SYNCHRONISED (1U << 1)
-#define MUXQ_REPORT_UNSYNCHRONISED (1U << 2)
+#define MUXQ_GANG_REPORT_SYNCHRONISED (1U << 1)
+#define MUXQ_GANG_REPORT_UNSYNCHRONISED (1U << 2)
 
 /*
  * On the fd of a team in a gang, from any thread. These serve a launcher, whose
  * job has no workers.
  *
- * The argument of REPORT is a value: MUXQ_REPORT_*. That of FREEZER is an fd of
- * cgroup.freeze, open for writing. That cgroup is frozen whenever the gang is
+ * The argument of REPORT is a value: MUXQ_GANG_REPORT_*. That of FREEZER is an fd
+ * of cgroup.freeze, open for writing. That cgroup is frozen whenever the gang is
  * stopped, until the team's fd is closed.
  */
 #define MUXQ_IOC_GANG_REPORT _IO(MUXQ_IOC_TYPE, 0x7c)

@@ -79,6 +79,6 @@ Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_post*(3),
 The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_finish*(3),
 *muxq_send*(3), *muxq_register*(3), *muxq_offload*(3)
 
-RDMA: *muxq_rdma_listen*(3), *muxq_grant*(3), *muxq_add_cq*(3)
+RDMA: *muxq_rdma_listen*(3), *muxq_rdma_grant*(3), *muxq_cq_add*(3)
 
 Administration: *muxqctl*(1), *muxq.conf*(5)

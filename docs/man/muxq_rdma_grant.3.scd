@@ -1,24 +1,24 @@
-muxq_grant(3)
+muxq_rdma_grant(3)
 
 # NAME
 
-muxq_grant, muxq_revoke, muxq_write, muxq_read - reach an RDMA peer's memory
+muxq_rdma_grant, muxq_rdma_revoke, muxq_rdma_write, muxq_rdma_read - reach an RDMA peer's memory
 
 # SYNOPSIS
 
 ```
 #include <muxq_rdma.h>
 
-int muxq_grant(struct muxq *q, muxq_source source, void *memory,
+int muxq_rdma_grant(struct muxq *q, muxq_source source, void *memory,
                size_t length, unsigned int access,
                struct muxq_remote *remote);
-int muxq_revoke(struct muxq *q, muxq_source source,
+int muxq_rdma_revoke(struct muxq *q, muxq_source source,
                const struct muxq_remote *remote);
-int muxq_write(struct muxq *q, muxq_source source,
+int muxq_rdma_write(struct muxq *q, muxq_source source,
                const struct iovec *parts, unsigned int count,
                const struct muxq_remote *to, unsigned int flags,
                uint64_t cookie);
-int muxq_read(struct muxq *q, muxq_source source,
+int muxq_rdma_read(struct muxq *q, muxq_source source,
                const struct iovec *parts, unsigned int count,
                const struct muxq_remote *from, unsigned int flags,
                uint64_t cookie);
@@ -26,14 +26,14 @@ int muxq_read(struct muxq *q, muxq_source source,
 
 # DESCRIPTION
 
-*muxq_grant*() opens registered memory to the peer of _source_ alone. _access_ is
+*muxq_rdma_grant*() opens registered memory to the peer of _source_ alone. _access_ is
 *MUXQ_REMOTE_READ*, *MUXQ_REMOTE_WRITE* or both. It waits until the connection is
 up, and fills \*_remote_, which the program then sends to the peer. The memory stays
-pinned and open until *muxq_revoke*() or the end of the connection, even after
+pinned and open until *muxq_rdma_revoke*() or the end of the connection, even after
 *muxq_unregister*(3).
 
-*muxq_write*() writes _parts_ to the peer's memory, in order with the sends, and ends
-with *MUXQ_SENT*. *muxq_read*() fills registered memory from the peer's, and ends
+*muxq_rdma_write*() writes _parts_ to the peer's memory, in order with the sends, and ends
+with *MUXQ_SENT*. *muxq_rdma_read*() fills registered memory from the peer's, and ends
 with *MUXQ_RECEIVED*. Add to the _address_ of a *struct muxq_remote* to reach further
 in. Any access beyond a grant ends the connection.
 

@@ -61,4 +61,4 @@ A file descriptor, or a negative errno.
 
 # SEE ALSO
 
-*muxq_attach*(3), *muxq_grant*(3), *muxq_add_cq*(3), *muxq*(7)
+*muxq_attach*(3), *muxq_rdma_grant*(3), *muxq_cq_add*(3), *muxq*(7)

@@ -43,4 +43,4 @@ under way go on, and keep the pages pinned. A reply that is waiting its turn und
 
 # SEE ALSO
 
-*muxq_send*(3), *muxq_grant*(3), *muxq*(7)
+*muxq_send*(3), *muxq_rdma_grant*(3), *muxq*(7)

@@ -17,6 +17,12 @@ struct muxq_extension_ops {
 	 * muxq_serve(). With @all it must do all the work that was there before.
 	 */
 	void (*run)(struct muxq_extension *extension, u32 keep, bool all);
+	/*
+	 * Adds what it knows of a source that has no file. Called by any process,
+	 * with no lock held. Returns 0 or -EINTR.
+	 */
+	int (*describe)(struct muxq_extension *extension,
+			struct muxq_source_info *info);
 	/* The queue has been stopped. */
 	void (*stop)(struct muxq_extension *extension);
 	/* Its mapping has gone. This may come more than once, under mmap_lock. */

@@ -12,6 +12,7 @@
 #include <linux/uaccess.h>
 #include <net/sock.h>
 
+#include "extension.h"
 #include "source.h"
 
 /* Without the socket's lock, as inet_diag does: its holder may be stalled. */
@@ -34,8 +35,12 @@ static void muxq_describe_addresses(const struct sock *sk,
 	info->peer_port = ntohs(READ_ONCE(sk->sk_dport));
 }
 
-static void muxq_describe_socket(struct socket *sock,
-				 struct muxq_source_info *info)
+/**
+ * muxq_describe_socket() - fill in a socket's inode, kind and addresses
+ * @sock: a socket whose inode is held, and which may have been closed
+ * @info: where they go
+ */
+void muxq_describe_socket(struct socket *sock, struct muxq_source_info *info)
 {
 	struct file *file = get_file_active(&sock->file);
 
@@ -87,6 +92,7 @@ static void muxq_describe_state(struct muxq_source *src,
 static int muxq_describe_next(struct muxq_queue *q, unsigned long *index,
 			      struct muxq_source_info *info)
 {
+	struct muxq_extension *extension = muxq_extension_of(q);
 	struct muxq_source *src;
 
 	memset(info, 0, sizeof(*info));
@@ -103,7 +109,11 @@ static int muxq_describe_next(struct muxq_queue *q, unsigned long *index,
 			muxq_describe_file(src->file, info);
 	}
 	mutex_unlock(&q->ctl_mutex);
-	return src ? 0 : -ENOENT;
+	if (!src)
+		return -ENOENT;
+	if (extension && info->fd < 0)
+		return extension->ops->describe(extension, info);
+	return 0;
 }
 
 /* Having the fd is not enough: a child keeps it when it becomes another user. */

@@ -46,15 +46,20 @@ static inline void muxq_source_unreserve(struct muxq_source *src)
 	atomic_xchg(&src->reserved, 0);
 }
 
-/* The kernel does not see a claim, so this stands for its age. */
-static inline u64 muxq_published_ms_ago(struct muxq_source *src)
+/* @then is in jiffies, or 0 for never. */
+static inline u64 muxq_ms_since(u32 then)
 {
-	u32 then = READ_ONCE(src->published);
-
 	return then ? jiffies64_to_msecs((u32)jiffies - then) : 0;
 }
 
+/* The kernel does not see a claim, so this stands for its age. */
+static inline u64 muxq_published_ms_ago(struct muxq_source *src)
+{
+	return muxq_ms_since(READ_ONCE(src->published));
+}
+
 /* listing.c */
+void muxq_describe_socket(struct socket *sock, struct muxq_source_info *info);
 int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
 		      const struct muxq_listing *listing);
 

@@ -6,6 +6,7 @@
 #include <linux/atomic.h>
 #include <linux/bitops.h>
 #include <linux/err.h>
+#include <linux/jiffies.h>
 #include <linux/list.h>
 #include <linux/llist.h>
 #include <linux/log2.h>
@@ -27,7 +28,15 @@
 struct muxq_socket {
 	struct socket *sock; /* its inode is held, so it can still close */
 	struct wait_queue_entry wait;
+	/* Only for listings, and also for a stream that is no socket. */
+	int fd;
+	u32 reported; /* jiffies */
 };
+
+static inline void muxq_socket_note_report(struct muxq_socket *socket)
+{
+	socket->reported = jiffies;
+}
 
 /* Who takes an engine's turns. */
 struct muxq_thread {

@@ -105,7 +105,7 @@ static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
 	if (head->flags & ~op->flags || head->nr_parts < op->min_parts ||
 	    head->nr_parts > op->max_parts || READ_ONCE(shared->reserved) ||
 	    struct_size(shared, parts, head->nr_parts) >
-		    (size_t)head->nr_slots * MUXQ_SLOT_SIZE)
+		    (size_t)head->nr_slots * MUXQ_INSTRUCTION_SLOT_SIZE)
 		return -EINVAL;
 
 	order->nr_parts = head->nr_parts;
@@ -235,7 +235,9 @@ static noinline u32 muxq_run_one(struct muxq_engine *engine,
 		muxq_refuse(engine, cookie, err);
 
 	for (i = 0; i < nr_slots; i++)
-		WRITE_ONCE(*(u32 *)((u8 *)shared + i * MUXQ_SLOT_SIZE), 0);
+		WRITE_ONCE(
+			*(u32 *)((u8 *)shared + i * MUXQ_INSTRUCTION_SLOT_SIZE),
+			0);
 	return nr_slots;
 }
 
@@ -255,7 +257,7 @@ void muxq_run_instructions(struct muxq_engine *engine)
 {
 	u32 start = engine->head, pos = start;
 
-	while (pos - start < MUXQ_SLOTS) {
+	while (pos - start < MUXQ_INSTRUCTION_RING_SLOTS) {
 		struct muxq_instruction *shared = muxq_slot_at(engine, pos);
 		/* Rule G: pairs with the writer's exchange. */
 		u32 code = smp_load_acquire(&shared->code);

@@ -114,6 +114,8 @@ struct muxq_stream_ops {
 	int (*grant)(struct muxq_conn *conn, struct muxq_region *region,
 		     const struct kvec *memory, struct muxq_grant *args);
 	int (*revoke)(struct muxq_conn *conn, u32 key);
+	/* Fills in the inode, the kind and the addresses. */
+	void (*describe)(struct muxq_conn *conn, struct muxq_source_info *info);
 	void (*detach)(struct muxq_conn *conn);
 };
 
@@ -420,6 +422,7 @@ static __always_inline void muxq_conn_report(struct muxq_conn *conn, u32 report,
 					     u64 token, u32 length, u32 low)
 {
 	conn->in_hand++;
+	muxq_socket_note_report(&conn->socket);
 	muxq_report(conn->engine, report, lower_32_bits(conn->handle), token,
 		    length, low);
 }
@@ -451,7 +454,7 @@ static inline bool muxq_conn_is_datagram(const struct muxq_conn *conn)
 static inline struct muxq_instruction *muxq_slot_at(struct muxq_engine *engine,
 						    u32 pos)
 {
-	return (void *)engine->ring->slots[pos % MUXQ_SLOTS];
+	return (void *)engine->ring->slots[pos % MUXQ_INSTRUCTION_RING_SLOTS];
 }
 
 /* Returns the region that holds the part, or NULL. */

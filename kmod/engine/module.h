@@ -36,6 +36,10 @@ long muxq_engine_ioctl(struct muxq_queue *q, unsigned int cmd,
 		       unsigned long arg);
 int muxq_engine_mmap(struct muxq_queue *q, struct vm_area_struct *vma);
 
+/* socket.c */
+int muxq_engines_describe(struct muxq_extension *extension,
+			  struct muxq_source_info *info);
+
 /* thread.c */
 void muxq_engines_run(struct muxq_extension *extension, u32 keep, bool all);
 void muxq_engines_stop(struct muxq_extension *extension);

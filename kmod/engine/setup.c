@@ -58,6 +58,7 @@ static void muxq_host_destroy(struct muxq_extension *extension)
 
 static const struct muxq_extension_ops muxq_host_ops = {
 	.run = muxq_engines_run,
+	.describe = muxq_engines_describe,
 	.stop = muxq_engines_stop,
 	.clear = muxq_host_clear,
 	.destroy = muxq_host_destroy,

@@ -65,6 +65,7 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 
 	if (!file)
 		return -EBADF;
+	conn->socket.fd = fd;
 	sock = sock_from_file(file);
 	if (sock)
 		err = muxq_check_socket(conn, file, sock) ?:
@@ -85,6 +86,48 @@ void muxq_socket_detach(struct muxq_conn *conn)
 
 	remove_wait_queue(&sock->wq.wait, &conn->socket.wait);
 	iput(SOCK_INODE(sock));
+}
+
+static void muxq_describe_conn(struct muxq_conn *conn,
+			       struct muxq_source_info *info)
+{
+	info->flags |= MUXQ_INFO_ATTACHED;
+	info->fd = conn->socket.fd;
+	info->unfinished = conn->in_hand;
+	if (conn->in_hand) {
+		info->state = MUXQ_SOURCE_UNFINISHED;
+		info->age_ms = muxq_ms_since(conn->socket.reported);
+	}
+	if (conn->stream_ops)
+		conn->stream_ops->describe(conn, info);
+	else
+		muxq_describe_socket(conn->socket.sock, info);
+}
+
+/**
+ * muxq_engines_describe() - say what a listed source is attached to, if anything
+ * @extension: a machine's, with no lock held
+ * @info: what the core knows of the source
+ *
+ * Return: 0 or -EINTR.
+ */
+int muxq_engines_describe(struct muxq_extension *extension,
+			  struct muxq_source_info *info)
+{
+	struct muxq_host *host = muxq_host(extension);
+	struct muxq_engine *engine;
+	struct muxq_conn *conn;
+
+	engine = muxq_engine_of(&host->machine, info->source);
+	/* The owner can stall its engine, but must not strand a watcher. */
+	if (mutex_lock_killable(&engine->mutex))
+		return -EINTR;
+	conn = READ_ONCE(host->dead) ? NULL :
+				       muxq_conn_find(engine, info->source);
+	if (conn)
+		muxq_describe_conn(conn, info);
+	muxq_engine_unlock(engine);
+	return 0;
 }
 
 void muxq_socket_reset(struct muxq_conn *conn)

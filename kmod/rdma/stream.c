@@ -148,6 +148,39 @@ static int muxq_rdma_revoke(struct muxq_conn *conn, u32 key)
 	return muxq_leave(conn, muxq_grant_revoke(muxq_enter(conn), key));
 }
 
+/* Returns the port. */
+static u16 muxq_copy_address(u8 *to, const struct sockaddr_storage *address)
+{
+	const struct sockaddr_in6 *in6 = (const void *)address;
+	const struct sockaddr_in *in = (const void *)address;
+
+	if (address->ss_family == AF_INET6) {
+		memcpy(to, &in6->sin6_addr, sizeof(in6->sin6_addr));
+		return ntohs(in6->sin6_port);
+	}
+	memcpy(to, &in->sin_addr, sizeof(in->sin_addr));
+	return ntohs(in->sin_port);
+}
+
+static void muxq_rdma_describe(struct muxq_conn *conn,
+			       struct muxq_source_info *info)
+{
+	struct muxq_endpoint *endpoint = muxq_enter(conn)->endpoint;
+
+	strscpy(info->kind, "RDMA", sizeof(info->kind));
+	info->inode = file_inode(endpoint->file)->i_ino;
+	if (endpoint->id) {
+		const struct rdma_addr *addr = &endpoint->id->route.addr;
+
+		info->family = addr->dst_addr.ss_family;
+		info->local_port =
+			muxq_copy_address(info->local, &addr->src_addr);
+		info->peer_port =
+			muxq_copy_address(info->peer, &addr->dst_addr);
+	}
+	muxq_leave(conn, 0);
+}
+
 static void muxq_set_conn(struct muxq_endpoint *endpoint,
 			  struct muxq_conn *conn)
 {
@@ -181,6 +214,7 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.reset = muxq_rdma_reset,
 	.grant = muxq_rdma_grant,
 	.revoke = muxq_rdma_revoke,
+	.describe = muxq_rdma_describe,
 	.detach = muxq_rdma_detach,
 };
 

@@ -13,7 +13,7 @@
 #include "gang.h"
 
 #define MUXQ_REPORT_CLOCK \
-	(MUXQ_REPORT_SYNCHRONISED | MUXQ_REPORT_UNSYNCHRONISED)
+	(MUXQ_GANG_REPORT_SYNCHRONISED | MUXQ_GANG_REPORT_UNSYNCHRONISED)
 
 static struct kthread_worker *muxq_freezing;
 
@@ -21,15 +21,17 @@ static int muxq_report(struct muxq_team *team, unsigned long report)
 {
 	bool was_busy;
 
-	if (report & ~(unsigned long)(MUXQ_REPORT_BUSY | MUXQ_REPORT_CLOCK) ||
+	if (report & ~(unsigned long)(MUXQ_GANG_REPORT_BUSY |
+				      MUXQ_REPORT_CLOCK) ||
 	    (report & MUXQ_REPORT_CLOCK) == MUXQ_REPORT_CLOCK)
 		return -EINVAL;
 
 	spin_lock_irq(&muxq_sched.lock);
 	if (report & MUXQ_REPORT_CLOCK)
-		muxq_slots.synchronised = report & MUXQ_REPORT_SYNCHRONISED;
+		muxq_slots.synchronised = report &
+					  MUXQ_GANG_REPORT_SYNCHRONISED;
 	was_busy = team->job.busy;
-	team->job.busy = report & MUXQ_REPORT_BUSY;
+	team->job.busy = report & MUXQ_GANG_REPORT_BUSY;
 	team->job.reported_at = muxq_gang_run_time(team->gang);
 	if (team->job.busy)
 		muxq_gang_has_work(team->gang);

@@ -123,6 +123,10 @@ struct muxq_socket {
 	int family, type;
 };
 
+static inline void muxq_socket_note_report(struct muxq_socket *socket)
+{
+}
+
 /* Only workers take turns here. */
 struct muxq_thread {
 	char unused;

@@ -130,18 +130,18 @@ static int reach(struct muxq *q, struct muxq_draft draft,
 	return err ?: muxq_submit(port, &draft, flags);
 }
 
-int muxq_write(struct muxq *q, muxq_source source, const struct iovec *iov,
-	       unsigned int count, const struct muxq_remote *to,
-	       unsigned int flags, uint64_t cookie)
+int muxq_rdma_write(struct muxq *q, muxq_source source, const struct iovec *iov,
+		    unsigned int count, const struct muxq_remote *to,
+		    unsigned int flags, uint64_t cookie)
 {
 	struct muxq_draft draft = { source, cookie, .op = MUXQ_OP_WRITE };
 
 	return reach(q, draft, iov, count, to, flags);
 }
 
-int muxq_read(struct muxq *q, muxq_source source, const struct iovec *iov,
-	      unsigned int count, const struct muxq_remote *from,
-	      unsigned int flags, uint64_t cookie)
+int muxq_rdma_read(struct muxq *q, muxq_source source, const struct iovec *iov,
+		   unsigned int count, const struct muxq_remote *from,
+		   unsigned int flags, uint64_t cookie)
 {
 	struct muxq_draft draft = { source, cookie, .op = MUXQ_OP_READ };
 

@@ -70,8 +70,9 @@ static int call_patiently(struct muxq *q, unsigned long request,
 	return err;
 }
 
-int muxq_grant(struct muxq *q, muxq_source source, void *memory, size_t length,
-	       unsigned int access, struct muxq_remote *remote)
+int muxq_rdma_grant(struct muxq *q, muxq_source source, void *memory,
+		    size_t length, unsigned int access,
+		    struct muxq_remote *remote)
 {
 	struct muxq_grant grant = { source, .memory.length = length,
 				    .access = access };
@@ -89,8 +90,8 @@ int muxq_grant(struct muxq *q, muxq_source source, void *memory, size_t length,
 	return err;
 }
 
-int muxq_revoke(struct muxq *q, muxq_source source,
-		const struct muxq_remote *remote)
+int muxq_rdma_revoke(struct muxq *q, muxq_source source,
+		     const struct muxq_remote *remote)
 {
 	struct muxq_grant grant = { .source = source };
 	int err = muxq_check(q);

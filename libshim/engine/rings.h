@@ -41,9 +41,11 @@ static __always_inline int muxq_reserve(struct muxq_port *port, uint32_t engine,
 		uint32_t head = load_acquire(&ring->head); /* Rule G */
 		uint32_t tail = load_relaxed(&ring->tail);
 
-		if (unlikely(tail + slots - head > MUXQ_SLOTS)) {
-			int err = muxq_run_until(port, engine,
-						 tail + slots - MUXQ_SLOTS);
+		if (unlikely(tail + slots - head >
+			     MUXQ_INSTRUCTION_RING_SLOTS)) {
+			int err = muxq_run_until(
+				port, engine,
+				tail + slots - MUXQ_INSTRUCTION_RING_SLOTS);
 
 			if (err)
 				return err;
@@ -66,14 +68,15 @@ static __always_inline int muxq_write_to(struct muxq_port *port,
 	struct muxq_instruction *shared, head = {
 		.op = draft->op,
 		.flags = draft->flags,
-		.nr_slots = (size - 1) / MUXQ_SLOT_SIZE + 1,
+		.nr_slots = (size - 1) / MUXQ_INSTRUCTION_SLOT_SIZE + 1,
 		.nr_parts = draft->nr_parts,
 	};
 	int err = muxq_reserve(port, engine, head.nr_slots, &pos);
 
 	if (unlikely(err))
 		return err;
-	shared = (void *)muxq_ring_at(port, engine)->slots[pos % MUXQ_SLOTS];
+	shared = (void *)muxq_ring_at(port, engine)
+			 ->slots[pos % MUXQ_INSTRUCTION_RING_SLOTS];
 	shared->data = draft->data;
 	shared->source = draft->source;
 	shared->cookie = draft->cookie;

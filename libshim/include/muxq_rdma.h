@@ -45,22 +45,25 @@ struct muxq_remote {
 };
 
 /* Opens registered memory to the peer of @source, once a later send reaches it. */
-int muxq_grant(struct muxq *q, muxq_source source, void *memory, size_t length,
-	       unsigned int access, struct muxq_remote *remote);
+int muxq_rdma_grant(struct muxq *q, muxq_source source, void *memory,
+		    size_t length, unsigned int access,
+		    struct muxq_remote *remote);
 
 /* Once this returns 0, the peer can reach the memory no more. */
-int muxq_revoke(struct muxq *q, muxq_source source,
-		const struct muxq_remote *remote);
+int muxq_rdma_revoke(struct muxq *q, muxq_source source,
+		     const struct muxq_remote *remote);
 
 /* Writes the parts to the peer's memory, with no copy. Ends with MUXQ_SENT. */
-int muxq_write(struct muxq *q, muxq_source source, const struct iovec *parts,
-	       unsigned int count, const struct muxq_remote *to,
-	       unsigned int flags, uint64_t cookie);
+int muxq_rdma_write(struct muxq *q, muxq_source source,
+		    const struct iovec *parts, unsigned int count,
+		    const struct muxq_remote *to, unsigned int flags,
+		    uint64_t cookie);
 
 /* Fills registered memory from the peer's. Ends with MUXQ_RECEIVED. */
-int muxq_read(struct muxq *q, muxq_source source, const struct iovec *parts,
-	      unsigned int count, const struct muxq_remote *from,
-	      unsigned int flags, uint64_t cookie);
+int muxq_rdma_read(struct muxq *q, muxq_source source,
+		   const struct iovec *parts, unsigned int count,
+		   const struct muxq_remote *from, unsigned int flags,
+		   uint64_t cookie);
 
 #ifdef __cplusplus
 }

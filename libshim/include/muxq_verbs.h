@@ -17,7 +17,7 @@ extern "C" {
  * share a queue. Leave arming, and the channel, to the library. Destroy the CQ
  * after a remove returns 0 or a release returns MUXQ_GONE.
  */
-int muxq_add_cq(struct muxq *q, struct ibv_cq *cq, uint64_t token,
+int muxq_cq_add(struct muxq *q, struct ibv_cq *cq, uint64_t token,
 		muxq_source *source);
 
 /*
@@ -25,11 +25,11 @@ int muxq_add_cq(struct muxq *q, struct ibv_cq *cq, uint64_t token,
  * instead of ibv_poll_cq(). Unless the last call before the release returned
  * fewer than @max, the CQ is delivered again.
  */
-int muxq_poll_cq(struct muxq *q, muxq_source source, struct ibv_wc *wc,
+int muxq_cq_poll(struct muxq *q, muxq_source source, struct ibv_wc *wc,
 		 int max);
 
 /* Adds a CM channel. It is delivered with POLLIN for as long as it has events. */
-int muxq_add_cm(struct muxq *q, struct rdma_event_channel *channel,
+int muxq_cm_add(struct muxq *q, struct rdma_event_channel *channel,
 		uint64_t token, muxq_source *source);
 
 /**
@@ -43,7 +43,7 @@ struct muxq_cm_event {
 };
 
 /* Takes an event from a claimed channel. Returns 1, or 0 if there is none. */
-int muxq_poll_cm(struct rdma_event_channel *channel,
+int muxq_cm_poll(struct rdma_event_channel *channel,
 		 struct muxq_cm_event *event);
 
 #ifdef __cplusplus

@@ -6,7 +6,7 @@
 #include "../internal.h"
 #include "fd.h"
 
-int muxq_add_cm(struct muxq *q, struct rdma_event_channel *channel,
+int muxq_cm_add(struct muxq *q, struct rdma_event_channel *channel,
 		uint64_t token, muxq_source *source)
 {
 	if (!q || !channel)
@@ -17,7 +17,7 @@ int muxq_add_cm(struct muxq *q, struct rdma_event_channel *channel,
 }
 
 /* rdma_destroy_id() waits for acknowledgements, so none is left outstanding. */
-int muxq_poll_cm(struct rdma_event_channel *channel, struct muxq_cm_event *copy)
+int muxq_cm_poll(struct rdma_event_channel *channel, struct muxq_cm_event *copy)
 {
 	struct rdma_conn_param *param;
 	struct rdma_cm_event *event;

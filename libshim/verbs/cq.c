@@ -68,7 +68,7 @@ static bool channel_claim(struct muxq *q, struct muxq_hook *hook,
 		cq = tfind(&key, &channel->cqs, cq_compare);
 		if (!cq)
 			continue;
-		/* Pairs with the loads in muxq_poll_cq(). */
+		/* Pairs with the loads in muxq_cq_poll(). */
 		store_release(&(*cq)->armed, false);
 		if (muxq_hook_notify(q, (*cq)->hook.source, !claimed)) {
 			event->token = (*cq)->token;
@@ -191,7 +191,7 @@ static int cq_add(struct muxq *q, struct cq *cq, muxq_source *source)
 	return err;
 }
 
-int muxq_add_cq(struct muxq *q, struct ibv_cq *ibv, uint64_t token,
+int muxq_cq_add(struct muxq *q, struct ibv_cq *ibv, uint64_t token,
 		muxq_source *source)
 {
 	struct channel *channel;
@@ -245,7 +245,7 @@ static int cq_arm_and_poll(struct cq *cq, struct ibv_wc *wc, int count, int max)
 	return count ?: -1;
 }
 
-int muxq_poll_cq(struct muxq *q, muxq_source source, struct ibv_wc *wc, int max)
+int muxq_cq_poll(struct muxq *q, muxq_source source, struct ibv_wc *wc, int max)
 {
 	struct muxq_hook *hook;
 	struct cq *cq;

@@ -232,12 +232,7 @@ static void load(void)
 {
 	shell("insmod $MUXQ_MODULE && insmod ${MUXQ_MODULE%.ko}_rdma.ko pool_buffers=4");
 	must(!set_cores(3, 0) && !set_group("a", 1, 0));
-	must(!administer(MUXQ_IOC_SET_SLOTS,
-			 &(struct muxq_slots_config){ 2, 20000 }));
-	for (char i = 0; i < 2; i++)
-		must(!administer(MUXQ_IOC_SET_GANG,
-				 &(struct muxq_gang_config){ { 'a' + i },
-							     .slot = i }));
+	make_two_gangs(20000, 0);
 }
 
 static void unload(void)

@@ -176,7 +176,7 @@ static void become_nobody(void)
 	must(!setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ program->count % 2,
 							 program->count % 2 }));
 	must(!setrlimit(RLIMIT_NICE, &(struct rlimit){ 25, 25 }));
-	must(!setgid(NOBODY) && !setuid(NOBODY));
+	become_user(NOBODY);
 	must(!prctl(PR_SET_DUMPABLE, 1));
 	must(!sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore },
 			NULL));

@@ -92,6 +92,11 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 	}
 	if (!call(d, q->raw.fd, MUXQ_IOC_ATTACH, &args))
 		q->attached[index] = true;
+	/* As the library does. Only then is it listed. */
+	if (roll(d, 2))
+		raw_call(q->raw.fd, MUXQ_IOC_ADD,
+			 &(struct muxq_ctl){ args.source,
+					     .flags = MUXQ_CTL_NO_FILE });
 }
 
 void do_attach(struct dice *d)
@@ -145,10 +150,11 @@ static void submit(struct queue *q, struct dice *d, struct draft draft)
 	char *slot;
 
 	ring += engine;
-	draft.head.nr_slots = (size + draft.used - 1) / MUXQ_SLOT_SIZE + 1;
+	draft.head.nr_slots =
+		(size + draft.used - 1) / MUXQ_INSTRUCTION_SLOT_SIZE + 1;
 	pos = __atomic_fetch_add(&ring->tail, draft.head.nr_slots,
 				 __ATOMIC_RELAXED);
-	slot = (char *)ring->slots[pos % MUXQ_SLOTS];
+	slot = (char *)ring->slots[pos % MUXQ_INSTRUCTION_RING_SLOTS];
 	for (uint32_t i = 0; i < nr_parts; i++) {
 		if (draft.parts[i].region != OPERAND_REGION)
 			continue;

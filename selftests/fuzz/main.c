@@ -42,17 +42,31 @@ static void prepare_machine(void)
 	write_file(RDMA_PARAMETERS "recall_timeout_ms", "20");
 	must(!set_cores(3, 2000));
 	must(!set_group("a", 1, NOBODY) && !set_group("b", 0, NOBODY));
-	must(!administer(MUXQ_IOC_SET_SLOTS,
-			 &(struct muxq_slots_config){ 2, 5000 }));
-	for (char i = 0; i < 2; i++)
-		must(!administer(MUXQ_IOC_SET_GANG, &(struct muxq_gang_config){
-							    { 'a' + i },
-							    .slot = i,
-							    .owner = NOBODY,
-						    }));
+	make_two_gangs(5000, NOBODY);
 	must(!mkdir(CGROUP, 0755));
 	freezer = open(CGROUP "/cgroup.freeze", O_WRONLY);
 	must(freezer >= 0);
+}
+
+/* Each of the administrator's ioctls, with one field spoiled. */
+static void blunder(void)
+{
+	struct step step = { .spoil = { 0, random(), random(), random() } };
+	struct muxq_group_config group = { "c" };
+	struct muxq_gang_config gang = { "c" };
+	struct dice *d = &(struct dice){ &step };
+	int fd = open("/dev/muxq", O_RDWR);
+	uint64_t cpus = 3;
+
+	call(d, fd, MUXQ_IOC_SET_CORES,
+	     &(struct muxq_cores_config){ (uintptr_t)&cpus, sizeof(cpus) });
+	call(d, fd, MUXQ_IOC_SET_SLOTS, &(struct muxq_slots_config){});
+	call(d, fd, MUXQ_IOC_SET_GROUP, &group);
+	call(d, fd, MUXQ_IOC_SET_GANG, &gang);
+	close(fd);
+
+	remove_group(group.name);
+	remove_gang(gang.name);
 }
 
 /* An administrator changes things under the child. */
@@ -61,6 +75,7 @@ static void meddle(void)
 	struct muxq_slots_config slots = { 1 + random() % 3,
 					   2000 + random() % 8000 };
 
+	blunder();
 	must(!set_cores(1 + random() % 3, 2000 + random() % 8000));
 	must(!set_group("a", random() % 2, NOBODY));
 	must(!administer(MUXQ_IOC_SET_SLOTS, &slots));

@@ -42,7 +42,7 @@ void neighbour_start(void)
 	close(line[!pid]);
 	if (pid)
 		return;
-	must(!setuid(NEIGHBOUR));
+	become_user(NEIGHBOUR);
 	while (read(line[0], &byte, 1) == 1) {
 		talk();
 		send_all(line[0], "", 1);

@@ -317,10 +317,12 @@ void do_nudge(struct dice *d)
 void do_observe(struct dice *d)
 {
 	struct queue *q = some_queue(d);
+	struct muxq_source_info infos[FILES];
+	struct muxq_listing listing = { (uintptr_t)infos, roll(d, 3), FILES };
 	char text[4096];
 	int fd;
 
-	switch (roll(d, 3)) {
+	switch (roll(d, 5)) {
 	case 0:
 		sprintf(text, "/proc/self/fdinfo/%d", q->raw.fd);
 		fd = open(text, O_RDONLY);
@@ -329,6 +331,9 @@ void do_observe(struct dice *d)
 		break;
 	case 1:
 		poll(&(struct pollfd){ q->raw.fd, POLLIN }, 1, roll(d, 3));
+		break;
+	case 2 ... 3:
+		call(d, q->raw.fd, MUXQ_IOC_LIST, &listing);
 		break;
 	default:
 		epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, q->raw.fd,
@@ -358,7 +363,9 @@ static uint32_t *choose_target(struct queue *q, struct dice *d)
 	case 5:
 		return (uint32_t *)(q->base + q->setup.pool_offset) + word;
 	default:
-		return (uint32_t *)ring->slots[ring->head % MUXQ_SLOTS] + word;
+		return (uint32_t *)ring->slots[ring->head %
+					       MUXQ_INSTRUCTION_RING_SLOTS] +
+		       word;
 	}
 }
 

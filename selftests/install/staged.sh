@@ -49,7 +49,7 @@ verbs_helpers_link() {
 		int main(void)
 		{
 			muxq_close(NULL);
-			return muxq_add_cq(NULL, NULL, 0, NULL) != -EINVAL || !*rdma_event_str(0);
+			return muxq_cq_add(NULL, NULL, 0, NULL) != -EINVAL || !*rdma_event_str(0);
 		}
 	END
 }

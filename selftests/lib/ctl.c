@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <grp.h>
 #include <regex.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,11 +7,6 @@
 
 #include "ctl.h"
 #include "helpers.h"
-
-void become_user(uid_t user)
-{
-	must(!setgroups(0, NULL) && !setgid(user) && !setuid(user));
-}
 
 /* By its fd, since the path may be closed to @user. */
 static void start(uid_t user, char *words)

@@ -7,9 +7,7 @@
 #include <sys/types.h>
 
 #define MUXQCTL "build/bin/muxqctl"
-#define NOBODY 65534
 
-void become_user(uid_t user);
 /* Its output and messages, until the next call. It must end with @status. */
 const char *muxqctl_as(uid_t user, int status, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

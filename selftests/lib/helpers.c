@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <grp.h>
 #include <netinet/tcp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,6 +15,11 @@ void fatal(const char *file, int line, const char *what)
 {
 	fprintf(stderr, "# %s:%d: failed: %s (errno: %m)\n", file, line, what);
 	_exit(1);
+}
+
+void become_user(uid_t user)
+{
+	must(!setgroups(0, NULL) && !setgid(user) && !setuid(user));
 }
 
 int64_t now_ns(void)

@@ -17,6 +17,7 @@
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 240
 
+#define NOBODY 65534
 #define MS 1000000LL
 /* Long enough for anything that should happen, in the slowest guest. */
 #define PATIENCE (15000 * MS)
@@ -39,6 +40,7 @@ int64_t now_ns(void);
 void pause_ns(int64_t ns);
 /* $MUXQ_TEST_SEED, or 1. */
 unsigned int test_seed(void);
+void become_user(uid_t user);
 
 /* MUXQ_BACKEND must be set, so that a fallback cannot pass for the module. */
 struct muxq *queue_with(struct muxq_opts opts);

@@ -47,6 +47,25 @@ int remove_group(const char *name)
 		name, (struct muxq_group_config){ .flags = MUXQ_GROUP_REMOVE });
 }
 
+int remove_gang(const char *name)
+{
+	struct muxq_gang_config gang = { .flags = MUXQ_GANG_REMOVE };
+
+	memcpy(gang.name, name, strnlen(name, sizeof(gang.name)));
+	return administer(MUXQ_IOC_SET_GANG, &gang);
+}
+
+void make_two_gangs(uint32_t slot_us, uid_t owner)
+{
+	must(!administer(MUXQ_IOC_SET_SLOTS,
+			 &(struct muxq_slots_config){ 2, slot_us }));
+	for (char i = 0; i < 2; i++)
+		must(!administer(MUXQ_IOC_SET_GANG,
+				 &(struct muxq_gang_config){ { 'a' + i },
+							     .slot = i,
+							     .owner = owner }));
+}
+
 void forget_groups(void)
 {
 	DIR *dir = opendir(GROUPS);
@@ -166,7 +185,7 @@ int as_nobody(void (*test)(void), int rtprio_limit, int nice_limit)
 						  rtprio_limit }));
 		must(!setrlimit(RLIMIT_NICE,
 				&(struct rlimit){ nice_limit, nice_limit }));
-		must(!setgid(NOBODY) && !setuid(NOBODY));
+		become_user(NOBODY);
 		test();
 		_exit(0);
 	}

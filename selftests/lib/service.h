@@ -8,7 +8,6 @@
 
 #include "engine.h"
 
-#define NOBODY 65534
 #define LONG_PERIOD_US MUXQ_PERIOD_MAX_US
 
 /* These return 0 or a negative errno. */
@@ -16,6 +15,9 @@ int administer(unsigned long request, const void *config);
 int set_cores(uint64_t cpus, uint32_t period_us);
 int set_group(const char *name, uint32_t entitlement, uid_t owner);
 int remove_group(const char *name);
+int remove_gang(const char *name);
+/* "a" and "b", each in one of two slots. */
+void make_two_gangs(uint32_t slot_us, uid_t owner);
 /* Removes every group, and manages no CPU. */
 void forget_groups(void);
 long group_figure(const char *group, const char *name);

@@ -98,8 +98,8 @@ struct slot {
 
 static void put(struct rig *rig, const struct slot *slot)
 {
-	memcpy(rig->ring->slots[rig->ring->tail++ % MUXQ_SLOTS], slot,
-	       sizeof(*slot));
+	memcpy(rig->ring->slots[rig->ring->tail++ % MUXQ_INSTRUCTION_RING_SLOTS],
+	       slot, sizeof(*slot));
 }
 
 static struct muxq_entry next_entry(struct rig *rig)
@@ -168,12 +168,12 @@ TEST(refusals_that_nobody_claims_are_bounded)
 	struct rig rig = rig_open();
 
 	for (int round = 0; round < 3; round++) {
-		for (int i = 0; i < MUXQ_SLOTS; i++)
+		for (int i = 0; i < MUXQ_INSTRUCTION_RING_SLOTS; i++)
 			put(&rig, &(struct slot){ { .op = 1, .nr_slots = 1 } });
 		ASSERT_EQ(0, raw_call(rig.raw.fd, MUXQ_IOC_FLUSH, NULL));
 	}
 	ASSERT_EQ(rig.ring->tail, rig.ring->head);
-	ASSERT_GT(2 * MUXQ_SLOTS, sysfs("depth"));
+	ASSERT_GT(2 * MUXQ_INSTRUCTION_RING_SLOTS, sysfs("depth"));
 }
 
 #define SOCKETS 6
@@ -212,8 +212,8 @@ static void *scribble(void *arg)
 	unsigned int seed = first_seed;
 
 	for (;;) {
-		uint8_t *next =
-			victim.ring->slots[victim.ring->head % MUXQ_SLOTS];
+		uint8_t *next = victim.ring->slots[victim.ring->head %
+						   MUXQ_INSTRUCTION_RING_SLOTS];
 
 		pool[rand_r(&seed) % (BUFFERS * BUFFER_SIZE)] =
 			rand_r(&seed) % 4;

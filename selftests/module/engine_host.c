@@ -11,7 +11,6 @@
 
 #define MEMORY_LIMIT "/sys/module/muxq/parameters/max_user_memory"
 #define CGROUPS "/sys/fs/cgroup/"
-#define NOBODY 65534
 #define KB 1024L
 #define MB (1024 * KB)
 

@@ -8,7 +8,6 @@
 #include "helpers.h"
 
 #define PARAMETERS "/sys/module/muxq/parameters/"
-#define NOBODY 65534
 
 static const char *const limits[] = {
 	PARAMETERS "max_user_queues",
@@ -41,7 +40,7 @@ static int as_user(uid_t uid, void (*test)(void))
 	pid_t child = fork();
 
 	if (!child) {
-		must(setgid(uid) == 0 && setuid(uid) == 0);
+		become_user(uid);
 		test();
 		_exit(0);
 	}

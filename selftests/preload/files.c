@@ -10,7 +10,6 @@
 
 #include "managed.h"
 
-#define NOBODY 65534
 #define FIRST_FD 3
 
 static int highest_fd(void)

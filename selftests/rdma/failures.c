@@ -34,11 +34,13 @@ static void get_stuck(struct muxq *q, muxq_source source)
 	struct muxq_remote remote;
 
 	must(!has_remote_access() ||
-	     !muxq_grant(q, source, memory, 100, MUXQ_REMOTE_READ, &remote));
+	     !muxq_rdma_grant(q, source, memory, 100, MUXQ_REMOTE_READ,
+			      &remote));
 	must(!muxq_send(q, source, PART(memory, LARGE), 1, MUXQ_ZEROCOPY, 1));
 	must(!muxq_send(q, source, TEXT("x"), 1, MUXQ_NOTIFY, 2));
 	if (has_remote_access())
-		must(!muxq_read(q, source, PART(memory, 8), 1, &remote, 0, 4));
+		must(!muxq_rdma_read(q, source, PART(memory, 8), 1, &remote, 0,
+				     4));
 	else
 		must(!muxq_receive(q, source, PART(memory, 8), 1, 0, 4));
 	must(!muxq_receive(q, source, PART(memory, 8), 1, 0, 8));

@@ -23,27 +23,28 @@ TEST(memory_is_written_and_read_while_it_is_granted)
 	struct muxq_event event;
 
 	memcpy(ours, "head", 4);
-	ASSERT_EQ(0, muxq_grant(q, ends.server, theirs + 1, SIZE,
-				MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE, &remote));
+	ASSERT_EQ(0, muxq_rdma_grant(q, ends.server, theirs + 1, SIZE,
+				     MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE,
+				     &remote));
 	ASSERT_GT(4096, remote.address);
 	ASSERT_EQ(0, muxq_send(q, ends.server, TEXT("go"), 1, 0, 0));
 	ASSERT_TRUE(delivers(q, "go"));
 
-	ASSERT_EQ(0, muxq_write(q, ends.client, parts, 2, &remote, 0, 1));
+	ASSERT_EQ(0, muxq_rdma_write(q, ends.client, parts, 2, &remote, 0, 1));
 	event = expect_done(q, MUXQ_SENT);
 	ASSERT_TRUE(event.value == 1 && event.length == SIZE && !event.error);
-	ASSERT_EQ(0, muxq_read(q, ends.client, PART(back, SIZE), 1, &remote, 0,
-			       2));
+	ASSERT_EQ(0, muxq_rdma_read(q, ends.client, PART(back, SIZE), 1,
+				    &remote, 0, 2));
 	event = expect_done(q, MUXQ_RECEIVED);
 	ASSERT_TRUE(event.value == 2 && event.length == SIZE && !event.error);
 	ASSERT_TRUE(!memcmp(theirs + 1, ours, SIZE) &&
 		    !memcmp(back, ours, SIZE));
 	ASSERT_TRUE(theirs[0] == edges[0] && theirs[SIZE + 1] == edges[1]);
 
-	ASSERT_EQ(0, muxq_revoke(q, ends.server, &remote));
-	ASSERT_EQ(-ENOENT, muxq_revoke(q, ends.server, &remote));
-	ASSERT_EQ(0,
-		  muxq_write(q, ends.client, TEXT("late"), 1, &remote, 0, 3));
+	ASSERT_EQ(0, muxq_rdma_revoke(q, ends.server, &remote));
+	ASSERT_EQ(-ENOENT, muxq_rdma_revoke(q, ends.server, &remote));
+	ASSERT_EQ(0, muxq_rdma_write(q, ends.client, TEXT("late"), 1, &remote,
+				     0, 3));
 	do
 		finish(q, (event = next(q), &event));
 	while (event.events != MUXQ_END);
@@ -61,11 +62,11 @@ static bool write_lands(unsigned int access, size_t offset, bool other_peer)
 	struct muxq_remote remote;
 	struct muxq_event event;
 
-	must(!muxq_grant(q, ends.server, memory, 100, access, &remote));
+	must(!muxq_rdma_grant(q, ends.server, memory, 100, access, &remote));
 	must(!muxq_send(q, ends.server, TEXT("go"), 1, 0, 0) &&
 	     delivers(q, "go"));
 	remote.address += offset;
-	must(!muxq_write(q, writer, TEXT("x"), 1, &remote, 0, 0));
+	must(!muxq_rdma_write(q, writer, TEXT("x"), 1, &remote, 0, 0));
 	must(!muxq_send(q, writer, TEXT("done"), 1, 0, 0));
 	do
 		finish(q, (event = next(q), &event));
@@ -91,12 +92,14 @@ TEST(bad_calls_are_refused)
 	char *memory = registered(q, 8, 0);
 	struct muxq_remote remote = {};
 
-	ASSERT_EQ(-EOPNOTSUPP, muxq_grant(q, tcp, memory, 8, 1, &remote));
-	ASSERT_EQ(-EINVAL, muxq_grant(q, ends.client, memory, 8, 4, &remote));
-	ASSERT_EQ(-EFAULT, muxq_grant(q, ends.client, memory, 9, 1, &remote));
+	ASSERT_EQ(-EOPNOTSUPP, muxq_rdma_grant(q, tcp, memory, 8, 1, &remote));
+	ASSERT_EQ(-EINVAL,
+		  muxq_rdma_grant(q, ends.client, memory, 8, 4, &remote));
 	ASSERT_EQ(-EFAULT,
-		  muxq_read(q, ends.client, TEXT("x"), 1, &remote, 0, 0));
-	ASSERT_EQ(0, muxq_write(q, tcp, TEXT("x"), 1, &remote, 0, 0));
+		  muxq_rdma_grant(q, ends.client, memory, 9, 1, &remote));
+	ASSERT_EQ(-EFAULT,
+		  muxq_rdma_read(q, ends.client, TEXT("x"), 1, &remote, 0, 0));
+	ASSERT_EQ(0, muxq_rdma_write(q, tcp, TEXT("x"), 1, &remote, 0, 0));
 	ASSERT_EQ(-EOPNOTSUPP, expect(q, MUXQ_REFUSED).error);
 }
 
@@ -127,12 +130,13 @@ TEST_F(limit, on_endpoints_and_grants)
 	rdma_listener(&address);
 	ASSERT_EQ(-EMFILE, muxq_rdma_connect(&address, 1));
 
-	ASSERT_EQ(-E2BIG,
-		  muxq_grant(q, ends.client, memory, 17 * LARGE, 1, &remote));
-	ASSERT_EQ(0, muxq_grant(q, ends.client, memory, 1, 1, &remote));
-	ASSERT_EQ(-EDQUOT, muxq_grant(q, ends.server, memory, 1, 1, &remote));
-	ASSERT_EQ(0, muxq_revoke(q, ends.client, &remote));
-	ASSERT_EQ(0, muxq_grant(q, ends.server, memory, 1, 1, &remote));
+	ASSERT_EQ(-E2BIG, muxq_rdma_grant(q, ends.client, memory, 17 * LARGE, 1,
+					  &remote));
+	ASSERT_EQ(0, muxq_rdma_grant(q, ends.client, memory, 1, 1, &remote));
+	ASSERT_EQ(-EDQUOT,
+		  muxq_rdma_grant(q, ends.server, memory, 1, 1, &remote));
+	ASSERT_EQ(0, muxq_rdma_revoke(q, ends.client, &remote));
+	ASSERT_EQ(0, muxq_rdma_grant(q, ends.server, memory, 1, 1, &remote));
 }
 
 TEST_HARNESS_MAIN

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* An RDMA connection is a stream like any other. */
+#include <arpa/inet.h>
 #include <kselftest_harness.h>
 
+#include "raw.h"
 #include "rdma.h"
 
 TEST(a_listener_is_a_source_and_a_message_is_answered)
@@ -193,8 +195,8 @@ TEST(the_server_may_speak_first_and_grants_need_a_device_for_them)
 	ASSERT_EQ(0, muxq_send(q, ends.server, TEXT("hello"), 1, 0, 0));
 	ASSERT_TRUE(delivers(q, "hello"));
 	ASSERT_EQ(has_remote_access() ? 0 : -EOPNOTSUPP,
-		  muxq_grant(q, ends.server, registered(q, 8, 0), 8, 1,
-			     &remote));
+		  muxq_rdma_grant(q, ends.server, registered(q, 8, 0), 8, 1,
+				  &remote));
 }
 
 TEST(bad_calls_are_refused)
@@ -214,6 +216,31 @@ TEST(bad_calls_are_refused)
 	ASSERT_EQ(-EEXIST, muxq_attach(q, ends.client_fd, NULL, 0, NULL));
 	ASSERT_EQ(-EPERM,
 		  muxq_add(q, muxq_rdma_connect(&address, 1), POLLIN, 0, NULL));
+}
+
+TEST(a_listing_has_the_addresses_of_each_end)
+{
+	struct muxq *q = open_engine();
+	struct ends ends = connect_ends(q);
+	struct muxq_source_info infos[3];
+	struct muxq_listing listing = { (uintptr_t)infos, .max = 3 };
+	in_addr_t host = inet_addr(getenv("GUEST_ADDR"));
+
+	ASSERT_EQ(0, muxq_send(q, ends.client, TEXT("x"), 1, 0, 0));
+	expect(q, MUXQ_MESSAGE);
+	ASSERT_EQ(2, raw_call(muxq_fd(q), MUXQ_IOC_LIST, &listing));
+	for (int i = 0; i < 2; i++) {
+		bool server = infos[i].source == ends.server;
+
+		ASSERT_STREQ("RDMA", infos[i].kind);
+		ASSERT_EQ(server ? ends.server_fd : ends.client_fd,
+			  infos[i].fd);
+		ASSERT_EQ(server, infos[i].unfinished);
+		ASSERT_EQ(AF_INET, infos[i].family);
+		ASSERT_EQ(0, memcmp(infos[i].peer, &host, sizeof(host)));
+		ASSERT_NE(0, infos[i].local_port);
+		ASSERT_EQ(infos[!i].local_port, infos[i].peer_port);
+	}
 }
 
 TEST_HARNESS_MAIN

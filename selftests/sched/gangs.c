@@ -221,7 +221,8 @@ TEST_F(gangs, a_launcher_s_job_is_frozen_until_the_launcher_dies)
 		  raw_call(team, MUXQ_IOC_GANG_FREEZER, (void *)(long)freezer));
 
 	go_to_slot(0);
-	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY | MUXQ_REPORT_SYNCHRONISED));
+	ASSERT_EQ(0, report(team, MUXQ_GANG_REPORT_BUSY |
+					  MUXQ_GANG_REPORT_SYNCHRONISED));
 	ASSERT_EQ(1, sysfs("slots/synchronised"));
 	eventually(!read_key("", CGROUP "/cgroup.freeze"));
 	job_start(&a);
@@ -237,7 +238,7 @@ TEST_F(gangs, a_launcher_that_falls_silent_loses_its_slot)
 	int team = team_in("a");
 
 	go_to_slot(0);
-	ASSERT_EQ(0, report(team, MUXQ_REPORT_BUSY));
+	ASSERT_EQ(0, report(team, MUXQ_GANG_REPORT_BUSY));
 	ASSERT_TRUE(is("a", "running"));
 	job_start(&b);
 	ASSERT_TRUE(is("a", "idle"));

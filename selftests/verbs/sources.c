@@ -85,7 +85,7 @@ static void loop_create(struct loop *loop, struct ibv_comp_channel *channel)
 
 static void loop_add(struct muxq *q, struct loop *loop)
 {
-	must(muxq_add_cq(q, loop->cq, (uintptr_t)loop, &loop->source) == 0);
+	must(muxq_cq_add(q, loop->cq, (uintptr_t)loop, &loop->source) == 0);
 }
 
 static void loop_destroy(struct loop *loop)
@@ -111,7 +111,7 @@ static void handle(struct muxq *q, const struct muxq_event *event, int max)
 
 	must(event->source == loop->source && event->events == POLLIN);
 	must(loop->owners++ == 0);
-	count = muxq_poll_cq(q, event->source, wc, max);
+	count = muxq_cq_poll(q, event->source, wc, max);
 	must(count >= 0 && count <= max);
 	for (int i = 0; i < count; i++)
 		must(wc[i].status == IBV_WC_SUCCESS);
@@ -202,7 +202,7 @@ TEST(a_completion_between_the_last_poll_and_the_release)
 
 	loop_create(&loop, new_channel());
 	loop_add(q, &loop);
-	ASSERT_EQ(0, muxq_poll_cq(q, next(q).source, &wc, 1));
+	ASSERT_EQ(0, muxq_cq_poll(q, next(q).source, &wc, 1));
 	complete(&loop, 1);
 	pause_ns(QUIET);
 	ASSERT_TRUE(quiet(q));
@@ -298,16 +298,16 @@ TEST(bad_arguments)
 
 	loop_create(&a, channel);
 	loop_create(&b, channel);
-	ASSERT_EQ(-EINVAL, muxq_add_cq(q, silent, 0, NULL));
+	ASSERT_EQ(-EINVAL, muxq_cq_add(q, silent, 0, NULL));
 	loop_add(q, &a);
-	ASSERT_EQ(-EEXIST, muxq_add_cq(q, a.cq, 0, NULL));
-	ASSERT_EQ(-EBUSY, muxq_add_cq(other, b.cq, 0, NULL));
-	ASSERT_EQ(-EINVAL, muxq_poll_cq(q, a.source, &wc, 1));
-	ASSERT_EQ(-ENOENT, muxq_poll_cq(q, 0, &wc, 1));
+	ASSERT_EQ(-EEXIST, muxq_cq_add(q, a.cq, 0, NULL));
+	ASSERT_EQ(-EBUSY, muxq_cq_add(other, b.cq, 0, NULL));
+	ASSERT_EQ(-EINVAL, muxq_cq_poll(q, a.source, &wc, 1));
+	ASSERT_EQ(-ENOENT, muxq_cq_poll(q, 0, &wc, 1));
 	ASSERT_EQ(-EINVAL, muxq_modify(q, a.source, POLLOUT));
 
 	add(other, new_eventfd(1), POLLIN, 0);
-	ASSERT_EQ(-EINVAL, muxq_poll_cq(other, next(other).source, &wc, 1));
+	ASSERT_EQ(-EINVAL, muxq_cq_poll(other, next(other).source, &wc, 1));
 	ASSERT_EQ(0, muxq_remove(q, a.source));
 	loop_add(other, &b);
 }
@@ -323,7 +323,7 @@ static void handle_cm(struct mixed *m)
 {
 	struct muxq_cm_event cm;
 
-	if (!muxq_poll_cm(m->channel, &cm))
+	if (!muxq_cm_poll(m->channel, &cm))
 		return;
 	if (cm.event.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
 		must(!strcmp(cm.event.param.conn.private_data, "knock"));
@@ -377,7 +377,7 @@ TEST(a_cm_channel_a_cq_and_tcp_share_a_queue)
 	ASSERT_EQ(0, rdma_resolve_route(client, 5000));
 	ASSERT_EQ(0, rdma_migrate_id(client, mixed.channel));
 
-	ASSERT_EQ(0, muxq_add_cm(q, mixed.channel, 1, NULL));
+	ASSERT_EQ(0, muxq_cm_add(q, mixed.channel, 1, NULL));
 	tcp_pair(mixed.tcp);
 	add(q, mixed.tcp[0], POLLIN, 2);
 	loop_create(&mixed.loop, new_channel());

@@ -58,7 +58,7 @@ static void report(struct launcher *l)
 		l->refreshed_at = now_ns();
 	}
 	if (ioctl(l->team, MUXQ_IOC_GANG_REPORT,
-		  l->clock | (l->busy ? MUXQ_REPORT_BUSY : 0)))
+		  l->clock | (l->busy ? MUXQ_GANG_REPORT_BUSY : 0)))
 		die("cannot report to the module: %m");
 }
 

@@ -20,6 +20,7 @@ static const char *state_name(unsigned int state)
 		[MUXQ_SOURCE_BACKLOG] = "backlog",
 		[MUXQ_SOURCE_QUEUED] = "queued",
 		[MUXQ_SOURCE_CLAIMED] = "claimed",
+		[MUXQ_SOURCE_UNFINISHED] = "unfinished",
 	};
 
 	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
@@ -32,9 +33,9 @@ static char *kind_name(const struct muxq_source_info *info)
 
 	if (info->flags & MUXQ_INFO_CLOSED)
 		return format_text("closed");
-	/* Only muxq_attach() makes a source with no file. */
+	/* Only muxq_attach() makes a source with no file, and its engine is done. */
 	if (info->fd < 0)
-		return format_text("attached");
+		return format_text("detached");
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(start, "]"), start);
 	return printable(name);
 }
@@ -108,6 +109,8 @@ static void print_object(const struct source *source)
 	put_text(object, "state", words.state);
 	put(object, "woken",
 	    json_object_new_boolean(info->flags & MUXQ_INFO_WOKEN));
+	if (info->flags & MUXQ_INFO_ATTACHED)
+		put_number(object, "unfinished", info->unfinished);
 	if (info->state != MUXQ_SOURCE_IDLE)
 		put_number(object, "age_ms", info->age_ms);
 	if (info->fd >= 0) {

@@ -39,7 +39,7 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 	enum session_state state;
 	int i, count;
 
-	count = muxq_poll_cq(q, event->source, wc, 2 * STREAM_SLOTS + 1);
+	count = muxq_cq_poll(q, event->source, wc, 2 * STREAM_SLOTS + 1);
 	for (i = 0; i < count; i++)
 		stream_complete(stream, &wc[i]);
 	if (c->disconnecting)
@@ -95,7 +95,7 @@ static void cm_event(struct muxq *q, const struct rdma_cm_event *event)
 		client_accept(event->id);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		if (muxq_add_cq(q, c->stream.cq, (uintptr_t)c, &c->source))
+		if (muxq_cq_add(q, c->stream.cq, (uintptr_t)c, &c->source))
 			client_free(&c->handler);
 		break;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
@@ -116,7 +116,7 @@ static unsigned int listener_handle(struct muxq *q, struct handler *self,
 	struct muxq_cm_event cm;
 
 	pthread_mutex_lock(&listener.lock);
-	if (muxq_poll_cm(listener.channel, &cm) > 0)
+	if (muxq_cm_poll(listener.channel, &cm) > 0)
 		cm_event(q, &cm.event);
 	pthread_mutex_unlock(&listener.lock);
 	return 0;
@@ -132,7 +132,7 @@ void verbs_listen(struct muxq *q, const struct addrinfo *address)
 	    rdma_create_id(listener.channel, &id, NULL, RDMA_PS_TCP) ||
 	    rdma_bind_addr(id, address->ai_addr) || rdma_listen(id, SOMAXCONN))
 		err(1, "cannot listen on RDMA");
-	errno = -muxq_add_cm(q, listener.channel, (uintptr_t)&listener, NULL);
+	errno = -muxq_cm_add(q, listener.channel, (uintptr_t)&listener, NULL);
 	if (errno)
 		err(1, "cannot add the CM channel");
 }
