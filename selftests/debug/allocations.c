@@ -11,6 +11,9 @@
 #include "rdma.h"
 #include "service.h"
 
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 1800
+
 #define SIZE 10000
 #define FIRST_FD 16
 
@@ -327,40 +330,57 @@ static void loading_rdma(void)
 	rdma_listener(&address);
 }
 
-/* Only what has an address from @start to @end on its stack may fail. */
-static void require_caller(unsigned long start, unsigned long end)
+struct range {
+	unsigned long start, end;
+};
+
+static struct range kernel_function(const char *name)
+{
+	struct range range;
+	char command[128];
+	FILE *symbols;
+
+	sprintf(command, "grep -m1 -A1 ' [tT] %s$' /proc/kallsyms", name);
+	symbols = popen(command, "r");
+	must(fscanf(symbols, "%lx %*s %*s %lx", &range.start, &range.end) == 2);
+	pclose(symbols);
+	return range;
+}
+
+/* @rule is "require" or "reject": of @callers on the stack, for a failure. */
+static void filter(const char *rule, struct range callers)
 {
 	static const char *const kinds[] = { "failslab", "fail_page_alloc",
 					     "fail_usercopy" };
 	char path[64];
 
 	for (int i = 0; i < ARRAY_SIZE(kinds); i++) {
-		sprintf(path, "/sys/kernel/debug/%s/require-start", kinds[i]);
-		write_file(path, "%#lx", start);
-		sprintf(path, "/sys/kernel/debug/%s/require-end", kinds[i]);
-		write_file(path, "%#lx", end);
+		sprintf(path, "/sys/kernel/debug/%s/%s-start", kinds[i], rule);
+		write_file(path, "%#lx", callers.start);
+		sprintf(path, "/sys/kernel/debug/%s/%s-end", kinds[i], rule);
+		write_file(path, "%#lx", callers.end);
 	}
 }
 
-/* The loader is spared: it warns if it has no memory for a tracepoint's fields. */
+/*
+ * Two parts of the kernel are spared. The loader warns if it has no memory for a
+ * tracepoint's fields, and SLUB leaks a cache's name if it has none for sysfs.
+ */
 static long tell_of_init(void (*story)(void), long stride)
 {
-	FILE *symbols =
-		popen("grep -m1 -A1 ' T do_one_initcall$' /proc/kallsyms", "r");
-	unsigned long start, end;
 	long times;
 
-	must(fscanf(symbols, "%lx %*s %*s %lx", &start, &end) == 2);
-	pclose(symbols);
-	require_caller(start, end);
+	filter("require", kernel_function("do_one_initcall"));
+	filter("reject", kernel_function("sysfs_slab_add"));
 	times = tell(story, stride);
-	require_caller(0, ULONG_MAX);
+	filter("require", (struct range){ 0, ULONG_MAX });
+	filter("reject", (struct range){});
 	return times;
 }
 
 TEST(of_loading_rdma)
 {
-	ASSERT_LT(2, tell_of_init(loading_rdma, stride(19)));
+	ASSERT_LT(2, tell_of_init(loading_rdma, stride(7)));
 }
 
 TEST(of_loading)
