@@ -215,8 +215,7 @@ struct muxq_posting {
 #define MUXQ_SOURCE_BACKLOG 1 /* in a selector or the shared queue */
 #define MUXQ_SOURCE_QUEUED 2 /* in the event ring */
 #define MUXQ_SOURCE_CLAIMED 3
-#define MUXQ_SOURCE_UNFINISHED \
-	4 /* attached, with events that are not finished */
+#define MUXQ_SOURCE_UNFINISHED 4 /* attached, with unfinished events */
 
 /* It has been woken since it was claimed. */
 #define MUXQ_INFO_WOKEN (1U << 0)

@@ -234,10 +234,11 @@ static noinline u32 muxq_run_one(struct muxq_engine *engine,
 	if (err)
 		muxq_refuse(engine, cookie, err);
 
-	for (i = 0; i < nr_slots; i++)
-		WRITE_ONCE(
-			*(u32 *)((u8 *)shared + i * MUXQ_INSTRUCTION_SLOT_SIZE),
-			0);
+	for (i = 0; i < nr_slots; i++) {
+		u32 *slot = (void *)shared + i * MUXQ_INSTRUCTION_SLOT_SIZE;
+
+		WRITE_ONCE(*slot, 0);
+	}
 	return nr_slots;
 }
 
