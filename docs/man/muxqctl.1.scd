@@ -33,8 +33,9 @@ number.
 	Prints the counters.
 
 *sources* [*--all*] [*--pid* _PID_] [*--json*] [_ADDRESS_]
-	Lists the sources that are claimed or wait for a worker, in the processes
-	that the caller may trace. *--all* adds idle ones. With an _ADDRESS_, such as
+	Lists the sources that are claimed, have unfinished messages or wait for a
+	worker, in the processes that the caller may trace.
+	*--all* adds idle ones. With an _ADDRESS_, such as
 	*192.0.2.7:5000* or *:5000*, it lists the sockets that have it at either end.
 
 # SETTINGS

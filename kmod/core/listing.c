@@ -21,12 +21,15 @@ static void muxq_describe_addresses(const struct sock *sk,
 {
 	info->family = READ_ONCE(sk->sk_family);
 	if (info->family == AF_INET) {
-		memcpy(info->local, &sk->sk_rcv_saddr, sizeof(__be32));
-		memcpy(info->peer, &sk->sk_daddr, sizeof(__be32));
+		data_race(
+			memcpy(info->local, &sk->sk_rcv_saddr, sizeof(__be32)));
+		data_race(memcpy(info->peer, &sk->sk_daddr, sizeof(__be32)));
 #if IS_ENABLED(CONFIG_IPV6)
 	} else if (info->family == AF_INET6) {
-		memcpy(info->local, &sk->sk_v6_rcv_saddr, sizeof(info->local));
-		memcpy(info->peer, &sk->sk_v6_daddr, sizeof(info->peer));
+		data_race(memcpy(info->local, &sk->sk_v6_rcv_saddr,
+				 sizeof(info->local)));
+		data_race(memcpy(info->peer, &sk->sk_v6_daddr,
+				 sizeof(info->peer)));
 #endif
 	} else {
 		return;

@@ -83,7 +83,7 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 	/* The wait queue's lock has turned interrupts off. */
 	local_lock(&q->selectors->lock);
 	sel = this_cpu_ptr(q->selectors);
-	src->item.arrived_ns = muxq_selector_clock(sel);
+	WRITE_ONCE(src->item.arrived_ns, muxq_selector_clock(sel));
 	muxq_selector_push(q, sel, &src->item);
 
 	/*

@@ -86,7 +86,7 @@ void muxq_unlock(struct muxq_queue *q)
 static void muxq_backlog_add(struct muxq_queue *q, struct muxq_item *item,
 			     u64 now)
 {
-	item->arrived_ns = now;
+	WRITE_ONCE(item->arrived_ns, now);
 	list_add_tail(&item->link, &q->backlog);
 	muxq_count(q, MUXQ_STAT_DEPTH, 1);
 }

@@ -179,7 +179,8 @@ static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
 	trace_muxq_sleep(q, current);
 	if (deadline)
 		expired = !schedule_hrtimeout_range(
-			deadline, current->timer_slack_ns, HRTIMER_MODE_ABS);
+			deadline, READ_ONCE(current->timer_slack_ns),
+			HRTIMER_MODE_ABS);
 	else
 		schedule();
 

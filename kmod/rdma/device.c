@@ -141,6 +141,8 @@ static void __exit muxq_rdma_exit(void)
 	misc_deregister(&muxq_rdma_device);
 	muxq_transport_unregister();
 	muxq_inbound_exit();
+	/* A detach that dropped the last file may still be on its way out. */
+	synchronize_rcu_tasks();
 }
 
 module_init(muxq_rdma_init);

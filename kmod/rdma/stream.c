@@ -172,11 +172,12 @@ static void muxq_rdma_describe(struct muxq_conn *conn,
 	if (endpoint->id) {
 		const struct rdma_addr *addr = &endpoint->id->route.addr;
 
-		info->family = addr->dst_addr.ss_family;
-		info->local_port =
-			muxq_copy_address(info->local, &addr->src_addr);
-		info->peer_port =
-			muxq_copy_address(info->peer, &addr->dst_addr);
+		/* On iWARP, the reply to a connect rewrites these. */
+		info->family = READ_ONCE(addr->dst_addr.ss_family);
+		info->local_port = data_race(
+			muxq_copy_address(info->local, &addr->src_addr));
+		info->peer_port = data_race(
+			muxq_copy_address(info->peer, &addr->dst_addr));
 	}
 	muxq_leave(conn, 0);
 }

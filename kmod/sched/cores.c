@@ -65,6 +65,7 @@ void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
 		list_move_tail(&worker->link, &team->workers[state]);
 	muxq_set_wanted(team, team->wanted);
 
+	worker->new_stray = state == MUXQ_STRAY;
 	WRITE_ONCE(worker->turn_over, false);
 	if (state != MUXQ_RUNNING)
 		muxq_ask_to_yield(worker);
@@ -196,6 +197,13 @@ static const struct cpumask *muxq_reach(struct muxq_worker *worker)
 	return to_cpumask(worker->allowed);
 }
 
+/* Ask once: a task can change its affinity at any time. */
+static unsigned int muxq_first_in_reach(struct muxq_worker *worker,
+					const struct cpumask *cores)
+{
+	return data_race(cpumask_first_and(cores, muxq_reach(worker)));
+}
+
 /* Work in hand comes before new work. */
 static const enum muxq_state muxq_takers[] = { MUXQ_STRAY, MUXQ_ASLEEP };
 
@@ -307,10 +315,8 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 				muxq_grant(worker, cpu);
 				return true;
 			}
-			/* Read once: a task can change its affinity at any time. */
 			if (!mover)
-				to = cpumask_first_and(cores,
-						       muxq_reach(worker));
+				to = muxq_first_in_reach(worker, cores);
 			if (!mover && to < nr_cpu_ids)
 				mover = worker;
 			if (mover && !tries--)

@@ -85,7 +85,7 @@ static void muxq_survey_running(struct muxq_worker *worker)
 			muxq_give_up(worker, MUXQ_STRAY);
 	} else if (muxq_is_blocked(worker)) {
 		muxq_give_up(worker, MUXQ_BLOCKED);
-	} else if (worker->turn_over) {
+	} else if (READ_ONCE(worker->turn_over)) {
 		/* It has had a whole period to come back in. */
 		WRITE_ONCE(worker->turn_over, false);
 		muxq_hand_over(cpu, worker->team->group);

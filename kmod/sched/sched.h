@@ -81,6 +81,7 @@ struct muxq_worker {
 	int core;
 	u32 generation; /* the team's, when @allowed was read */
 	u64 runtime_ns; /* at the last period */
+	bool new_stray; /* as are all after it in its list */
 	bool turn_over; /* it gives up its core at its next wait */
 	bool demoted;
 	bool waking; /* it has been told to run, and is still in its wait */
@@ -222,7 +223,8 @@ static inline bool muxq_is_stale(struct muxq_worker *worker)
 
 static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
 {
-	return cpumask_equal(&worker->task->cpus_mask, cpumask_of(cpu));
+	return data_race(
+		cpumask_equal(&worker->task->cpus_mask, cpumask_of(cpu)));
 }
 
 static inline void muxq_ask_to_yield(struct muxq_worker *worker)

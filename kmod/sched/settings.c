@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Changing a task's priority and CPU. The kernel's calls for that check nothing,
- * so the checks are here.
+ * so the checks are here. A module cannot take the scheduler's locks, so a task's
+ * settings may change as they are read.
  */
 #include <linux/capability.h>
 #include <linux/sched/signal.h>
@@ -11,6 +12,8 @@
 
 /* The shortest that Linux accepts. Before 6.12 it is ignored. */
 #define MUXQ_PROMPT_SLICE_NS (100 * NSEC_PER_USEC)
+/* A realtime thread does the asking, and nobody is charged for it. */
+#define MUXQ_THREADS_ASKED 1024
 
 static bool muxq_may_be_realtime(struct task_struct *task)
 {
@@ -38,21 +41,21 @@ static int muxq_best_nice(struct task_struct *task)
  */
 bool muxq_may_boost(struct task_struct *task)
 {
-	return task->policy == SCHED_NORMAL &&
+	return READ_ONCE(task->policy) == SCHED_NORMAL &&
 	       (muxq_may_be_realtime(task) ||
-		muxq_best_nice(task) < task_nice(task));
+		muxq_best_nice(task) < data_race(task_nice(task)));
 }
 
 static struct sched_attr muxq_read_attr(struct task_struct *task)
 {
 	return (struct sched_attr){
 		.sched_policy = READ_ONCE(task->policy),
-		.sched_flags = task->sched_reset_on_fork ?
+		.sched_flags = data_race(!!task->sched_reset_on_fork) ?
 				       SCHED_FLAG_RESET_ON_FORK :
 				       0,
-		.sched_nice = task_nice(task),
+		.sched_nice = data_race(task_nice(task)),
 		.sched_priority = READ_ONCE(task->rt_priority),
-		.sched_runtime = muxq_custom_slice(task),
+		.sched_runtime = data_race(muxq_custom_slice(task)),
 	};
 }
 
@@ -60,6 +63,7 @@ static struct sched_attr muxq_read_attr(struct task_struct *task)
 static void muxq_note_own(struct task_struct *task, struct muxq_settings *s)
 {
 	struct sched_attr now = muxq_read_attr(task);
+	u64 slack_ns = READ_ONCE(task->timer_slack_ns);
 	bool all = s->level == MUXQ_LEVEL_OWN;
 
 	if (all || now.sched_policy != s->set.sched_policy ||
@@ -74,8 +78,8 @@ static void muxq_note_own(struct task_struct *task, struct muxq_settings *s)
 	}
 	if (all || now.sched_runtime != s->set.sched_runtime)
 		s->own.sched_runtime = now.sched_runtime;
-	if (all || task->timer_slack_ns != s->set_slack_ns)
-		s->own_slack_ns = task->timer_slack_ns;
+	if (all || slack_ns != s->set_slack_ns)
+		s->own_slack_ns = slack_ns;
 }
 
 static void muxq_boost(struct task_struct *task, struct sched_attr *attr)
@@ -107,7 +111,7 @@ void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 {
 	struct sched_attr attr;
 
-	if (level == s->level || task->flags & PF_EXITING)
+	if (level == s->level || READ_ONCE(task->flags) & PF_EXITING)
 		return;
 	muxq_note_own(task, s);
 	s->level = level;
@@ -131,13 +135,14 @@ void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 	if (!attr.sched_priority && s->own_slack_ns)
 		WRITE_ONCE(task->timer_slack_ns, s->own_slack_ns);
 	s->set = muxq_read_attr(task);
-	s->set_slack_ns = task->timer_slack_ns;
+	s->set_slack_ns = READ_ONCE(task->timer_slack_ns);
 }
 
 static bool muxq_vouches(struct task_struct *other, struct task_struct *task,
 			 unsigned int cpu)
 {
-	return muxq_same_cgroups(other, task) && !(other->flags & PF_EXITING) &&
+	return muxq_same_cgroups(other, task) &&
+	       !(READ_ONCE(other->flags) & PF_EXITING) &&
 	       cpumask_test_cpu(cpu, &other->cpus_mask);
 }
 
@@ -147,13 +152,17 @@ static bool muxq_vouches(struct task_struct *other, struct task_struct *task,
  */
 static bool muxq_cpuset_has(struct task_struct *task, unsigned int cpu)
 {
+	int left = MUXQ_THREADS_ASKED;
 	struct task_struct *other;
 
-	if (!pid_alive(task))
+	if (!data_race(pid_alive(task)))
 		return false;
-	for_each_thread(task, other)
+	for_each_thread(task, other) {
 		if (muxq_vouches(other, task, cpu))
 			return true;
+		if (!--left)
+			break;
+	}
 	return muxq_vouches(rcu_dereference(task->real_parent), task, cpu);
 }
 

@@ -300,23 +300,30 @@ void muxq_gang_may_be_idle(struct muxq_gang *gang)
 }
 
 /* Their gang's next turn restores them. */
-static void muxq_demote_latecomers(void)
+static void muxq_demote_new_strays(struct muxq_team *team)
 {
 	struct muxq_worker *worker;
+
+	list_for_each_entry_reverse(worker, &team->workers[MUXQ_STRAY], link) {
+		if (!worker->new_stray)
+			break;
+		worker->new_stray = false;
+		worker->demoted = true;
+		muxq_adjust(worker);
+		muxq_switch_obeyed(&worker->switching);
+	}
+}
+
+static void muxq_demote_latecomers(void)
+{
 	struct muxq_gang *gang;
 	struct muxq_team *team;
 
 	list_for_each_entry(gang, &muxq_slots.gangs, link) {
 		if (gang->turn != MUXQ_TURN_STOPPED)
 			continue;
-		list_for_each_entry(team, &gang->teams, link) {
-			list_for_each_entry(worker, &team->workers[MUXQ_STRAY],
-					    link) {
-				worker->demoted = true;
-				muxq_adjust(worker);
-				muxq_switch_obeyed(&worker->switching);
-			}
-		}
+		list_for_each_entry(team, &gang->teams, link)
+			muxq_demote_new_strays(team);
 	}
 }
 

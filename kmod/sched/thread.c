@@ -57,7 +57,7 @@ void muxq_call_thread(enum muxq_chore chore)
 		cpu = other < nr_cpu_ids ? other : cpu;
 	}
 	cpu = muxq_open_cpu(cpu);
-	__set_bit(chore, &per_cpu(muxq_calls, cpu).chores);
+	set_bit(chore, &per_cpu(muxq_calls, cpu).chores);
 	muxq_rouse(cpu);
 }
 
@@ -138,7 +138,8 @@ static int muxq_thread_should_run(unsigned int cpu)
 {
 	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu);
 
-	return READ_ONCE(calls->chores) || !list_empty(&calls->workers);
+	/* Whoever adds to either wakes this thread afterwards. */
+	return data_race(calls->chores || !list_empty(&calls->workers));
 }
 
 static void muxq_thread_run(unsigned int cpu)
@@ -196,8 +197,8 @@ static int muxq_cpu_offline(unsigned int cpu)
 	if (other != cpu) {
 		heir = per_cpu_ptr(&muxq_calls, other);
 		list_splice_tail_init(&calls->workers, &heir->workers);
-		heir->chores |= calls->chores;
-		calls->chores = 0;
+		WRITE_ONCE(heir->chores, heir->chores | calls->chores);
+		WRITE_ONCE(calls->chores, 0);
 		muxq_rouse(other);
 	}
 	muxq_cpus_changed();

@@ -132,7 +132,8 @@ static bool muxq_worker_sleep(struct muxq_worker *worker, ktime_t *deadline)
 
 	if (asleep)
 		return !schedule_hrtimeout_range(
-			deadline, current->timer_slack_ns, HRTIMER_MODE_ABS);
+			deadline, READ_ONCE(current->timer_slack_ns),
+			HRTIMER_MODE_ABS);
 	cond_resched();
 	return deadline && ktime_get() >= *deadline;
 }
