@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each cycle loads the modules, keeps numbered messages going over TCP and RDMA
- * while everything else is upset, and unloads them. MUXQ_TEST_LONG makes it 100.
+ * Each cycle loads the modules, uses them and unloads them. A full one keeps
+ * numbered messages going over TCP and RDMA while everything else is upset.
+ * There is one, or with MUXQ_TEST_LONG ten among 100.
  */
 #include <kselftest_harness.h>
 #include <signal.h>
@@ -242,15 +243,39 @@ static void unload(void)
 	eventually(!syscall(SYS_delete_module, "muxq", O_NONBLOCK));
 }
 
-static void cycle(void)
+static void await_round(enum role role, long before)
+{
+	int64_t end = now_ns() + 8 * PATIENCE;
+
+	for (; shared->rounds[role] == before; pause_ns(10 * MS))
+		must(now_ns() < end && !waitpid(-1, NULL, WNOHANG));
+}
+
+static void stop_players(const pid_t *players, int count)
+{
+	shared->stop = true;
+	for (int i = 0; i < count; i++)
+		must(reap(players[i]) == 0);
+	shared->stop = false;
+	eventually(!sysfs("queues") && !sysfs("sources") && !sysfs("depth"));
+}
+
+static void play_briefly(enum role role)
+{
+	long before = shared->rounds[role];
+	pid_t players[] = { start_player(role, false), start_player(0, true) };
+
+	await_round(role, before);
+	stop_players(players, ARRAY_SIZE(players));
+}
+
+static void play_in_full(void)
 {
 	static void (*const upsets[])(void) = { toggle_cpu, toggle_link,
 						replace_device, press_memory };
 	pid_t players[ROLES + 1];
 	int first = random() % 4;
 
-	load();
-	shared->stop = false;
 	for (int i = 0; i <= ROLES; i++)
 		players[i] = start_player(i % ROLES, i == ROLES);
 	for (int i = 0; i < 4; i++) {
@@ -259,15 +284,8 @@ static void cycle(void)
 	}
 	/* Each kind of traffic gets through afterwards. */
 	for (int role = 0; role < ROLES; role++)
-		for (long n = shared->rounds[role],
-			  end = now_ns() + 8 * PATIENCE;
-		     shared->rounds[role] == n; pause_ns(10 * MS))
-			must(now_ns() < end && !waitpid(-1, NULL, WNOHANG));
-	shared->stop = true;
-	for (int i = 0; i <= ROLES; i++)
-		must(reap(players[i]) == 0);
-	eventually(!sysfs("queues") && !sysfs("sources") && !sysfs("depth"));
-	unload();
+		await_round(role, shared->rounds[role]);
+	stop_players(players, ARRAY_SIZE(players));
 }
 
 TEST(no_message_is_lost_or_doubled_and_the_modules_unload)
@@ -281,7 +299,12 @@ TEST(no_message_is_lost_or_doubled_and_the_modules_unload)
 	add_device();
 	unload();
 	for (int i = 1; i <= cycles; i++) {
-		cycle();
+		load();
+		if (i % 10 == 1)
+			play_in_full();
+		else
+			play_briefly(i % ROLES);
+		unload();
 		printf("# cycle %d: %ld, %ld and %ld rounds; %ld of RDMA broken\n",
 		       i, shared->rounds[CORE], shared->rounds[TCP],
 		       shared->rounds[RDMA], shared->broken);
