@@ -15,21 +15,25 @@
 #include "extension.h"
 #include "source.h"
 
+static void muxq_peek(void *to, const void *address, size_t size)
+{
+	/* A bind or a connect meanwhile can tear it, but it is only shown. */
+	data_race(memcpy(to, address, size));
+}
+
 /* Without the socket's lock, as inet_diag does: its holder may be stalled. */
 static void muxq_describe_addresses(const struct sock *sk,
 				    struct muxq_source_info *info)
 {
 	info->family = READ_ONCE(sk->sk_family);
 	if (info->family == AF_INET) {
-		data_race(
-			memcpy(info->local, &sk->sk_rcv_saddr, sizeof(__be32)));
-		data_race(memcpy(info->peer, &sk->sk_daddr, sizeof(__be32)));
+		muxq_peek(info->local, &sk->sk_rcv_saddr, sizeof(__be32));
+		muxq_peek(info->peer, &sk->sk_daddr, sizeof(__be32));
 #if IS_ENABLED(CONFIG_IPV6)
 	} else if (info->family == AF_INET6) {
-		data_race(memcpy(info->local, &sk->sk_v6_rcv_saddr,
-				 sizeof(info->local)));
-		data_race(memcpy(info->peer, &sk->sk_v6_daddr,
-				 sizeof(info->peer)));
+		muxq_peek(info->local, &sk->sk_v6_rcv_saddr,
+			  sizeof(info->local));
+		muxq_peek(info->peer, &sk->sk_v6_daddr, sizeof(info->peer));
 #endif
 	} else {
 		return;

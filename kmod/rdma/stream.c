@@ -172,10 +172,11 @@ static void muxq_rdma_describe(struct muxq_conn *conn,
 	if (endpoint->id) {
 		const struct rdma_addr *addr = &endpoint->id->route.addr;
 
-		/* On iWARP, the reply to a connect rewrites these. */
 		info->family = READ_ONCE(addr->dst_addr.ss_family);
+		/* On iWARP, the reply to a connect rewrites this. */
 		info->local_port = data_race(
 			muxq_copy_address(info->local, &addr->src_addr));
+		/* And this. A torn address is only shown. */
 		info->peer_port = data_race(
 			muxq_copy_address(info->peer, &addr->dst_addr));
 	}

@@ -197,10 +197,10 @@ static const struct cpumask *muxq_reach(struct muxq_worker *worker)
 	return to_cpumask(worker->allowed);
 }
 
-/* Ask once: a task can change its affinity at any time. */
 static unsigned int muxq_first_in_reach(struct muxq_worker *worker,
 					const struct cpumask *cores)
 {
+	/* Ask once: a task can change its affinity at any time. */
 	return data_race(cpumask_first_and(cores, muxq_reach(worker)));
 }
 

@@ -223,6 +223,7 @@ static inline bool muxq_is_stale(struct muxq_worker *worker)
 
 static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
 {
+	/* Anyone may change the affinity, so even a locked answer could be stale. */
 	return data_race(
 		cpumask_equal(&worker->task->cpus_mask, cpumask_of(cpu)));
 }

@@ -43,20 +43,25 @@ bool muxq_may_boost(struct task_struct *task)
 {
 	return READ_ONCE(task->policy) == SCHED_NORMAL &&
 	       (muxq_may_be_realtime(task) ||
+		/* A module cannot take the lock that a renice holds. */
 		muxq_best_nice(task) < data_race(task_nice(task)));
 }
 
 static struct sched_attr muxq_read_attr(struct task_struct *task)
 {
-	return (struct sched_attr){
+	struct sched_attr attr = {
 		.sched_policy = READ_ONCE(task->policy),
-		.sched_flags = data_race(!!task->sched_reset_on_fork) ?
-				       SCHED_FLAG_RESET_ON_FORK :
-				       0,
-		.sched_nice = data_race(task_nice(task)),
 		.sched_priority = READ_ONCE(task->rt_priority),
-		.sched_runtime = data_race(muxq_custom_slice(task)),
 	};
+
+	/* A module cannot take the lock that a sched_setattr() holds. */
+	data_race(({
+		if (task->sched_reset_on_fork)
+			attr.sched_flags = SCHED_FLAG_RESET_ON_FORK;
+		attr.sched_nice = task_nice(task);
+		attr.sched_runtime = muxq_custom_slice(task);
+	}));
+	return attr;
 }
 
 /* What is not as we left it was changed by someone else, and is its own now. */
@@ -155,6 +160,7 @@ static bool muxq_cpuset_has(struct task_struct *task, unsigned int cpu)
 	int left = MUXQ_THREADS_ASKED;
 	struct task_struct *other;
 
+	/* If the task is unlisted after this, RCU keeps the list that we walk. */
 	if (!data_race(pid_alive(task)))
 		return false;
 	for_each_thread(task, other) {

@@ -39,6 +39,7 @@ static void muxq_read_affinity(struct muxq_worker *worker)
 	struct cpumask *allowed = to_cpumask(worker->allowed);
 	struct muxq_team *team = worker->team;
 
+	/* Another task may be setting it, and could as well do so just after. */
 	data_race(cpumask_and(allowed, &current->cpus_mask, cpu_active_mask));
 	cpumask_or(to_cpumask(team->cpus), to_cpumask(team->cpus), allowed);
 	team->confined |= !cpumask_subset(&muxq_sched.usable, allowed);
