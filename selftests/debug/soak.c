@@ -23,6 +23,8 @@
 #define IN_FLIGHT 4
 #define SIZE 3000
 #define EXIT_BROKEN 2
+/* For whatever competes with all the players for two CPUs. */
+#define LOADED_PATIENCE (8 * PATIENCE)
 
 enum role {
 	CORE,
@@ -213,9 +215,16 @@ static void toggle_link(void)
 
 static void replace_device(void)
 {
+	int64_t start = now_ns();
+
 	shell(random() % 2 ? "rdma link delete rxe9 && ip link delete soak" :
 			     "ip link delete soak");
-	eventually(access("/sys/class/infiniband/rxe9", F_OK));
+	while (!access("/sys/class/infiniband/rxe9", F_OK)) {
+		must(now_ns() - start < LOADED_PATIENCE);
+		pause_ns(10 * MS);
+	}
+	printf("# the device went in %lld ms\n", (now_ns() - start) / MS);
+	fflush(stdout);
 	add_device();
 }
 
@@ -245,7 +254,7 @@ static void unload(void)
 
 static void await_round(enum role role, long before)
 {
-	int64_t end = now_ns() + 8 * PATIENCE;
+	int64_t end = now_ns() + LOADED_PATIENCE;
 
 	for (; shared->rounds[role] == before; pause_ns(10 * MS))
 		must(now_ns() < end && !waitpid(-1, NULL, WNOHANG));
