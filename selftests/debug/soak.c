@@ -36,7 +36,7 @@ enum role {
 /* In memory that the processes share. */
 static struct {
 	atomic_long rounds[ROLES], broken;
-	atomic_bool stop;
+	atomic_bool calm, stop;
 } * shared;
 
 /* Numbered messages go out of one end, and must come out of the other in order. */
@@ -66,6 +66,12 @@ static void check(struct stream *s, const struct muxq_event *event)
 	s->received++;
 }
 
+/* During the upsets a request may never come. After them it is only slow. */
+static bool request_comes(int listener)
+{
+	return readable(listener, shared->calm ? PATIENCE : 1000 * MS);
+}
+
 /* Each of these may find that the link or the device has gone. */
 static bool stream_open(struct muxq *q, struct stream *s, enum role role)
 {
@@ -82,7 +88,7 @@ static bool stream_open(struct muxq *q, struct stream *s, enum role role)
 	if (muxq_attach(q, s->fds[0], &opts, (uintptr_t)s, &s->from))
 		return false;
 	if (role == RDMA)
-		s->fds[1] = readable(listener, 1000 * MS) ?
+		s->fds[1] = request_comes(listener) ?
 				    muxq_rdma_accept(listener, NULL) :
 				    -1;
 	return !muxq_attach(q, s->fds[1], &opts, (uintptr_t)s, &s->to);
@@ -255,9 +261,18 @@ static void unload(void)
 static void await_round(enum role role, long before)
 {
 	int64_t end = now_ns() + LOADED_PATIENCE;
+	long broken = shared->broken;
 
-	for (; shared->rounds[role] == before; pause_ns(10 * MS))
-		must(now_ns() < end && !waitpid(-1, NULL, WNOHANG));
+	for (; shared->rounds[role] == before; pause_ns(10 * MS)) {
+		must(!waitpid(-1, NULL, WNOHANG));
+		if (now_ns() < end)
+			continue;
+		printf("# role %d ended no round, while %ld of RDMA broke\n",
+		       role, shared->broken - broken);
+		fflush(stdout);
+		shell("ps -eLo pid,tid,stat,psr,cls,time,etimes,wchan:32,comm");
+		must(shared->rounds[role] != before);
+	}
 }
 
 static void stop_players(const pid_t *players, int count)
@@ -285,6 +300,7 @@ static void play_in_full(void)
 	pid_t players[ROLES + 1];
 	int first = random() % 4;
 
+	shared->calm = false;
 	for (int i = 0; i <= ROLES; i++)
 		players[i] = start_player(i % ROLES, i == ROLES);
 	for (int i = 0; i < 4; i++) {
@@ -292,6 +308,7 @@ static void play_in_full(void)
 		upsets[(first + i) % 4]();
 	}
 	/* Each kind of traffic gets through afterwards. */
+	shared->calm = true;
 	for (int role = 0; role < ROLES; role++)
 		await_round(role, shared->rounds[role]);
 	stop_players(players, ARRAY_SIZE(players));
