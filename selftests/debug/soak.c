@@ -307,6 +307,9 @@ static void play_in_full(void)
 		pause_ns(random() % 500 * MS);
 		upsets[(first + i) % 4]();
 	}
+	/* Once its link has been down under this load, soft RoCE connects no one. */
+	if (upsets[(first + 3) % 4] == toggle_link)
+		replace_device();
 	/* Each kind of traffic gets through afterwards. */
 	shared->calm = true;
 	for (int role = 0; role < ROLES; role++)
