@@ -36,7 +36,7 @@ enum role {
 /* In memory that the processes share. */
 static struct {
 	atomic_long rounds[ROLES], broken;
-	atomic_bool calm, stop;
+	atomic_bool stop;
 } * shared;
 
 /* Numbered messages go out of one end, and must come out of the other in order. */
@@ -66,12 +66,6 @@ static void check(struct stream *s, const struct muxq_event *event)
 	s->received++;
 }
 
-/* During the upsets a request may never come. After them it is only slow. */
-static bool request_comes(int listener)
-{
-	return readable(listener, shared->calm ? PATIENCE : 1000 * MS);
-}
-
 /* Each of these may find that the link or the device has gone. */
 static bool stream_open(struct muxq *q, struct stream *s, enum role role)
 {
@@ -88,7 +82,7 @@ static bool stream_open(struct muxq *q, struct stream *s, enum role role)
 	if (muxq_attach(q, s->fds[0], &opts, (uintptr_t)s, &s->from))
 		return false;
 	if (role == RDMA)
-		s->fds[1] = request_comes(listener) ?
+		s->fds[1] = readable(listener, PATIENCE / 3) ?
 				    muxq_rdma_accept(listener, NULL) :
 				    -1;
 	return !muxq_attach(q, s->fds[1], &opts, (uintptr_t)s, &s->to);
@@ -214,24 +208,20 @@ static void toggle_cpu(void)
 	write_file("/sys/devices/system/cpu/cpu1/online", "1");
 }
 
-static void toggle_link(void)
-{
-	shell("ip link set soak down; sleep 0.1; ip link set soak up");
-}
-
 static void replace_device(void)
 {
-	int64_t start = now_ns();
-
 	shell(random() % 2 ? "rdma link delete rxe9 && ip link delete soak" :
 			     "ip link delete soak");
-	while (!access("/sys/class/infiniband/rxe9", F_OK)) {
-		must(now_ns() - start < LOADED_PATIENCE);
-		pause_ns(10 * MS);
-	}
-	printf("# the device went in %lld ms\n", (now_ns() - start) / MS);
-	fflush(stdout);
+	within(LOADED_PATIENCE, access("/sys/class/infiniband/rxe9", F_OK));
 	add_device();
+}
+
+/* A soft RoCE device makes no more connections once its link has been down. */
+static void lose_link(void)
+{
+	shell("ip link set soak down; sleep 0.1; ip link set soak up");
+	pause_ns(random() % 500 * MS);
+	replace_device();
 }
 
 /* Above memory.high, each allocation of the players must reclaim first. */
@@ -260,19 +250,7 @@ static void unload(void)
 
 static void await_round(enum role role, long before)
 {
-	int64_t end = now_ns() + LOADED_PATIENCE;
-	long broken = shared->broken;
-
-	for (; shared->rounds[role] == before; pause_ns(10 * MS)) {
-		must(!waitpid(-1, NULL, WNOHANG));
-		if (now_ns() < end)
-			continue;
-		printf("# role %d ended no round, while %ld of RDMA broke\n",
-		       role, shared->broken - broken);
-		fflush(stdout);
-		shell("ps -eLo pid,tid,stat,psr,cls,time,etimes,wchan:32,comm");
-		must(shared->rounds[role] != before);
-	}
+	within(LOADED_PATIENCE, shared->rounds[role] != before);
 }
 
 static void stop_players(const pid_t *players, int count)
@@ -295,23 +273,18 @@ static void play_briefly(enum role role)
 
 static void play_in_full(void)
 {
-	static void (*const upsets[])(void) = { toggle_cpu, toggle_link,
+	static void (*const upsets[])(void) = { toggle_cpu, lose_link,
 						replace_device, press_memory };
 	pid_t players[ROLES + 1];
 	int first = random() % 4;
 
-	shared->calm = false;
 	for (int i = 0; i <= ROLES; i++)
 		players[i] = start_player(i % ROLES, i == ROLES);
 	for (int i = 0; i < 4; i++) {
 		pause_ns(random() % 500 * MS);
 		upsets[(first + i) % 4]();
 	}
-	/* Once its link has been down under this load, soft RoCE connects no one. */
-	if (upsets[(first + 3) % 4] == toggle_link)
-		replace_device();
 	/* Each kind of traffic gets through afterwards. */
-	shared->calm = true;
 	for (int role = 0; role < ROLES; role++)
 		await_round(role, shared->rounds[role]);
 	stop_players(players, ARRAY_SIZE(players));

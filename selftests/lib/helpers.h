@@ -30,11 +30,12 @@ void fatal(const char *file, int line, const char *what)
 #define must(condition) \
 	((condition) ? (void)0 : fatal(__FILE__, __LINE__, #condition))
 
-#define eventually(condition)                                           \
+#define within(ns, condition)                                           \
 	({                                                              \
 		for (int64_t at = now_ns(); !(condition); pause_ns(MS)) \
-			must(now_ns() - at < PATIENCE && #condition);   \
+			must(now_ns() - at < (ns) && #condition);       \
 	})
+#define eventually(condition) within(PATIENCE, condition)
 
 int64_t now_ns(void);
 void pause_ns(int64_t ns);
