@@ -31,7 +31,7 @@ passes_everything_on() {
 
 a_warning_fails() {
 	ends_with 125 -- sh -c 'echo "<4>WARNING: only a test" >/dev/kmsg' &&
-		grep -q 'only a test' "$work/err"
+		tail -n 1 "$work/err" | grep -q 'only a test'
 }
 
 a_panic_fails() {
