@@ -54,13 +54,20 @@ static struct sched_attr muxq_read_attr(struct task_struct *task)
 		.sched_priority = READ_ONCE(task->rt_priority),
 	};
 
-	/* A module cannot take the lock that a sched_setattr() holds. */
+	/*
+	 * A module cannot take the lock that a sched_setattr() holds. Any mix of
+	 * old and new is valid, but for a priority that does not suit the policy.
+	 */
 	data_race(({
 		if (task->sched_reset_on_fork)
 			attr.sched_flags = SCHED_FLAG_RESET_ON_FORK;
 		attr.sched_nice = task_nice(task);
 		attr.sched_runtime = muxq_custom_slice(task);
 	}));
+	if (attr.sched_policy == SCHED_FIFO || attr.sched_policy == SCHED_RR)
+		attr.sched_priority = max(attr.sched_priority, 1U);
+	else
+		attr.sched_priority = 0;
 	return attr;
 }
 
