@@ -41,6 +41,16 @@ static inline struct file *get_file_active(struct file **f)
 }
 #endif
 
+/* Returns false, and drops nothing, if the caller has the only reference. */
+static __always_inline bool muxq_fput_unless_last(struct file *file)
+{
+#ifdef FILE_REF_ONEREF
+	return atomic_long_add_unless(&file->f_ref.refcnt, -1, FILE_REF_ONEREF);
+#else
+	return atomic_long_add_unless(&file->f_count, -1, 1);
+#endif
+}
+
 #ifndef MUXQ_HAVE_UBUF_INFO_OPS
 struct ubuf_info_ops {
 	void (*complete)(struct sk_buff *skb, struct ubuf_info *ubuf,

@@ -49,7 +49,7 @@ static void muxq_describe_addresses(const struct sock *sk,
  */
 void muxq_describe_socket(struct socket *sock, struct muxq_source_info *info)
 {
-	struct file *file = get_file_active(&sock->file);
+	struct file *file = muxq_socket_get(sock);
 
 	info->inode = SOCK_INODE(sock)->i_ino;
 	if (!file) {
@@ -59,7 +59,7 @@ void muxq_describe_socket(struct socket *sock, struct muxq_source_info *info)
 	/* A socket's dentry is named for its protocol. */
 	snprintf(info->kind, sizeof(info->kind), "%pD", file);
 	muxq_describe_addresses(sock->sk, info);
-	fput(file);
+	muxq_socket_put(sock, file);
 }
 
 static void muxq_describe_file(struct file *file, struct muxq_source_info *info)

@@ -145,7 +145,17 @@ void muxq_queue_close(struct muxq_queue *q)
 {
 	muxq_queue_clear(q);
 	if (q->extension)
-		q->extension->ops->destroy(q->extension);
+		q->extension->ops->close(q->extension);
+	else
+		muxq_queue_finish(q);
+}
+
+/**
+ * muxq_queue_finish() - the rest of muxq_queue_close()
+ * @q: a queue whose extension, if it had one, has gone
+ */
+void muxq_queue_finish(struct muxq_queue *q)
+{
 	muxq_ring_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
 	muxq_quota_put(q->quota, MUXQ_RESOURCE_QUEUES);

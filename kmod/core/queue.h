@@ -45,7 +45,8 @@
  * muxq_queue_clear() when the mapping goes or the file is released.
  *
  * The queue has one reference for its file, and one while a muxer has it. A
- * mapping holds the file, and the file holds the module.
+ * mapping holds the file, and the file holds the module. An extension that
+ * finishes a close later holds the file's reference and the module until then.
  */
 #ifndef _MUXQ_QUEUE_H
 #define _MUXQ_QUEUE_H
@@ -147,6 +148,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 				     const struct cred *opener);
 void muxq_queue_clear(struct muxq_queue *q);
 void muxq_queue_close(struct muxq_queue *q);
+void muxq_queue_finish(struct muxq_queue *q);
 void muxq_queue_put(struct muxq_queue *q);
 void muxq_queue_show(struct muxq_queue *q, struct seq_file *m);
 

@@ -7,8 +7,8 @@
 #include <linux/net.h>
 #include <linux/poll.h>
 
-#include "compat/compat.h"
 #include "queue.h"
+#include "sockref.h"
 
 /* A source's place on one wait queue. */
 struct muxq_hook {
@@ -88,7 +88,7 @@ static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)
 	poll_table table;
 
 	if (src->socket)
-		file = get_file_active(&src->socket->file);
+		file = muxq_socket_get(src->socket);
 	if (!file)
 		return 0;
 
@@ -97,7 +97,7 @@ static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)
 	events = vfs_poll(file, &table) & mask;
 
 	if (src->socket)
-		fput(file);
+		muxq_socket_put(src->socket, file);
 	return events;
 }
 

@@ -16,6 +16,7 @@ struct muxq_host {
 	u32 spin_ns;
 	bool dead; /* whoever then takes an engine's mutex does nothing */
 	struct work_struct teardown;
+	struct work_struct closing;
 	struct muxq_machine machine;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The engine's ioctls and mapping, and the start and the end of a machine. */
 #include <linux/mm.h>
+#include <linux/module.h>
 #include <linux/rcupdate.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
@@ -43,9 +44,8 @@ static void muxq_host_clear(struct muxq_extension *extension)
 	queue_work(muxq_teardowns, &host->teardown);
 }
 
-static void muxq_host_destroy(struct muxq_extension *extension)
+static void muxq_host_destroy(struct muxq_host *host)
 {
-	struct muxq_host *host = muxq_host(extension);
 	struct muxq_machine *machine = &host->machine;
 
 	cancel_work_sync(&host->teardown);
@@ -56,12 +56,40 @@ static void muxq_host_destroy(struct muxq_extension *extension)
 	kvfree(host);
 }
 
+static void muxq_host_finish(struct muxq_host *host)
+{
+	struct muxq_queue *q = host->queue;
+
+	muxq_host_destroy(host);
+	muxq_queue_finish(q);
+}
+
+static void muxq_host_closing(struct work_struct *work)
+{
+	muxq_host_finish(container_of(work, struct muxq_host, closing));
+	/* An unload waits in destroy_workqueue() for this to return. */
+	module_put(THIS_MODULE);
+}
+
+/* Only the owner waits for a teardown: the last close may be a watcher's. */
+static void muxq_host_close(struct muxq_extension *extension)
+{
+	struct muxq_host *host = muxq_host(extension);
+
+	if (task_tgid(current) == host->queue->owner) {
+		muxq_host_finish(host);
+		return;
+	}
+	__module_get(THIS_MODULE);
+	queue_work(muxq_teardowns, &host->closing);
+}
+
 static const struct muxq_extension_ops muxq_host_ops = {
 	.run = muxq_engines_run,
 	.describe = muxq_engines_describe,
 	.stop = muxq_engines_stop,
 	.clear = muxq_host_clear,
-	.destroy = muxq_host_destroy,
+	.close = muxq_host_close,
 };
 
 static struct muxq_host *muxq_host_create(struct muxq_queue *q,
@@ -78,6 +106,7 @@ static struct muxq_host *muxq_host_create(struct muxq_queue *q,
 	host->queue = q;
 	host->spin_ns = setup->spin_ns;
 	INIT_WORK(&host->teardown, muxq_host_teardown);
+	INIT_WORK(&host->closing, muxq_host_closing);
 
 	err = -EDQUOT;
 	if (!muxq_machine_charge(&host->machine, setup->map_size))
@@ -137,7 +166,7 @@ static int muxq_ioctl_setup(struct muxq_queue *q, struct muxq_host *host,
 	else
 		err = muxq_extend(q, &host->extension);
 	if (err)
-		muxq_host_destroy(&host->extension);
+		muxq_host_destroy(host);
 	return err;
 }
 

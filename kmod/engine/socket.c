@@ -134,20 +134,20 @@ void muxq_socket_reset(struct muxq_conn *conn)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
 	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
+	struct file *file = muxq_socket_get(sock);
 
 	if (!file)
 		return;
 	kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
 		       sizeof(nowhere), O_NONBLOCK);
-	fput(file);
+	muxq_socket_put(sock, file);
 }
 
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 			     struct muxq_sender *sender)
 {
 	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
+	struct file *file = muxq_socket_get(sock);
 	struct sockaddr_storage address = {};
 	struct msghdr msg = { .msg_name = &address };
 	int ret;
@@ -160,7 +160,7 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 	    READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN &&
 	    skb_queue_empty_lockless(&sock->sk->sk_receive_queue))
 		ret = -ESHUTDOWN;
-	fput(file);
+	muxq_socket_put(sock, file);
 
 	memcpy(sender->address, &address, sizeof(sender->address));
 	WRITE_ONCE(sender->length, ret < 0 ? 0 : msg.msg_namelen);

@@ -8,7 +8,7 @@
 #include <net/inet_connection_sock.h>
 #include <net/sock.h>
 
-#include "compat/compat.h"
+#include "core/sockref.h"
 #include "machine.h"
 
 int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg);
@@ -45,7 +45,7 @@ static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 					       u32 length, bool *dry)
 {
 	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
+	struct file *file = muxq_socket_get(sock);
 	struct msghdr *msg = &conn->engine->thread.in;
 	int ret;
 
@@ -54,7 +54,7 @@ static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 	iov_iter_kvec(&msg->msg_iter, ITER_DEST, parts, nr_parts, length);
 	ret = sock_recvmsg(sock, msg, MSG_DONTWAIT);
 	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
-	fput(file);
+	muxq_socket_put(sock, file);
 	return muxq_socket_result(conn, ret);
 }
 
@@ -62,7 +62,7 @@ static __always_inline int muxq_send_on(struct muxq_conn *conn,
 					struct msghdr *msg, bool zerocopy)
 {
 	struct socket *sock = conn->socket.sock;
-	struct file *file = get_file_active(&sock->file);
+	struct file *file = muxq_socket_get(sock);
 	int ret = -EOPNOTSUPP;
 
 	if (unlikely(!file))
@@ -72,7 +72,7 @@ static __always_inline int muxq_send_on(struct muxq_conn *conn,
 		ret = muxq_send_unix_datagram(file, sock, msg);
 	else if (!zerocopy || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
 		ret = sock_sendmsg(sock, msg);
-	fput(file);
+	muxq_socket_put(sock, file);
 	return muxq_socket_result(conn, ret);
 }
 
