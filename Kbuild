@@ -5,9 +5,11 @@ obj-m := muxq.o
 muxq-y := kmod/device.o kmod/main.o
 muxq-y += $(addprefix kmod/core/, fdinfo.o listing.o mapping.o muxer.o queue.o \
 	quota.o ring.o selector.o serve.o source.o sysfs.o wait.o watch.o)
-muxq-y += $(addprefix kmod/engine/, conn.o engine.o input.o instruction.o \
-	machine.o offload.o pool.o receive.o region.o send.o setup.o socket.o \
-	thread.o transfer.o transport.o zerocopy.o)
+muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
+	thread.o transport.o zerocopy.o)
+muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \
+	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
+	pool.o pressure.o receive.o region.o send.o transfer.o turn.o)
 muxq-y += $(addprefix kmod/sched/, billing.o cores.o cosched.o gang.o \
 	gang_sysfs.o group.o launcher.o module.o period.o policy.o settings.o \
 	slots.o sysfs.o team.o thread.o wait.o worker.o)
@@ -18,7 +20,7 @@ endif
 muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
 	inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
 
-ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)
+ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(src) -I$(obj)
 
 # For the fuzzer, and to measure what the tests cover.
 ifdef MUXQ_INSTRUMENT

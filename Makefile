@@ -51,7 +51,7 @@ build/obj/%.o: %.c Makefile
 
 define kbuild # name, kernel directory
 	mkdir -p build/kmod/$(1)
-	cp -rsf $(addprefix "$(CURDIR)"/,Kbuild kmod uapi) build/kmod/$(1)
+	cp -rsf $(addprefix "$(CURDIR)"/,Kbuild kmod logic uapi) build/kmod/$(1)
 	$(MAKE) $(JOBS) -C "$(2)" M="$(CURDIR)/build/kmod/$(1)" modules
 endef
 
@@ -74,17 +74,16 @@ LIB := build/lib/libmuxq.so
 VERBS_LIB := build/lib/libmuxq_verbs.so
 
 # The epoll backend compiles the engine's logic, on a host of its own.
-ENGINE_LOGIC := $(shell grep -l 'Identifier:.* OR MIT' kmod/engine/*.c)
+build/obj/libshim/%.o build/obj/logic/%.o: OWN_CFLAGS := -fPIC \
+	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -I.
 
-build/obj/libshim/%.o build/obj/kmod/%.o: OWN_CFLAGS := -fPIC \
-	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -Ikmod
-
+# Lazy binding would write over the stack that libshim/interrupt.c looks at.
 shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
-	-Wl$(comma)-z$(comma)defs$(comma)-z$(comma)nodelete \
+	-Wl$(comma)-z$(comma)defs$(comma)-z$(comma)nodelete$(comma)-z$(comma)now \
 	-Wl$(comma)--version-script=$(filter %.map,$^) $(1))
 comma := ,
 
-$(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c $(ENGINE_LOGIC)) \
+$(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c logic/*.c) \
 		libshim/libmuxq.map
 	$(call shared)
 

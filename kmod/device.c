@@ -9,7 +9,7 @@
 #include "core/source.h"
 #include "core/wait.h"
 #include "device.h"
-#include "engine/module.h"
+#include "engine/ioctl.h"
 #include "sched/module.h"
 
 /* NULL until MUXQ_IOC_SETUP. */
@@ -188,6 +188,15 @@ static __poll_t muxq_file_poll(struct file *file, poll_table *table)
 	return q ? muxq_poll(q, file, table) : EPOLLERR;
 }
 
+static int muxq_file_flush(struct file *file, fl_owner_t id)
+{
+	struct muxq_queue *q = muxq_file_queue(file);
+
+	if (q)
+		muxq_queue_settle(q);
+	return 0;
+}
+
 static int muxq_file_release(struct inode *inode, struct file *file)
 {
 	struct muxq_queue *q = muxq_file_queue(file);
@@ -212,6 +221,7 @@ const struct file_operations muxq_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = muxq_file_mmap,
 	.poll = muxq_file_poll,
+	.flush = muxq_file_flush,
 	.release = muxq_file_release,
 	.show_fdinfo = muxq_file_show_fdinfo,
 };

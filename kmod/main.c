@@ -8,7 +8,7 @@
 #include "core/source.h"
 #include "core/stats.h"
 #include "device.h"
-#include "engine/module.h"
+#include "engine/host.h"
 #include "sched/module.h"
 
 #define CREATE_TRACE_POINTS

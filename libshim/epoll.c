@@ -10,6 +10,7 @@
  * left are due when it comes back. The marker also wakes a sleeper, and keeps
  * the epoll fd readable, for as long as the line is not empty.
  */
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/time_types.h>
 #include <sched.h>
@@ -17,7 +18,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/queue.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@
 /* No handle is this small. */
 #define DATA_MARKER 1
 #define DATA_STOP 2
+#define DATA_ENGINE 3
 
 /* A source, a posted event or a report. */
 struct item {
@@ -39,6 +41,7 @@ struct item {
 		uint64_t value;
 		struct {
 			int fd;
+			int held; /* a duplicate of a pipe's, or -1 */
 			uint32_t mask;
 		};
 	};
@@ -75,6 +78,22 @@ static int control(struct epoll_queue *e, int op, int fd, uint32_t events,
 	return muxq_result(epoll_ctl(e->q.fd, op, fd, &event));
 }
 
+static void let_go(struct item *src)
+{
+	int fd = src->held;
+
+	src->held = -1;
+	if (src->source && fd >= 0)
+		syscall(SYS_close, fd);
+}
+
+/* Also in a forked child, which would otherwise keep the pipes open. */
+void muxq_epoll_let_go(struct muxq *q)
+{
+	for (uint32_t i = 0; i < q->nr_slots; i++)
+		let_go(&epoll_queue(q)->sources[i]);
+}
+
 static void epoll_close(struct muxq *q)
 {
 	struct epoll_queue *e = epoll_queue(q);
@@ -82,6 +101,7 @@ static void epoll_close(struct muxq *q)
 
 	/* In a forked child, the fork may have caught these half changed. */
 	if (!muxq_check(q)) {
+		muxq_epoll_let_go(q);
 		while ((item = TAILQ_FIRST(&e->line))) {
 			TAILQ_REMOVE(&e->line, item, link);
 			if (!muxq_is_handle(item->source))
@@ -171,8 +191,10 @@ static int epoll_add(struct muxq *q, muxq_source source, int fd,
 {
 	struct epoll_queue *e = epoll_queue(q);
 	struct item *src = &e->sources[muxq_index(source)];
+	bool is_pipe;
 	int err;
 
+	src->held = -1;
 	src->source = source;
 	src->token = token;
 	src->fd = fd;
@@ -180,14 +202,22 @@ static int epoll_add(struct muxq *q, muxq_source source, int fd,
 	if (fd == MUXQ_NO_FD)
 		return 0;
 
-	err = muxq_check_kind(fd) ?: reserve_fd(e, fd);
+	err = muxq_check_kind(fd, &is_pipe) ?: reserve_fd(e, fd);
 	if (err)
 		return err;
+	/* The module has to keep a pipe open, and a program must not count on less. */
+	if (is_pipe) {
+		src->held = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		if (src->held < 0)
+			return -errno;
+	}
 	err = watch(e, EPOLL_CTL_ADD, src);
 	/* A source that was removed while its fd was closed stays in epoll. */
 	if (err == -EEXIST && !e->by_fd[fd])
 		err = watch(e, EPOLL_CTL_MOD, src);
-	if (!err)
+	if (err)
+		let_go(src);
+	else
 		e->by_fd[fd] = src;
 	return err;
 }
@@ -245,6 +275,7 @@ static void epoll_remove(struct muxq *q, muxq_source source)
 		watch(e, EPOLL_CTL_DEL, src);
 		e->by_fd[src->fd] = NULL;
 	}
+	let_go(src);
 	line_leave(e, src);
 	line_changed(e);
 }
@@ -281,6 +312,13 @@ static int epoll_post(struct muxq *q, uint64_t token, uint64_t value)
 	line_changed(epoll_queue(q));
 	pthread_mutex_unlock(&q->lock);
 	return 0;
+}
+
+/* Has waits serve the engine whenever its own epoll instance gets an event. */
+int muxq_epoll_nest(struct muxq *q, int fd)
+{
+	return control(epoll_queue(q), EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLET,
+		       DATA_ENGINE);
 }
 
 void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
@@ -330,6 +368,7 @@ static inline bool claim_source(struct epoll_queue *e, muxq_source source,
 		.source = source,
 		.events = muxq_word_events(new),
 	};
+	muxq_note_claim(&e->q, event);
 	return true;
 }
 
@@ -341,6 +380,7 @@ static void claim_post(struct muxq *q, struct item *item,
 		.source = item->source,
 		.events = item->source ? EVENT_REPORT : MUXQ_POSTED,
 		.value = item->value,
+		.claim = item->source ? muxq_self.claim : 0,
 	};
 	free(item);
 	if (!event->source)
@@ -382,9 +422,12 @@ static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
 	return count;
 }
 
-/* The raw calls are no cancellation points. A negative @ns means no limit. */
-static int harvest(struct muxq *q, struct epoll_event *ready, int max,
-		   int64_t ns)
+/*
+ * The raw calls are no cancellation points. A negative @ns means no limit. Each
+ * gets @mark in an argument that it ignores.
+ */
+static __always_inline int call_epoll(struct muxq *q, struct epoll_event *ready,
+				      int max, int64_t ns, long mark)
 {
 	int64_t ms = ns <= 0 ? -!!ns : (ns - 1) / 1000000 + 1;
 	int ret;
@@ -394,48 +437,63 @@ static int harvest(struct muxq *q, struct epoll_event *ready, int max,
 						     ns % NSEC_PER_SEC };
 
 		ret = muxq_result(syscall(SYS_epoll_pwait2, q->fd, ready, max,
-					  &timeout, NULL, 0));
+					  &timeout, NULL, mark));
 		/* Before Linux 5.11, or under a seccomp filter of that age. */
 		if (ret != -ENOSYS && ret != -EPERM)
 			return ret;
 	}
 	ms = ms < INT_MAX ? ms : INT_MAX;
 #ifdef SYS_epoll_wait
-	return muxq_result(syscall(SYS_epoll_wait, q->fd, ready, max, ms));
+	return muxq_result(
+		syscall(SYS_epoll_wait, q->fd, ready, max, ms, NULL, mark));
 #else
 	return muxq_result(
-		syscall(SYS_epoll_pwait, q->fd, ready, max, ms, NULL, 0));
+		syscall(SYS_epoll_pwait, q->fd, ready, max, ms, NULL, mark));
 #endif
 }
 
+/* What one wait has come to. */
+struct harvest {
+	struct muxq_event *events;
+	unsigned int count, max;
+	unsigned int turns; /* that it has given the engine */
+};
+
 /*
- * Asks epoll once, and adds what it claims to *@count. Returns 1 if epoll may
- * have more, 0 if it has not, or a negative errno.
+ * Asks epoll once, and claims what it can. Returns 1 if epoll may have more, 0 if
+ * it has not, or a negative errno.
  */
-static int claim_ready(struct epoll_queue *e, struct muxq_event *events,
-		       unsigned int max, unsigned int *count, int64_t ns)
+static int claim_ready(struct epoll_queue *e, struct harvest *h, int64_t ns)
 {
-	int room = max - *count < EPOLL_BATCH ? max - *count : EPOLL_BATCH;
+	int room = MIN(h->max - h->count, EPOLL_BATCH);
+	long mark = ns ? muxq_wait_mark() : 0;
 	struct epoll_event ready[EPOLL_BATCH];
-	int i, got = harvest(&e->q, ready, room, ns);
+	int i, got = call_epoll(&e->q, ready, room, ns, mark);
 	int ret = got == room;
+
+	if (unlikely(got < 0))
+		return got == -EINTR && !muxq_handler_ran(mark) ? 1 : got;
 
 	for (i = 0; i < got; i++) {
 		uint64_t data = ready[i].data.u64;
-		struct muxq_event *next = &events[*count];
+		struct muxq_event *next = &h->events[h->count];
 
-		if (data == DATA_STOP) {
-			ret = -ESHUTDOWN;
+		if (likely(muxq_is_handle(data))) {
+			h->count +=
+				claim_source(e, data, ready[i].events, next);
 		} else if (data == DATA_MARKER) {
 			/* Leave room for the rest of this harvest. */
-			*count += claim_line(e, next,
-					     max - *count - (got - 1 - i),
-					     LINE_MARKED);
+			h->count += claim_line(
+				e, next, h->max - h->count - (got - 1 - i),
+				LINE_MARKED);
+		} else if (data == DATA_ENGINE) {
+			muxq_port_serve(load_acquire(&e->q.port), false);
+			h->turns += !ns;
 		} else {
-			*count += claim_source(e, data, ready[i].events, next);
+			ret = -ESHUTDOWN;
 		}
 	}
-	return got < 0 ? got : ret;
+	return ret;
 }
 
 static int64_t time_left(struct muxq_timeout *timeout)
@@ -451,27 +509,30 @@ static int64_t time_left(struct muxq_timeout *timeout)
 static int epoll_claim(struct muxq *q, struct muxq_event *events,
 		       unsigned int max, struct muxq_timeout *timeout)
 {
+	struct harvest h = { .events = events, .max = max };
 	struct epoll_queue *e = epoll_queue(q);
-	unsigned int count = 0;
 
 	if (unlikely(load_relaxed(&e->due)))
-		count = claim_line(e, events, max, LINE_DUE);
+		h.count = claim_line(e, events, max, LINE_DUE);
+	if (!timeout->ns && h.count < max && load_relaxed(&q->port))
+		muxq_port_serve(load_acquire(&q->port), true);
 
-	while (count < max) {
-		int64_t ns = count ? 0 : time_left(timeout);
-		int more = claim_ready(e, events, max, &count, ns);
+	while (h.count < max) {
+		int64_t ns = h.count ? 0 : time_left(timeout);
+		int more = claim_ready(e, &h, ns);
 
 		if (more < 0)
-			return count ? (int)count : more;
-		if (more || (ns && !count))
+			return h.count ? (int)h.count : more;
+		/* When a busy engine comes round again, all others have had a turn. */
+		if ((more && h.turns < 2) || (ns && !h.count))
 			continue;
 		/* The marker may be behind these, or in another's hands. */
-		if (!timeout->ns && count < max)
-			count += claim_line(e, events + count, max - count,
-					    LINE_ALL);
+		if ((!timeout->ns || h.turns) && h.count < max)
+			h.count += claim_line(e, events + h.count,
+					      max - h.count, LINE_ALL);
 		break;
 	}
-	return count;
+	return h.count;
 }
 
 /* Level-triggered, so that each woken waiter wakes the next. */

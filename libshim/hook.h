@@ -15,8 +15,6 @@ struct muxq_hook;
 struct muxq_hook_ops {
 	/* The application does not know of the source. */
 	bool hidden;
-	/* It is an engine's, and is also woken by room to send. */
-	bool attached;
 	/*
 	 * Optional. Sees each claim first, and returns whether to deliver it.
 	 * A hidden source may put another that it has claimed into @event.

@@ -11,6 +11,7 @@
 #include <muxq_abi.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/queue.h>
 #include <time.h>
 
 #include "hook.h"
@@ -58,8 +59,10 @@ static inline void barrier_after_swap(void)
 #define WORD_LEVEL (1ULL << 24)
 #define WORD_HOOKED (1ULL << 25)
 #define WORD_ATTACHED (1ULL << 26)
-#define WORD_PLAIN (1ULL << 27)
 #define WORD_GENERATION (~0ULL << MUXQ_GENERATION_SHIFT)
+
+/* Flags without the bits that tell them from those of other calls. */
+#define FLAG_BITS(flags) ((flags)&0xffU)
 
 /* From a backend: the event is still an engine's entry. */
 #define EVENT_REPORT (1U << 28)
@@ -98,6 +101,7 @@ extern const struct muxq_backend_ops muxq_epoll_backend;
 
 struct muxq_slot {
 	struct muxq_hook *hook;
+	struct muxq_link *link; /* of the last attached source that it had */
 	uint32_t generation;
 	uint32_t next_free; /* an index plus one, or 0 */
 };
@@ -113,6 +117,7 @@ struct muxq {
 	/* Read on every call, and seldom written. */
 	const struct muxq_backend_ops *backend;
 	uint64_t *words;
+	uint64_t *claims; /* for each word, its claim or 0 */
 	struct muxq_slot *slots;
 	struct muxq_rings rings; /* on the module */
 	struct muxq_port *port; /* once the engines are started */
@@ -133,12 +138,29 @@ struct muxq {
 	uint32_t nr_slots;
 	uint32_t first_free;
 
+	LIST_ENTRY(muxq) open; /* belongs to thread.c */
+
 	uint32_t nr_posts MUXQ_CACHE_ALIGNED;
 
 	/* With a concurrency limit: a futex, and how many wait for it. */
 	uint32_t permits MUXQ_CACHE_ALIGNED;
 	uint32_t permit_waiters;
 };
+
+/*
+ * A claim is known by the wait that made it: the thread's id, below a count of its
+ * waits. So none is below CLAIM_STEP.
+ */
+#define CLAIM_STEP (1ULL << 24)
+
+struct muxq_self {
+	uint64_t claim; /* of its last wait */
+	struct muxq *queue; /* it may wait there with no more ado */
+	struct muxq *deferred; /* it may have left instructions there */
+};
+
+extern __thread struct muxq_self muxq_self
+	__attribute__((tls_model("initial-exec")));
 
 /* How many forks lie between the first muxq_open() and this process. */
 extern unsigned int muxq_forks;
@@ -192,6 +214,13 @@ static inline uint64_t muxq_word_claimed(uint64_t word)
 static inline uint32_t muxq_word_events(uint64_t word)
 {
 	return word & (MUXQ_WORD_EVENTS | WORD_HOOKED);
+}
+
+/* By whoever has just claimed the source of @event. */
+static inline void muxq_note_claim(struct muxq *q, struct muxq_event *event)
+{
+	event->claim = muxq_self.claim;
+	store_relaxed(&q->claims[muxq_index(event->source)], event->claim);
 }
 
 /* Closes the gaps that dropped events have left in an array. */
@@ -252,10 +281,23 @@ void *muxq_table_alloc(size_t size);
 void muxq_table_free(void *table, size_t size);
 
 /* source.c */
+int muxq_add_attached(struct muxq *q, muxq_source *source);
+bool muxq_is_unfinished(struct muxq *q, const struct muxq_event *event);
 int muxq_remove_source(struct muxq *q, muxq_source source);
 bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live);
 struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err);
 void muxq_destroy_hooks(struct muxq *q);
+
+/* thread.c */
+int muxq_threads_admit(struct muxq *q);
+void muxq_threads_dismiss(struct muxq *q);
+void muxq_self_wait_on(struct muxq *q);
+void muxq_self_defer_to(struct muxq *q);
+void muxq_report_death(muxq_source source, const char *consequence);
+
+/* interrupt.c */
+long muxq_wait_mark(void);
+bool muxq_handler_ran(long mark);
 
 /* permits.c */
 int muxq_permit_wait(struct muxq *q, struct muxq_timeout *timeout);
@@ -274,6 +316,8 @@ void muxq_team_detach(struct muxq *q);
 void muxq_team_assist(struct muxq *q);
 
 /* epoll.c */
+void muxq_epoll_let_go(struct muxq *q);
+int muxq_epoll_nest(struct muxq *q, int fd);
 void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
 		       unsigned int count);
 
@@ -281,13 +325,18 @@ void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
 void muxq_port_close(struct muxq_port *port);
 bool muxq_port_unattended(const struct muxq_port *port);
 void muxq_port_tick(struct muxq_port *port);
+void muxq_port_serve(struct muxq_port *port, bool all);
+int muxq_engine_finish(struct muxq *q, const struct muxq_event *event,
+		       unsigned int flags);
+bool muxq_engine_is_unfinished(struct muxq *q, const struct muxq_event *event);
+bool muxq_link_has_claim(const struct muxq_link *link, uint64_t thread);
 bool muxq_read_report(struct muxq *q, struct muxq_event *event);
 struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
 				      const struct muxq_event *end);
 int muxq_cancel(struct muxq *q, muxq_source source);
 
 /* kinds.c */
-int muxq_check_kind(int fd);
+int muxq_check_kind(int fd, bool *is_pipe);
 
 #pragma GCC visibility pop
 

@@ -4,6 +4,7 @@
  * program which works without the module goes on working with it. Where /proc
  * or /sys is not there to say what a file is, epoll decides.
  */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -51,16 +52,19 @@ static int check_socket(int fd)
 	return -EPERM;
 }
 
-int muxq_check_kind(int fd)
+int muxq_check_kind(int fd, bool *is_pipe)
 {
 	char path[64];
 	struct stat st;
 
 	if (fstat(fd, &st))
 		return -errno;
+	*is_pipe = S_ISFIFO(st.st_mode);
 	if (S_ISSOCK(st.st_mode))
 		return check_socket(fd);
-	if (S_ISFIFO(st.st_mode))
+	if (fcntl(fd, F_GETFL) & O_PATH)
+		return -EBADF;
+	if (*is_pipe)
 		return 0;
 	if (S_ISCHR(st.st_mode)) {
 		snprintf(path, sizeof(path), "/sys/dev/char/%u:%u",

@@ -15,18 +15,6 @@
 
 _Static_assert(sizeof(struct muxq_event) == 64, "an event keeps its size");
 
-unsigned int muxq_forks;
-
-static void count_fork(void)
-{
-	muxq_forks++;
-}
-
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, count_fork);
-}
-
 /* An older caller's struct is padded with zeroes. A newer one's must be. */
 int muxq_copy_opts(void *to, size_t size, const void *from)
 {
@@ -136,6 +124,15 @@ static int open_backend(struct muxq **q, const struct muxq_opts *opts)
 	return muxq_epoll_backend.open(q, opts);
 }
 
+static void free_queue(struct muxq *q)
+{
+	if (q->team)
+		muxq_team_detach(q);
+	muxq_table_free(q->claims, q->max_sources * sizeof(*q->claims));
+	muxq_table_free(q->slots, q->max_sources * sizeof(*q->slots));
+	q->backend->close(q);
+}
+
 static int open_queue(struct muxq **out, const struct muxq_opts *opts)
 {
 	struct muxq *q;
@@ -146,25 +143,24 @@ static int open_queue(struct muxq **out, const struct muxq_opts *opts)
 		return err;
 
 	q->slots = muxq_table_alloc(opts->max_sources * sizeof(*q->slots));
-	err = q->slots ? muxq_team_attach(q, opts) : -ENOMEM;
-	if (err) {
-		muxq_table_free(q->slots,
-				opts->max_sources * sizeof(*q->slots));
-		q->backend->close(q);
-		return err;
-	}
+	q->claims = muxq_table_alloc(opts->max_sources * sizeof(*q->claims));
+	err = q->slots && q->claims ? muxq_team_attach(q, opts) : -ENOMEM;
 	q->gated = q->team || opts->concurrency;
 	q->max_posts = opts->max_posts;
 	q->concurrency = opts->concurrency;
 	q->permits = opts->concurrency;
 	pthread_mutex_init(&q->lock, NULL);
-	*out = q;
-	return 0;
+	if (!err)
+		err = muxq_threads_admit(q);
+	if (err)
+		free_queue(q);
+	else
+		*out = q;
+	return err;
 }
 
 int muxq_open(struct muxq **q, const struct muxq_opts *given)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct muxq_opts opts;
 	int err, cancel;
 
@@ -175,7 +171,6 @@ int muxq_open(struct muxq **q, const struct muxq_opts *given)
 	if (err)
 		return err;
 
-	pthread_once(&once, watch_forks);
 	cancel = muxq_cancel_disable();
 	err = open_queue(q, &opts);
 	muxq_cancel_restore(cancel);
@@ -189,16 +184,15 @@ void muxq_close(struct muxq *q)
 	if (!q)
 		return;
 	cancel = muxq_cancel_disable();
+	if (!muxq_check(q))
+		muxq_threads_dismiss(q);
 	if (q->port)
 		muxq_port_close(q->port);
-	if (q->team)
-		muxq_team_detach(q);
 	if (!muxq_check(q)) {
 		muxq_destroy_hooks(q);
 		pthread_mutex_destroy(&q->lock);
 	}
-	muxq_table_free(q->slots, q->max_sources * sizeof(*q->slots));
-	q->backend->close(q);
+	free_queue(q);
 	muxq_cancel_restore(cancel);
 }
 

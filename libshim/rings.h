@@ -24,8 +24,11 @@ static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
 			new = old & ~MUXQ_WORD_QUEUED;
 	} while (unlikely(!compare_swap(word, &old, new))); /* Rule C */
 
+	if (unlikely(!(new &MUXQ_WORD_CLAIMED)))
+		return false;
 	event->events = muxq_word_events(new);
-	return new &MUXQ_WORD_CLAIMED;
+	muxq_note_claim(q, event);
+	return true;
 }
 
 static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
@@ -33,18 +36,20 @@ static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
 	if (muxq_is_handle(event->source))
 		return muxq_claim_source(q, event);
 	event->events = event->source ? EVENT_REPORT : MUXQ_POSTED;
-	if (!event->source)
+	if (!event->source) {
+		event->claim = 0;
 		add_fetch(&q->nr_posts, -1);
+	}
 	return true;
 }
 
 /*
  * Takes up to @max entries off the event ring, and returns how many. *@end is
- * the position after them.
+ * the position after them. Each event gets @claim, which most will need.
  */
 static __always_inline unsigned int
 muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
-		  unsigned int max, __u64 *end)
+		  unsigned int max, uint64_t claim, __u64 *end)
 {
 	__u64 head = load_acquire(&rings->shared->head);
 	__u64 count, i;
@@ -63,6 +68,7 @@ muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
 				.token = load_relaxed(&entry->token),
 				.source = load_relaxed(&entry->source),
 				.value = load_relaxed(&entry->value),
+				.claim = claim,
 			};
 		}
 		*end = head + count;
@@ -83,7 +89,8 @@ static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
 }
 
 /* The usual case of muxq_claim_event(), in fewer instructions. */
-static inline bool muxq_claim_plainly(uint64_t *words, struct muxq_event *event)
+static inline bool muxq_claim_plainly(uint64_t *words, uint64_t *claims,
+				      uint64_t claim, struct muxq_event *event)
 {
 	muxq_source source = event->source;
 	uint64_t *word = &words[muxq_index(source)];
@@ -98,9 +105,12 @@ static inline bool muxq_claim_plainly(uint64_t *words, struct muxq_event *event)
 		     !(old & MUXQ_WORD_EVENTS)))
 		return false;
 	event->events = muxq_word_events(old);
-	return likely(
-		compare_swap(word, &old, /* Rule C */
-			     old ^ (MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED)));
+	if (unlikely(!compare_swap(word, &old, /* Rule C */
+				   old ^ (MUXQ_WORD_QUEUED |
+					  MUXQ_WORD_CLAIMED))))
+		return false;
+	store_relaxed(&claims[muxq_index(source)], claim);
+	return true;
 }
 
 /* Claims what it can from @next to @end, and returns the end of those. */
@@ -125,17 +135,19 @@ static __always_inline unsigned int muxq_claim(struct muxq *q,
 					       unsigned int max)
 {
 	struct muxq_event *next = events;
-	uint64_t *words = q->words;
+	uint64_t *words = q->words, *claims = q->claims;
+	uint64_t claim = muxq_self.claim;
 
 	do {
 		__u64 end;
 		unsigned int taken =
-			muxq_take_entries(rings, events, max, &end);
+			muxq_take_entries(rings, events, max, claim, &end);
 		struct muxq_event *last = events + taken;
 
 		if (!taken)
 			return 0;
-		while (next < last && muxq_claim_plainly(words, next))
+		while (next < last &&
+		       muxq_claim_plainly(words, claims, claim, next))
 			next++;
 		if (unlikely(next < last))
 			next = muxq_claim_rest(q, next, last);

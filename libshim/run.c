@@ -2,7 +2,6 @@
 /* muxq_run(): the loop that most servers would write. */
 #include <muxq_engine.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -12,50 +11,132 @@
 struct run {
 	struct muxq *q;
 	struct muxq_run_opts pool;
+	pthread_mutex_t lock; /* protects the rest */
+	pthread_cond_t ended;
+	uint32_t threads; /* that were started, and have not ended */
 	int err; /* the first failure */
 };
 
+struct worker {
+	struct run *run;
+	bool caller; /* of muxq_run(), whose stack has the run */
+	bool handling;
+	struct muxq_event event;
+};
+
+static void note_error(struct run *run, int err)
+{
+	pthread_mutex_lock(&run->lock);
+	run->err = run->err ?: err;
+	pthread_mutex_unlock(&run->lock);
+}
+
 static void fail(struct run *run, int err)
 {
-	int none = 0;
-
-	compare_swap(&run->err, &none, err);
+	note_error(run, err);
 	muxq_stop(run->q);
 }
 
-static int dispatch(struct run *run, const struct muxq_event *event)
+/* Ends an event after its handler, which finishes those of the engine itself. */
+static int conclude(struct run *run, const struct muxq_event *event,
+		    unsigned int flags)
 {
-	const struct muxq_run_opts *pool = &run->pool;
-	unsigned int flags = pool->handle(run->q, event, pool->arg);
-	int ret;
+	int ret = 0;
 
-	if (!event->source)
-		return 0;
-	/* The handler finishes an engine's events, now or later. */
-	if (event->events & MUXQ_ENGINE_EVENTS)
-		ret = event->events & MUXQ_CLOSED ? MUXQ_GONE : 0;
+	if (event->events == MUXQ_CLOSED)
+		ret = MUXQ_GONE;
+	else if (event->source && !(event->events & MUXQ_ENGINE_EVENTS))
+		ret = muxq_finish(run->q, event, flags);
+	if (ret == MUXQ_GONE && run->pool.gone)
+		run->pool.gone(event->token, run->pool.arg);
+	/* It may also finish any other. */
+	return ret == -EALREADY ? 0 : ret;
+}
+
+static void *work(void *run);
+
+static void start_thread(struct run *run)
+{
+	pthread_t thread;
+	int err;
+
+	pthread_mutex_lock(&run->lock);
+	err = pthread_create(&thread, NULL, work, run);
+	run->threads += !err;
+	pthread_mutex_unlock(&run->lock);
+	if (err)
+		fail(run, -err);
 	else
-		ret = muxq_release(run->q, event->source, flags);
-	if (ret == MUXQ_GONE && pool->gone)
-		pool->gone(event->token, pool->arg);
-	return ret;
+		pthread_detach(thread);
+}
+
+static void leave(const struct worker *worker)
+{
+	struct run *run = worker->run;
+
+	muxq_leave();
+	pthread_mutex_lock(&run->lock);
+	if (!worker->caller && !--run->threads)
+		pthread_cond_signal(&run->ended);
+	while (worker->caller && run->threads)
+		pthread_cond_wait(&run->ended, &run->lock);
+	pthread_mutex_unlock(&run->lock);
+}
+
+/* Nobody knows what state its connection is in, so that ends. The others go on. */
+static void on_death(void *arg)
+{
+	struct worker *worker = arg;
+	const struct muxq_event *event = &worker->event;
+	struct run *run = worker->run;
+
+	muxq_cancel_disable();
+	note_error(run, -EOWNERDEAD);
+	if (worker->handling && muxq_is_unfinished(run->q, event)) {
+		muxq_report_death(event->source, "has been removed");
+		muxq_remove(run->q, event->source);
+		if (event->events & MUXQ_ENGINE_EVENTS)
+			muxq_finish(run->q, event, 0);
+	}
+	if (worker->handling)
+		conclude(run, event, 0);
+	muxq_leave();
+	start_thread(run);
+	leave(worker);
 }
 
 /* One event at a time, so that none waits behind a slow handler. */
-static void *work(void *arg)
+static void take_events(struct worker *worker)
 {
-	struct run *run = arg;
-	struct muxq_event event;
+	struct run *run = worker->run;
+	unsigned int flags;
 	int ret;
 
 	do {
-		ret = muxq_wait(run->q, &event, 1, -1);
-		if (ret > 0)
-			ret = dispatch(run, &event);
+		ret = muxq_wait(run->q, &worker->event, 1, -1);
+		if (ret <= 0)
+			continue;
+		worker->handling = true;
+		flags = run->pool.handle(run->q, &worker->event, run->pool.arg);
+		worker->handling = false;
+		ret = conclude(run, &worker->event, flags);
 	} while (ret >= 0 || ret == -EINTR);
 
 	if (ret != -ESHUTDOWN)
 		fail(run, ret);
+}
+
+static MUXQ_OUT_OF_LINE void serve(struct worker *worker)
+{
+	pthread_cleanup_push(on_death, worker);
+	take_events(worker);
+	pthread_cleanup_pop(false);
+	leave(worker);
+}
+
+static void *work(void *run)
+{
+	serve(&(struct worker){ .run = run });
 	return NULL;
 }
 
@@ -70,9 +151,12 @@ static uint32_t usable_cpus(void)
 
 int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 {
-	struct run run = { .q = q };
-	uint32_t workers, started;
-	pthread_t *threads;
+	struct run run = {
+		.q = q,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.ended = PTHREAD_COND_INITIALIZER,
+	};
+	uint32_t workers;
 	int err, cancel;
 
 	err = muxq_check(q) ?:
@@ -82,24 +166,12 @@ int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 	workers = run.pool.workers ?: usable_cpus();
 	if (!run.pool.handle || workers > MAX_WORKERS || run.pool.reserved)
 		return -EINVAL;
-	threads = calloc(workers, sizeof(*threads));
-	if (!threads)
-		return -ENOMEM;
 
 	muxq_leave();
 	cancel = muxq_cancel_disable();
-	for (started = 0; started < workers - 1; started++) {
-		err = pthread_create(&threads[started], NULL, work, &run);
-		if (err) {
-			fail(&run, -err);
-			break;
-		}
-	}
-	work(&run);
-	while (started)
-		pthread_join(threads[--started], NULL);
+	while (--workers && !load_relaxed(&q->stopped))
+		start_thread(&run);
+	serve(&(struct worker){ .run = &run, .caller = true });
 	muxq_cancel_restore(cancel);
-
-	free(threads);
 	return run.err;
 }

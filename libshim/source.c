@@ -4,11 +4,12 @@
  * whichever leaves it neither live nor claimed frees the slot, and tells its
  * caller to free the token.
  */
+#include <muxq_engine.h>
+
 #include "internal.h"
 
 _Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
-_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED | WORD_PLAIN) &
-		 ~MUXQ_WORD_USER),
+_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED) & ~MUXQ_WORD_USER),
 	       "the kernel leaves only those bits alone");
 _Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
 		POLLRDBAND | POLLWRNORM | POLLWRBAND | POLLRDHUP) ==
@@ -96,18 +97,18 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		return err;
 
 	word = (source & WORD_GENERATION) | MUXQ_WORD_LIVE |
-	       (events & MUXQ_LEVEL);
+	       (events & MUXQ_WORD_USER);
 	if (hook) {
 		hook->source = source;
 		q->slots[muxq_index(source)].hook = hook;
 		store_relaxed(&q->has_hooks, true);
-		word |= WORD_HOOKED | (hook->ops->attached ? WORD_ATTACHED : 0);
+		word |= WORD_HOOKED;
 	}
 	*out = source;
 	/* Rule C: pairs with whoever finds the word live, for the hook. */
 	store_release(muxq_word(q, source), word);
 
-	err = q->backend->add(q, source, fd, events & ~MUXQ_LEVEL, token);
+	err = q->backend->add(q, source, fd, events & MUXQ_WORD_EVENTS, token);
 	if (err) {
 		slot_free(q, source);
 		*out = before;
@@ -121,8 +122,6 @@ static int add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 	muxq_source unwanted = 0;
 	int err;
 
-	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
-		return -EINVAL;
 	pthread_mutex_lock(&q->lock);
 	err = add_locked(q, fd, events, token, hook, source ?: &unwanted);
 	pthread_mutex_unlock(&q->lock);
@@ -136,15 +135,23 @@ int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 
 	if (err)
 		return err;
-	return fd < 0 ? -EBADF : add(q, fd, events, token, NULL, source);
+	if (fd < 0)
+		return -EBADF;
+	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
+		return -EINVAL;
+	return add(q, fd, events, token, NULL, source);
+}
+
+/* Only a handle: the engine watches the socket, and its reports are the events. */
+int muxq_add_attached(struct muxq *q, muxq_source *source)
+{
+	return add(q, MUXQ_NO_FD, WORD_ATTACHED, 0, NULL, source);
 }
 
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
 		  uint64_t token, muxq_source *source)
 {
-	uint32_t events = POLLIN | (hook->ops->attached ? POLLOUT : 0);
-
-	return muxq_check(q) ?: add(q, fd, events, token, hook, source);
+	return muxq_check(q) ?: add(q, fd, POLLIN, token, hook, source);
 }
 
 /* Under the lock. *@err is -ENOENT for a stale handle, and otherwise 0. */
@@ -162,7 +169,8 @@ static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
 	uint64_t *word = muxq_word(q, source);
 	int err;
 
-	if (muxq_live_hook(q, source, &err) || err)
+	if (muxq_live_hook(q, source, &err) || err ||
+	    load_relaxed(word) & WORD_ATTACHED)
 		return err ?: -EINVAL;
 
 	/* First, for the release of whatever this modify delivers. */
@@ -272,7 +280,8 @@ static int release(struct muxq *q, muxq_source source, unsigned int flags,
 			return not_owned_error(old, source);
 		if (must_be_live && !(old & MUXQ_WORD_LIVE))
 			return MUXQ_BUSY;
-		new = old | (flags & MUXQ_AGAIN ? MUXQ_WORD_AGAIN : 0);
+		store_relaxed(&q->claims[muxq_index(source)], 0);
+		new = old | (FLAG_BITS(flags) ? MUXQ_WORD_AGAIN : 0);
 		why = new &REQUEUE_BITS;
 		new &= ~(MUXQ_WORD_CLAIMED | MUXQ_WORD_RECHECK);
 		if (!(why & MUXQ_WORD_AGAIN))
@@ -319,10 +328,50 @@ int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
 	/* Most often nothing has happened during the claim. */
 	word = &q->words[muxq_index(source)];
 	old = load_relaxed(word);
-	if (likely(((old & ~MUXQ_WORD_EVENTS) ^ idle) == MUXQ_WORD_CLAIMED &&
-		   compare_swap(word, &old, idle))) /* Rule C */
-		return 0;
+	if (likely(((old & ~MUXQ_WORD_EVENTS) ^ idle) == MUXQ_WORD_CLAIMED)) {
+		store_relaxed(&q->claims[muxq_index(source)], 0);
+		if (likely(compare_swap(word, &old, idle))) /* Rule C */
+			return 0;
+	}
 	return release_slowly(q, source, 0);
+}
+
+/* Whether an event that has to be finished has not been. */
+bool muxq_is_unfinished(struct muxq *q, const struct muxq_event *event)
+{
+	if (event->events & MUXQ_ENGINE_EVENTS)
+		return muxq_engine_is_unfinished(q, event);
+	return event->claim &&
+	       load_relaxed(&q->claims[muxq_index(event->source)]) ==
+		       event->claim;
+}
+
+int muxq_finish(struct muxq *q, const struct muxq_event *event,
+		unsigned int flags)
+{
+	const uint32_t ended = MUXQ_POSTED | MUXQ_CLOSED | MUXQ_REFUSED;
+	int err = muxq_check(q);
+	uint64_t claim;
+
+	if (unlikely(err || !event))
+		return err ?: -EINVAL;
+	if (event->events & MUXQ_ENGINE_EVENTS & ~ended)
+		return muxq_engine_finish(q, event, flags);
+
+	/* Here nothing is left for later in any case. */
+	if (flags == MUXQ_MORE)
+		flags = 0;
+	if (unlikely(flags & ~MUXQ_AGAIN))
+		return -EINVAL;
+	if (event->events & ended)
+		return 0;
+
+	claim = event->claim;
+	if (unlikely(!claim || !muxq_word(q, event->source)))
+		return -EINVAL;
+	if (!compare_swap(&q->claims[muxq_index(event->source)], &claim, 0))
+		return -EALREADY;
+	return muxq_release(q, event->source, flags);
 }
 
 int muxq_hook_find(struct muxq *q, muxq_source source,

@@ -153,7 +153,7 @@ void muxq_team_assist(struct muxq *q)
 int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	bool cosched = opts->flags & MUXQ_COSCHED;
+	bool cosched = FLAG_BITS(opts->flags & MUXQ_COSCHED);
 	struct muxq_team *team;
 	int fd;
 

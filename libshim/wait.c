@@ -5,6 +5,9 @@
 
 #include "rings.h"
 
+/* A worker that never runs dry still gives the engines a turn this often. */
+#define WAITS_PER_TURN 256
+
 static bool run_hook(struct muxq *q, struct muxq_event *event)
 {
 	muxq_source source = event->source;
@@ -22,6 +25,8 @@ static bool run_hook(struct muxq *q, struct muxq_event *event)
 
 	if (deliver && event->source == source)
 		return true;
+	if (deliver)
+		muxq_note_claim(q, event);
 	/* An application that got MUXQ_BUSY counts on getting MUXQ_GONE. */
 	return !muxq_unclaim(q, source, !hook->ops->hidden) || deliver;
 }
@@ -34,7 +39,9 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 	struct muxq_event *event, *kept = events, *end = events + count;
 
 	if (port) {
-		muxq_port_tick(port);
+		if (unlikely(muxq_self.claim / CLAIM_STEP % WAITS_PER_TURN ==
+			     0))
+			muxq_port_tick(port);
 		kept = muxq_read_messages(q, events, end);
 	}
 	for (event = kept; event < end; event++) {
@@ -57,13 +64,22 @@ has_expired(struct muxq *q, struct muxq_timeout *timeout, uint64_t rounds)
 	return timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now();
 }
 
+/* This wait will run no instruction, so those that counted on it go now. */
+static MUXQ_OUT_OF_LINE int stopped(struct muxq *q)
+{
+	muxq_flush(q);
+	return -ESHUTDOWN;
+}
+
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 				 unsigned int max, struct muxq_timeout *timeout)
 {
 	for (uint64_t rounds = 0;; rounds++) {
 		int count = q->backend->wait(q, events, max, timeout);
 
-		if (likely(count <= 0 || !load_relaxed(&q->has_hooks)))
+		if (unlikely(count <= 0))
+			return count == -ESHUTDOWN ? stopped(q) : count;
+		if (likely(!load_relaxed(&q->has_hooks)))
 			return count;
 		count = run_hooks(q, events, count);
 		if (count || timeout->interrupted)
@@ -95,7 +111,12 @@ static MUXQ_OUT_OF_LINE int wait_limited(struct muxq *q,
 	unsigned int permits;
 	int count;
 
-	count = muxq_permit_wait(q, timeout);
+	count = muxq_permits_take(q, 1);
+	if (!count) {
+		/* It will not enter the kernel, where its instructions would be run. */
+		muxq_flush(q);
+		count = muxq_permit_wait(q, timeout);
+	}
 	if (count > 0)
 		count = wait_permitted(q, events, 1, timeout);
 	if (count <= 0)
@@ -114,7 +135,7 @@ static MUXQ_OUT_OF_LINE int wait_gated(struct muxq *q,
 	int count;
 
 	if (load_relaxed(&q->stopped))
-		count = -ESHUTDOWN;
+		count = stopped(q);
 	else if (q->concurrency)
 		count = wait_limited(q, events, max, timeout);
 	else
@@ -134,10 +155,13 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 		return err;
 	if (unlikely(!events || !max || max > INT_MAX))
 		return -EINVAL;
+	if (unlikely(muxq_self.queue != q))
+		muxq_self_wait_on(q);
+	muxq_self.claim += CLAIM_STEP;
 	if (unlikely(q->gated))
 		return wait_gated(q, events, max, &timeout);
 	if (unlikely(load_relaxed(&q->stopped)))
-		return -ESHUTDOWN;
+		return stopped(q);
 
 	/* What a busy worker does: take one event that is there already. */
 	if (max == 1 && timeout_ns && q->rings.shared &&

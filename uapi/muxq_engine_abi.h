@@ -40,18 +40,23 @@
 #define MUXQ_HEADER_MAX 128
 #define MUXQ_UNSENT_MAX (1U << 30)
 #define MUXQ_TARGETS_MAX 256
-#define MUXQ_CUTS_MAX 256
+#define MUXQ_DELIMITER_MAX 8
 /* For one instruction: its parts, their bytes, and those that are in its ring. */
 #define MUXQ_PARTS_MAX 64
 #define MUXQ_TRANSFER_MAX (1U << 30)
 #define MUXQ_INLINE_MAX 4096
 
-/* The region that is the engines' mapping. The others are registered. */
+/* The region that is the engines' mapping. Registered ones follow it. */
 #define MUXQ_REGION_MAPPING 0
+/*
+ * Any memory of the process, with its address as the offset. Only what sends may
+ * name it, and it is copied when the instruction is run.
+ */
+#define MUXQ_REGION_PROCESS 0xffffffffU
 
 /**
  * struct muxq_part - a piece of memory
- * @region: MUXQ_REGION_MAPPING, or a result of MUXQ_IOC_REGISTER
+ * @region: MUXQ_REGION_*, or a result of MUXQ_IOC_REGISTER
  * @length: in bytes
  * @offset: from the start of the region
  */
@@ -64,13 +69,12 @@ struct muxq_part {
 enum muxq_op {
 	MUXQ_OP_NOTHING = 1,
 	MUXQ_OP_SEND, /* the parts */
-	MUXQ_OP_SEND_TO, /* the first part is the address, and the rest go there */
+	MUXQ_OP_SEND_TO, /* the first part is a struct muxq_sender to send to */
 	MUXQ_OP_RECEIVE, /* fill the parts with the next bytes of the stream */
-	MUXQ_OP_CUT, /* the part holds __u32 lengths, the answer to a scan */
 	MUXQ_OP_OFFLOAD, /* a struct muxq_route, the targets' handles, the word */
 	MUXQ_OP_PAUSE,
 	MUXQ_OP_RESUME,
-	MUXQ_OP_SHUTDOWN, /* stop receiving, and close once all is sent */
+	MUXQ_OP_SHUTDOWN, /* stop receiving, and close once all has arrived */
 	MUXQ_OP_CANCEL, /* the same, but send nothing more */
 	/* For RDMA. The first part is a struct muxq_place. Both report. */
 	MUXQ_OP_WRITE,
@@ -152,9 +156,7 @@ struct muxq_instructions {
 
 enum muxq_report {
 	/* Low half of the value; token. */
-	MUXQ_REPORT_MESSAGE =
-		1, /* the data's place; errno << 32 | its number */
-	MUXQ_REPORT_SCAN, /* the data's place; how much was scanned before */
+	MUXQ_REPORT_MESSAGE = 1, /* the data's place; errno << 32 | number */
 	MUXQ_REPORT_END, /* errno; 0 */
 	MUXQ_REPORT_SENT, /* errno; the cookie */
 	MUXQ_REPORT_RECEIVED, /* errno; the cookie */
@@ -165,11 +167,25 @@ enum muxq_report {
 /**
  * struct muxq_sender - what lies just before a datagram in the pool
  * @address: a struct sockaddr
- * @length: how much of it is used
+ * @ip_address: the same, for the families that leave room for the next two
+ * @local: the address that it was sent to, and that a reply comes from
+ * @interface: the scope of @local, if that is link-local
+ * @length: how much of @address is used
+ * @local_family: AF_INET or AF_INET6, or 0 if there is no @local
+ * @reserved: ignored
  */
 struct muxq_sender {
-	__u8 address[124];
+	union {
+		__u8 address[112];
+		struct {
+			__u8 ip_address[92];
+			__u8 local[16];
+			__u32 interface;
+		};
+	};
 	__u32 length;
+	__u32 local_family;
+	__u32 reserved[2];
 };
 
 enum muxq_frame_kind {
@@ -177,7 +193,7 @@ enum muxq_frame_kind {
 	MUXQ_FRAME_DATAGRAM,
 	MUXQ_FRAME_FIXED,
 	MUXQ_FRAME_PREFIX,
-	MUXQ_FRAME_SCANNED, /* the process is asked where to cut */
+	MUXQ_FRAME_DELIMITER,
 };
 
 /**
@@ -198,12 +214,16 @@ struct muxq_field {
  * @length: of the longest message, or with FIXED of each one
  * @prefix: with PREFIX, how many bytes follow this field; else 0
  * @adjust: with PREFIX, added to that; else 0
+ * @delimiter_length: with DELIMITER, from 1 to MUXQ_DELIMITER_MAX; else 0
+ * @delimiter: the bytes that end a message
  */
 struct muxq_frame {
 	__u32 kind;
 	__u32 length;
 	struct muxq_field prefix;
 	__s32 adjust;
+	__u32 delimiter_length;
+	__u8 delimiter[MUXQ_DELIMITER_MAX];
 };
 
 /* Start as after MUXQ_OP_PAUSE. */
@@ -217,6 +237,9 @@ struct muxq_frame {
  * @frame: how to cut its input
  * @window: how many of its events may be unfinished
  * @max_unsent: how much memory its waiting instructions may take
+ * @idle_ms: how long nothing may happen, or 0 for no limit
+ * @message_ms: the same for a message that has begun, and does not go on
+ * @send_ms: the same for a send
  * @reserved: must be 0
  */
 struct muxq_attach {
@@ -226,6 +249,9 @@ struct muxq_attach {
 	struct muxq_frame frame;
 	__u32 window;
 	__u32 max_unsent;
+	__u32 idle_ms;
+	__u32 message_ms;
+	__u32 send_ms;
 	__u32 reserved[4];
 };
 
@@ -259,6 +285,7 @@ struct muxq_route {
  * @buffers: how many buffers the pool has
  * @buffer_size: a power of two
  * @spin_ns: how long an engine thread polls before it sleeps
+ * @max_waiting: how much memory may wait on peers, over all engines
  * @pool_offset: returns where the pool starts in the mapping
  * @map_size: returns the length to map, shared, at MUXQ_ENGINE_MAP_OFFSET
  * @reserved: must be 0
@@ -271,9 +298,10 @@ struct muxq_engine_setup {
 	__u32 buffers;
 	__u32 buffer_size;
 	__u32 spin_ns;
+	__aligned_u64 max_waiting;
 	__u32 pool_offset;
 	__u32 map_size;
-	__u32 reserved[6];
+	__u32 reserved[4];
 };
 
 #define MUXQ_ENGINE_MAP_OFFSET (1U << 30)

@@ -27,6 +27,8 @@ struct muxq_extension_ops {
 	void (*stop)(struct muxq_extension *extension);
 	/* Its mapping has gone. This may come more than once, under mmap_lock. */
 	void (*clear)(struct muxq_extension *extension);
+	/* The owner closes an fd. Waits briefly for what a clear has begun. */
+	void (*settle)(struct muxq_extension *extension);
 	/* Its file has gone. Ends, now or later, with muxq_queue_finish(). */
 	void (*close)(struct muxq_extension *extension);
 };

@@ -178,7 +178,7 @@ static void muxq_vma_close(struct vm_area_struct *vma)
 	struct muxq_queue *q = vma->vm_private_data;
 
 	if (atomic_dec_and_test(&q->nr_vmas))
-		muxq_queue_clear(q);
+		muxq_queue_retire(q);
 }
 
 static const struct vm_operations_struct muxq_vm_ops = {

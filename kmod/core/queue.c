@@ -138,6 +138,39 @@ void muxq_queue_clear(struct muxq_queue *q)
 }
 
 /**
+ * muxq_queue_retire() - clear a queue whose owner has done with it
+ * @q: the queue, whose last mapping has gone
+ *
+ * A forked child can keep the file, and so the rings, for as long as it lives. They
+ * count as memory from here on, and leave room for another queue.
+ */
+void muxq_queue_retire(struct muxq_queue *q)
+{
+	muxq_queue_clear(q);
+
+	mutex_lock(&q->ctl_mutex);
+	if (!q->retired &&
+	    muxq_spare(q->quota, MUXQ_RESOURCE_MEMORY) >= q->words_offset &&
+	    muxq_charge(q->quota, MUXQ_RESOURCE_MEMORY, q->words_offset)) {
+		q->retired = true;
+		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
+	}
+	mutex_unlock(&q->ctl_mutex);
+}
+
+/**
+ * muxq_queue_settle() - the caller closes an fd of the queue, perhaps not the last
+ * @q: the queue
+ */
+void muxq_queue_settle(struct muxq_queue *q)
+{
+	struct muxq_extension *extension = muxq_extension_of(q);
+
+	if (extension && task_tgid(current) == q->owner)
+		extension->ops->settle(extension);
+}
+
+/**
  * muxq_queue_close() - undo muxq_queue_create()
  * @q: a queue that no file or mapping leads to
  */
@@ -158,7 +191,11 @@ void muxq_queue_finish(struct muxq_queue *q)
 {
 	muxq_ring_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
-	muxq_quota_put(q->quota, MUXQ_RESOURCE_QUEUES);
+	if (q->retired)
+		muxq_uncharge(q->quota, MUXQ_RESOURCE_MEMORY, q->words_offset);
+	else
+		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
+	muxq_quota_drop(q->quota);
 	muxq_queue_put(q);
 }
 

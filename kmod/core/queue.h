@@ -122,6 +122,7 @@ struct muxq_queue {
 	struct xarray sources;
 	struct xarray word_pages;
 	u32 nr_word_pages;
+	bool retired; /* charged as memory, and no longer as a queue */
 
 	wait_queue_head_t pollers;
 	struct list_head muxer_link; /* under that muxer's lock */
@@ -147,6 +148,8 @@ static inline void muxq_change_flags(struct muxq_queue *q, u32 set, u32 clear)
 struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 				     const struct cred *opener);
 void muxq_queue_clear(struct muxq_queue *q);
+void muxq_queue_retire(struct muxq_queue *q);
+void muxq_queue_settle(struct muxq_queue *q);
 void muxq_queue_close(struct muxq_queue *q);
 void muxq_queue_finish(struct muxq_queue *q);
 void muxq_queue_put(struct muxq_queue *q);

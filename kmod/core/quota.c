@@ -129,13 +129,11 @@ struct muxq_quota *muxq_quota_get(kuid_t uid, enum muxq_resource what)
 EXPORT_SYMBOL_GPL(muxq_quota_get);
 
 /**
- * muxq_quota_put() - undo muxq_quota_get()
+ * muxq_quota_drop() - let go of a quota, and uncharge nothing
  * @quota: the user's quota
- * @what: the kind of object
  */
-void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what)
+void muxq_quota_drop(struct muxq_quota *quota)
 {
-	muxq_uncharge(quota, what, 1);
 	mutex_lock(&muxq_quotas_mutex);
 	if (!--quota->refs) {
 		hash_del(&quota->node);
@@ -143,7 +141,55 @@ void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what)
 	}
 	mutex_unlock(&muxq_quotas_mutex);
 }
+
+/**
+ * muxq_quota_put() - undo muxq_quota_get()
+ * @quota: the user's quota
+ * @what: the kind of object
+ */
+void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what)
+{
+	muxq_uncharge(quota, what, 1);
+	muxq_quota_drop(quota);
+}
 EXPORT_SYMBOL_GPL(muxq_quota_put);
+
+/**
+ * muxq_spare() - how much of a user's quota is left
+ * @quota: the user's quota
+ * @what: the resource
+ *
+ * Return: the amount, which is negative if the user is over the limit.
+ */
+long muxq_spare(struct muxq_quota *quota, enum muxq_resource what)
+{
+	unsigned long limit = READ_ONCE(muxq_limits[what]);
+
+	/* So that callers can add to it. */
+	return min_t(unsigned long, limit, LONG_MAX / 2) -
+	       atomic_long_read(&quota->used[what]);
+}
+
+/**
+ * muxq_borrow() - take from a user's quota, or beyond it
+ * @quota: the user's quota
+ * @what: the resource
+ * @n: how much
+ * @overdraft: how far the limit may be passed
+ *
+ * Return: false, with nothing taken, if that would pass it by more.
+ */
+bool muxq_borrow(struct muxq_quota *quota, enum muxq_resource what, long n,
+		 unsigned long overdraft)
+{
+	unsigned long used = atomic_long_add_return(n, &quota->used[what]);
+
+	if (used - min(used, overdraft) <= READ_ONCE(muxq_limits[what]))
+		return true;
+	muxq_uncharge(quota, what, n);
+	this_cpu_inc(muxq_refused[what]);
+	return false;
+}
 
 /**
  * muxq_charge() - take from a user's quota
@@ -155,12 +201,7 @@ EXPORT_SYMBOL_GPL(muxq_quota_put);
  */
 bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n)
 {
-	if (atomic_long_add_return(n, &quota->used[what]) <=
-	    READ_ONCE(muxq_limits[what]))
-		return true;
-	muxq_uncharge(quota, what, n);
-	this_cpu_inc(muxq_refused[what]);
-	return false;
+	return muxq_borrow(quota, what, n, 0);
 }
 EXPORT_SYMBOL_GPL(muxq_charge);
 

@@ -10,12 +10,6 @@
 #include "trace.h"
 #include "wait.h"
 
-/*
- * A wake-up that names only these bits can be taken at its word. Sockets name
- * EPOLLPRI for any data, and an error seldom comes alone, so those need a poll.
- */
-#define MUXQ_EXACT_EVENTS (EPOLLIN | EPOLLRDNORM | EPOLLOUT | EPOLLWRNORM)
-
 #define MUXQ_EVENTS_PER_CLOCK 16
 
 /**
@@ -146,7 +140,7 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 {
 	struct muxq_source *src = wait->private;
 	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
-	bool exact = events && !(events & ~MUXQ_EXACT_EVENTS);
+	bool exact = events && !(events & READ_ONCE(src->inexact));
 	u64 word;
 
 	if (!events && key)

@@ -176,6 +176,7 @@ static bool muxq_serve_one(struct muxq_queue *q, u64 pos)
 	src = container_of(item, struct muxq_source, item);
 	muxq_source_unreserve(src);
 	events = muxq_watch_poll(src);
+	WRITE_ONCE(src->inexact, muxq_inexact_events(src->mask, events));
 
 	word = READ_ONCE(*src->word);
 	if (!events && !(word & MUXQ_WORD_AGAIN))

@@ -60,6 +60,7 @@ static int muxq_source_create(struct muxq_queue *q, const struct muxq_ctl *ctl,
 	src->queue = q;
 	src->word = word;
 	src->mask = muxq_mask(ctl->events);
+	src->inexact = muxq_inexact_events(src->mask, 0);
 	src->fd = ctl->fd;
 	src->item.token = ctl->token;
 	src->item.handle = ctl->source;
@@ -122,9 +123,12 @@ int muxq_source_modify(struct muxq_queue *q, const struct muxq_ctl *ctl)
 	if (!src)
 		return -ENOENT;
 
+	/* No poll with the old mask can undo this before the recheck's own. */
+	muxq_lock(q);
+	WRITE_ONCE(src->inexact, ~(__poll_t)0);
 	WRITE_ONCE(src->mask, muxq_mask(ctl->events));
+	muxq_unlock(q);
 	muxq_watch_sync(src);
-	/* This takes serve_mutex, and so waits for a poll with the old mask. */
 	muxq_recheck(src);
 	return 0;
 }

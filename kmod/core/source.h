@@ -21,6 +21,7 @@ struct muxq_source {
 	struct muxq_queue *queue;
 	u64 *word;
 	__poll_t mask;
+	__poll_t inexact; /* a wake-up that names one of these needs a poll */
 	u32 published; /* jiffies */
 	struct muxq_item item;
 	atomic_t reserved; /* the item is in a selector or in the backlog */
@@ -79,6 +80,24 @@ void muxq_watch_start(struct muxq_source *src);
 void muxq_watch_sync(struct muxq_source *src);
 void muxq_watch_stop(struct muxq_source *src);
 void muxq_watch_release(struct muxq_source *src);
+
+#define MUXQ_READ_EVENTS (EPOLLIN | EPOLLRDNORM)
+#define MUXQ_WRITE_EVENTS (EPOLLOUT | EPOLLWRNORM)
+
+/*
+ * An event shows all that its source is ready for, and a wake-up names only what is
+ * new. So it can be taken at its word only if the mask has one direction, and the
+ * last poll @found nothing else. Sockets name EPOLLPRI for any data.
+ */
+static inline __poll_t muxq_inexact_events(__poll_t mask, __poll_t found)
+{
+	const __poll_t both = MUXQ_READ_EVENTS | MUXQ_WRITE_EVENTS;
+
+	if (found & ~both ||
+	    (mask & MUXQ_READ_EVENTS && mask & MUXQ_WRITE_EVENTS))
+		return mask;
+	return mask & ~both;
+}
 
 /* Returns what a source is ready for, within its mask. A closed socket is not. */
 static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)

@@ -41,6 +41,8 @@ enum muxq_stat {
 	MUXQ_STAT_OFFLOADED,
 	MUXQ_STAT_ZEROCOPY,
 	MUXQ_STAT_STARVED,
+	MUXQ_STAT_TIMEOUTS,
+	MUXQ_STAT_EVICTIONS,
 
 	/* The first bucket. These come last, to keep the hot counters together. */
 	MUXQ_STAT_DELAYS,

@@ -39,6 +39,8 @@ const struct muxq_figure muxq_totals[] = {
 	{ "engine_offloads", STAT(OFFLOADED) },
 	{ "engine_zerocopy_sends", STAT(ZEROCOPY) },
 	{ "engine_pool_waits", STAT(STARVED) },
+	{ "engine_timeouts", STAT(TIMEOUTS) },
+	{ "engine_evictions", STAT(EVICTIONS) },
 	{}
 };
 

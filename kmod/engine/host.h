@@ -1,55 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the engine's logic takes from the kernel. libshim/engine has its twin. */
-#ifndef _MUXQ_HOST_H
-#define _MUXQ_HOST_H
+/*
+ * A machine as the module keeps it. logic/machine.h has the engine's own rules.
+ *
+ * The machine lives while it has users: its queue until that is cleared, each
+ * mapping of its pool, and each call that is under way. So its memory is free when
+ * the owner has done with it, whoever still has the file.
+ *
+ * A teardown can wait for a socket's lock for as long as the owner likes, and the
+ * last user may leave under mmap_lock or in another process. So it is a work item.
+ * The host, and with it the queue, stays until both that and the file have gone.
+ */
+#ifndef _MUXQ_ENGINE_HOST_H
+#define _MUXQ_ENGINE_HOST_H
 
-#include <linux/atomic.h>
-#include <linux/bitops.h>
-#include <linux/err.h>
-#include <linux/jiffies.h>
-#include <linux/list.h>
-#include <linux/llist.h>
-#include <linux/log2.h>
-#include <linux/mutex.h>
-#include <linux/nospec.h>
-#include <linux/refcount.h>
-#include <linux/sched.h>
-#include <linux/slab.h>
-#include <linux/socket.h>
-#include <linux/spinlock.h>
-#include <linux/uio.h>
-#include <linux/wait.h>
+#include <linux/completion.h>
 #include <linux/workqueue.h>
 
-#include "muxq_engine_abi.h"
+#include "core/extension.h"
+#include "logic/engine.h"
 
-#define MUXQ_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
-
-struct muxq_socket {
-	struct socket *sock; /* its inode is held, so it can still close */
-	struct wait_queue_entry wait;
-	/* Only for listings, and also for a stream that is no socket. */
-	int fd;
-	u32 reported; /* jiffies */
+struct muxq_host {
+	struct muxq_extension extension;
+	struct muxq_queue *queue; /* outlives the host */
+	u32 spin_ns;
+	u64 max_waiting;
+	refcount_t users;
+	atomic_t cleared; /* no new user may enter */
+	struct work_struct teardown;
+	struct completion torn_down;
+	refcount_t refs; /* of the host: its file, and the machine */
+	struct muxq_machine machine;
 };
 
-static inline void muxq_socket_note_report(struct muxq_socket *socket)
+static inline struct muxq_host *muxq_host_of(struct muxq_machine *machine)
 {
-	socket->reported = jiffies;
+	return container_of(machine, struct muxq_host, machine);
 }
 
-/* Who takes an engine's turns. */
-struct muxq_thread {
-	wait_queue_head_t wait; /* for the donated thread */
-	atomic_t donated;
-	bool burst; /* a hint: the last stream to call a worker did not come alone */
-	struct work_struct call; /* calls a worker at the end of a burst */
-	u32 keep; /* entries that the holder of the mutex will claim itself */
-	/* For the usual calls, since clearing one costs as much as all the rest. */
-	struct msghdr in, out;
-};
+static inline struct muxq_host *muxq_host(struct muxq_extension *extension)
+{
+	return container_of(extension, struct muxq_host, extension);
+}
 
-void muxq_thread_init(struct muxq_thread *thread);
-void muxq_thread_destroy(struct muxq_thread *thread);
+/* Returns whether the caller may use the machine, until muxq_host_leave(). */
+static inline bool muxq_host_enter(struct muxq_host *host)
+{
+	return !atomic_read(&host->cleared) &&
+	       refcount_inc_not_zero(&host->users);
+}
 
-#endif /* _MUXQ_HOST_H */
+void muxq_host_leave(struct muxq_host *host);
+struct muxq_host *muxq_host_create(struct muxq_queue *q,
+				   const struct muxq_engine_setup *setup);
+void muxq_host_destroy(struct muxq_host *host);
+int muxq_engine_module_init(void);
+void muxq_engine_module_exit(void);
+
+#endif /* _MUXQ_ENGINE_HOST_H */

@@ -7,12 +7,12 @@
 #include <linux/file.h>
 #include <linux/net.h>
 #include <linux/poll.h>
+#include <net/af_unix.h>
 #include <net/sock.h>
+#include <net/tcp.h>
 
 #include "compat/compat.h"
-#include "core/selector.h"
 #include "core/source.h"
-#include "module.h"
 #include "socket.h"
 #include "transport.h"
 
@@ -25,16 +25,38 @@ static int muxq_socket_wakeup(struct wait_queue_entry *wait, unsigned int mode,
 		container_of(wait, struct muxq_conn, socket.wait);
 
 	if (key_to_poll(key) & ~MUXQ_ROOM_EVENTS || !key ||
-	    READ_ONCE(conn->sending))
-		muxq_conn_schedule(conn);
+	    READ_ONCE(conn->output.sending))
+		muxq_conn_wake(conn);
 	return 0;
 }
 
-static int muxq_check_socket(const struct muxq_conn *conn, struct file *file,
-			     struct socket *sock)
+/* Returns an enum muxq_medium or a negative errno. */
+static int muxq_medium_of(struct file *file, struct socket *sock)
 {
 	if (!muxq_can_hold_socket(file, sock))
 		return -EPERM;
+	if (sock->sk->sk_family == AF_UNIX) {
+		if (sock->type == SOCK_STREAM)
+			return MUXQ_MEDIUM_LOCAL_STREAM;
+		return sock->type == SOCK_SEQPACKET ?
+			       MUXQ_MEDIUM_LOCAL_PACKETS :
+			       MUXQ_MEDIUM_LOCAL_DATAGRAMS;
+	}
+	if (sock->type == SOCK_STREAM && sock->sk->sk_protocol == IPPROTO_TCP)
+		return MUXQ_MEDIUM_TCP;
+	if (sock->type == SOCK_DGRAM && sock->sk->sk_protocol == IPPROTO_UDP)
+		return MUXQ_MEDIUM_UDP;
+	return -EPROTONOSUPPORT;
+}
+
+static int muxq_check_socket(struct muxq_conn *conn, struct file *file,
+			     struct socket *sock)
+{
+	int medium = muxq_medium_of(file, sock);
+
+	if (medium < 0)
+		return medium;
+	conn->medium = medium;
 	if (muxq_conn_is_datagram(conn) == (sock->type == SOCK_STREAM))
 		return -EPROTOTYPE;
 	return READ_ONCE(sock->sk->sk_state) == TCP_LISTEN ? -EINVAL : 0;
@@ -88,82 +110,127 @@ void muxq_socket_detach(struct muxq_conn *conn)
 	iput(SOCK_INODE(sock));
 }
 
-static void muxq_describe_conn(struct muxq_conn *conn,
-			       struct muxq_source_info *info)
-{
-	info->flags |= MUXQ_INFO_ATTACHED;
-	info->fd = conn->socket.fd;
-	info->unfinished = conn->in_hand;
-	if (conn->in_hand) {
-		info->state = MUXQ_SOURCE_UNFINISHED;
-		info->age_ms = muxq_ms_since(conn->socket.reported);
-	}
-	if (conn->stream_ops)
-		conn->stream_ops->describe(conn, info);
-	else
-		muxq_describe_socket(conn->socket.sock, info);
-}
-
-/**
- * muxq_engines_describe() - say what a listed source is attached to, if anything
- * @extension: a machine's, with no lock held
- * @info: what the core knows of the source
- *
- * Return: 0 or -EINTR.
- */
-int muxq_engines_describe(struct muxq_extension *extension,
-			  struct muxq_source_info *info)
-{
-	struct muxq_host *host = muxq_host(extension);
-	struct muxq_engine *engine;
-	struct muxq_conn *conn;
-
-	engine = muxq_engine_of(&host->machine, info->source);
-	/* The owner can stall its engine, but must not strand a watcher. */
-	if (mutex_lock_killable(&engine->mutex))
-		return -EINTR;
-	conn = READ_ONCE(host->dead) ? NULL :
-				       muxq_conn_find(engine, info->source);
-	if (conn)
-		muxq_describe_conn(conn, info);
-	muxq_engine_unlock(engine);
-	return 0;
-}
-
-void muxq_socket_reset(struct muxq_conn *conn)
-{
-	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
-	struct socket *sock = conn->socket.sock;
-	struct file *file = muxq_socket_get(sock);
-
-	if (!file)
-		return;
-	kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
-		       sizeof(nowhere), O_NONBLOCK);
-	muxq_socket_put(sock, file);
-}
-
-int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
-			     struct muxq_sender *sender)
+/* Calls @op with the socket kept open. Returns its result, or -EBADF. */
+static int muxq_with_socket(struct muxq_conn *conn,
+			    int (*op)(struct socket *sock))
 {
 	struct socket *sock = conn->socket.sock;
 	struct file *file = muxq_socket_get(sock);
-	struct sockaddr_storage address = {};
-	struct msghdr msg = { .msg_name = &address };
 	int ret;
 
 	if (!file)
 		return -EBADF;
+	ret = op(sock);
+	muxq_socket_put(sock, file);
+	return ret;
+}
+
+static int muxq_ended(struct socket *sock)
+{
+	return sock_error(sock->sk) ?:
+		       !!(READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN);
+}
+
+int muxq_socket_ended(struct muxq_conn *conn)
+{
+	return muxq_with_socket(conn, muxq_ended);
+}
+
+/* As SIOCOUTQ. */
+static int muxq_undelivered(struct socket *sock)
+{
+	struct sock *sk = sock->sk;
+
+	if (sk->sk_protocol != IPPROTO_TCP)
+		return sk_wmem_alloc_get(sk);
+	if (BIT(inet_sk_state_load(sk)) & (TCPF_SYN_SENT | TCPF_SYN_RECV))
+		return 0;
+	return READ_ONCE(tcp_sk(sk)->write_seq) -
+	       READ_ONCE(tcp_sk(sk)->snd_una);
+}
+
+u32 muxq_socket_undelivered(struct muxq_conn *conn)
+{
+	int ret = muxq_with_socket(conn, muxq_undelivered);
+
+	return max(ret, 0);
+}
+
+static int muxq_send_fin(struct socket *sock)
+{
+	return kernel_sock_shutdown(sock, SHUT_WR);
+}
+
+void muxq_socket_shutdown(struct muxq_conn *conn)
+{
+	muxq_with_socket(conn, muxq_send_fin);
+}
+
+static int muxq_disconnect(struct socket *sock)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+
+	return kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
+			      sizeof(nowhere), O_NONBLOCK);
+}
+
+void muxq_socket_reset(struct muxq_conn *conn)
+{
+	muxq_with_socket(conn, muxq_disconnect);
+}
+
+/*
+ * To a read, an empty packet and the end look alike, so the queue is asked first.
+ * Returns 0 if there is a packet or an error to read.
+ */
+static int muxq_packet_state(struct socket *sock)
+{
+	struct sock *sk = sock->sk;
+	bool ended;
+
+	/* A peer adds its last packet before it takes this lock to shut us down. */
+	unix_state_lock(sk);
+	ended = sk->sk_shutdown & RCV_SHUTDOWN;
+	unix_state_unlock(sk);
+	if (!skb_queue_empty_lockless(&sk->sk_receive_queue) ||
+	    READ_ONCE(sk->sk_err) || READ_ONCE(sk->sk_state) != TCP_ESTABLISHED)
+		return 0;
+	return ended ? -ESHUTDOWN : -EAGAIN;
+}
+
+int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
+			     struct muxq_envelope *envelope)
+{
+	struct socket *sock = conn->socket.sock;
+	struct file *file = muxq_socket_get(sock);
+	struct msghdr msg = {};
+	int ret = 0;
+
+	if (!file)
+		return -EBADF;
+	if (conn->medium == MUXQ_MEDIUM_LOCAL_PACKETS)
+		ret = muxq_packet_state(sock);
+	if (ret || !buffer) {
+		muxq_socket_put(sock, file);
+		return ret ?: -EAGAIN;
+	}
+
+	msg.msg_name = &envelope->name;
+	/* Never for a unix socket, which cannot pass files to the kernel. */
+	if (conn->medium == MUXQ_MEDIUM_UDP) {
+		msg.msg_control = envelope->control;
+		msg.msg_controllen = sizeof(envelope->control);
+	}
 	iov_iter_kvec(&msg.msg_iter, ITER_DEST, buffer, 1, buffer->iov_len);
 	ret = sock_recvmsg(sock, &msg, MSG_DONTWAIT | MSG_TRUNC);
-	if (!ret && sock->type == SOCK_SEQPACKET &&
-	    READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN &&
-	    skb_queue_empty_lockless(&sock->sk->sk_receive_queue))
-		ret = -ESHUTDOWN;
 	muxq_socket_put(sock, file);
 
-	memcpy(sender->address, &address, sizeof(sender->address));
-	WRITE_ONCE(sender->length, ret < 0 ? 0 : msg.msg_namelen);
+	envelope->name_length = msg.msg_namelen;
+	if (conn->medium == MUXQ_MEDIUM_UDP)
+		envelope->control_length =
+			sizeof(envelope->control) - msg.msg_controllen;
+	else
+		envelope->lost_files = msg.msg_flags & MSG_CTRUNC;
 	return muxq_socket_result(conn, ret);
 }
 
@@ -201,23 +268,18 @@ int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg)
 	return muxq_send_on(conn, msg, msg->msg_ubuf);
 }
 
-/**
- * muxq_socket_send_to() - send a datagram to an address
- * @conn: the conn
- * @plain: what to send
- * @address: no longer than a struct muxq_sender
- *
- * Return: a count or a negative errno.
- */
-int muxq_socket_send_to(struct muxq_conn *conn, const struct msghdr *plain,
-			const struct kvec *address)
+int muxq_socket_send_to(struct muxq_conn *conn, struct kvec *parts,
+			u32 nr_parts, u32 length,
+			struct muxq_envelope *envelope)
 {
-	struct sockaddr_storage copy = {};
-	struct msghdr msg = *plain;
+	struct msghdr msg = {
+		.msg_name = &envelope->name,
+		.msg_namelen = envelope->name_length,
+		.msg_control = envelope->control,
+		.msg_controllen = envelope->control_length,
+		.msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL,
+	};
 
-	BUILD_BUG_ON(sizeof(copy) < sizeof(struct muxq_sender));
-	memcpy(&copy, address->iov_base, address->iov_len);
-	msg.msg_name = &copy;
-	msg.msg_namelen = address->iov_len;
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, parts, nr_parts, length);
 	return muxq_socket_sendmsg(conn, &msg);
 }

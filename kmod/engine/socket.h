@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The socket calls that each message makes. machine.h says what they do. */
+/* The socket calls that each message makes. logic/host.h says what they do. */
 #ifndef _MUXQ_SOCKET_H
 #define _MUXQ_SOCKET_H
 
@@ -9,11 +9,9 @@
 #include <net/sock.h>
 
 #include "core/sockref.h"
-#include "machine.h"
+#include "logic/conn.h"
 
 int muxq_socket_sendmsg(struct muxq_conn *conn, struct msghdr *msg);
-int muxq_socket_send_to(struct muxq_conn *conn, const struct msghdr *plain,
-			const struct kvec *address);
 int muxq_send_unix_datagram(struct file *file, struct socket *sock,
 			    struct msghdr *msg);
 
@@ -42,7 +40,8 @@ static __always_inline int muxq_socket_result(struct muxq_conn *conn, int ret)
 
 static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 					       struct kvec *parts, u32 nr_parts,
-					       u32 length, bool *dry)
+					       u32 length, bool *dry,
+					       bool *lost_files)
 {
 	struct socket *sock = conn->socket.sock;
 	struct file *file = muxq_socket_get(sock);
@@ -52,7 +51,12 @@ static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 	if (unlikely(!file))
 		return -EBADF;
 	iov_iter_kvec(&msg->msg_iter, ITER_DEST, parts, nr_parts, length);
+	if (lost_files)
+		msg->msg_flags = 0;
 	ret = sock_recvmsg(sock, msg, MSG_DONTWAIT);
+	if (lost_files)
+		*lost_files = conn->medium != MUXQ_MEDIUM_TCP &&
+			      msg->msg_flags & MSG_CTRUNC;
 	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
 	muxq_socket_put(sock, file);
 	return muxq_socket_result(conn, ret);
@@ -67,8 +71,7 @@ static __always_inline int muxq_send_on(struct muxq_conn *conn,
 
 	if (unlikely(!file))
 		return -EBADF;
-	if (unlikely(sock->type == SOCK_DGRAM) &&
-	    sock->sk->sk_family == AF_UNIX)
+	if (unlikely(conn->medium == MUXQ_MEDIUM_LOCAL_DATAGRAMS))
 		ret = muxq_send_unix_datagram(file, sock, msg);
 	else if (!zerocopy || test_bit(SOCK_SUPPORT_ZC, &sock->flags))
 		ret = sock_sendmsg(sock, msg);
@@ -78,16 +81,13 @@ static __always_inline int muxq_send_on(struct muxq_conn *conn,
 
 static __always_inline int muxq_socket_send(struct muxq_conn *conn,
 					    struct kvec *parts, u32 nr_parts,
-					    u32 length,
-					    const struct kvec *address)
+					    u32 length)
 {
 	struct msghdr *msg = &conn->engine->thread.out;
 
 	/* A protocol may have changed them. */
 	msg->msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 	iov_iter_kvec(&msg->msg_iter, ITER_SOURCE, parts, nr_parts, length);
-	if (unlikely(address))
-		return muxq_socket_send_to(conn, msg, address);
 	return muxq_send_on(conn, msg, false);
 }
 

@@ -6,7 +6,9 @@
 
 #include "core/mapping.h"
 #include "core/selector.h"
-#include "module.h"
+#include "host.h"
+#include "logic/turn.h"
+#include "thread.h"
 
 void muxq_engine_wake(struct muxq_engine *engine)
 {
@@ -70,8 +72,8 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 {
 	u32 i;
 
-	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_COUNT_STARVED !=
-		     MUXQ_STAT_STARVED);
+	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_NR_COUNTS !=
+		     MUXQ_STAT_DELAYS);
 	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
 		if (counts[i])
 			muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
@@ -79,31 +81,22 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 	}
 }
 
-/* With @all, each conn that is ready now has had a turn at the end. */
 static void muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep, bool all)
 {
-	struct muxq_host *host = muxq_host_of(engine->machine);
-	/* A turn that starts with conns left over does not look at the others. */
-	int lists = engine->due ? 2 : 1;
-
 	engine->thread.keep = keep;
-	while (lists && !READ_ONCE(host->dead)) {
-		muxq_engine_turn(engine);
-		lists = all ? lists - !engine->due : 0;
-	}
-	muxq_count_turn(host->queue, engine->counts);
+	muxq_engine_turn(engine, all);
+	muxq_count_turn(muxq_host_of(engine->machine)->queue, engine->counts);
 	muxq_engine_unlock(engine);
 }
 
 /**
  * muxq_engines_run() - give each engine that has work a turn, in a worker
- * @extension: of the host
+ * @machine: the machine
  * @keep: how many entries the worker will claim itself
  * @all: do all that is there now, and wait for a turn that is under way
  */
-void muxq_engines_run(struct muxq_extension *extension, u32 keep, bool all)
+void muxq_engines_run(struct muxq_machine *machine, u32 keep, bool all)
 {
-	struct muxq_machine *machine = &muxq_host(extension)->machine;
 	u32 i;
 
 	for (i = 0; i < machine->nr_engines; i++) {
@@ -120,11 +113,10 @@ void muxq_engines_run(struct muxq_extension *extension, u32 keep, bool all)
 
 /**
  * muxq_engines_stop() - have the donated threads see that the queue is stopped
- * @extension: of the host
+ * @machine: the machine
  */
-void muxq_engines_stop(struct muxq_extension *extension)
+void muxq_engines_stop(struct muxq_machine *machine)
 {
-	struct muxq_machine *machine = &muxq_host(extension)->machine;
 	u32 i;
 
 	for (i = 0; i < machine->nr_engines; i++)
@@ -135,7 +127,7 @@ void muxq_engines_stop(struct muxq_extension *extension)
  * muxq_engine_flush() - MUXQ_IOC_FLUSH
  * @engine: the engine
  *
- * Return: 0, or -ESHUTDOWN once the machine is dead.
+ * Return: 0.
  */
 int muxq_engine_flush(struct muxq_engine *engine)
 {
@@ -147,7 +139,7 @@ int muxq_engine_flush(struct muxq_engine *engine)
 	/* While its thread polls, the next instruction needs no call. */
 	if (host->spin_ns && atomic_read(&engine->thread.donated))
 		muxq_engine_wake(engine);
-	return READ_ONCE(host->dead) ? -ESHUTDOWN : 0;
+	return 0;
 }
 
 /* Whoever holds the mutex looks for work after it lets go, and wakes us. */

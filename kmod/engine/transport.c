@@ -66,7 +66,7 @@ int muxq_transport_attach(struct muxq_conn *conn, struct file *file)
  * muxq_stream_wake() - give a conn a turn
  * @conn: a conn whose stream has not been detached
  *
- * This is muxq_conn_schedule(), with moderation for devices in software. They
+ * This is muxq_conn_wake(), with moderation for devices in software. They
  * complete from unbound work items, one for each connection. A worker that the
  * first of a burst wakes would preempt the others, and take one message at a
  * time. So after a burst, the next wake-up takes its place behind those items.
@@ -81,11 +81,11 @@ void muxq_stream_wake(struct muxq_conn *conn)
 	bool burst = READ_ONCE(thread->burst);
 
 	if (!in_task() || atomic_read(&thread->donated)) {
-		muxq_conn_schedule(conn);
+		muxq_conn_wake(conn);
 		return;
 	}
-	/* The barriers are those of muxq_conn_schedule() and muxq_engine_push(). */
-	if (atomic_xchg(&conn->scheduled, 1))
+	/* The barriers are those of muxq_conn_wake() and muxq_engine_push(). */
+	if (test_and_set_bit(MUXQ_CONN_READY, &conn->scheduled))
 		return;
 	if (!llist_add(&conn->ready, &engine->ready)) {
 		WRITE_ONCE(thread->burst, true);
@@ -140,8 +140,9 @@ int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant)
 		return PTR_ERR(conn);
 	if (!grant->access || grant->access & ~known || !grant->memory.length)
 		return -EINVAL;
-	region = muxq_read_part(engine->machine, &grant->memory, &memory);
-	if (!region || region == &engine->machine->mapping)
+	region = muxq_read_part(&engine->machine->regions, &grant->memory,
+				&memory);
+	if (!region || region == &engine->machine->regions.mapping)
 		return -EFAULT;
 
 	return conn->stream_ops->grant(conn, region, &memory, grant);

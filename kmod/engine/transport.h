@@ -3,7 +3,7 @@
 #ifndef _MUXQ_TRANSPORT_H
 #define _MUXQ_TRANSPORT_H
 
-#include "machine.h"
+#include "logic/conn.h"
 
 struct file;
 

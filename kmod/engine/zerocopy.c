@@ -10,7 +10,6 @@
 #include <linux/vmalloc.h>
 
 #include "compat/compat.h"
-#include "module.h"
 #include "socket.h"
 
 /* Below this, taking and giving back the pages costs more than a copy. */

@@ -8,7 +8,7 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 
-#include "engine/module.h"
+#include "engine/host.h"
 #include "rdma.h"
 
 struct muxq_loan {

@@ -173,8 +173,8 @@ static int muxq_post_remote(struct muxq_channel *channel,
 	struct muxq_place place;
 
 	memcpy(&place, transfer->address.iov_base, sizeof(place));
-	wr.wr.opcode = transfer->flags & MUXQ_ORDER_READ ? IB_WR_RDMA_READ :
-							   IB_WR_RDMA_WRITE;
+	wr.wr.opcode = transfer->flags & MUXQ_ORDER_FILLS ? IB_WR_RDMA_READ :
+							    IB_WR_RDMA_WRITE;
 	wr.remote_addr = place.address + transfer->done;
 	wr.rkey = place.key;
 	return muxq_outbound_post(channel, &wr.wr, send, signal);
@@ -196,7 +196,7 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 	struct muxq_send send = {
 		.length = min_t(size_t, part->iov_len,
 				PAGE_SIZE - offset_in_page(part->iov_base)),
-		.direction = transfer->flags & MUXQ_ORDER_READ ?
+		.direction = transfer->flags & MUXQ_ORDER_FILLS ?
 				     DMA_FROM_DEVICE :
 				     DMA_TO_DEVICE,
 	};

@@ -65,7 +65,7 @@ static void muxq_rdma_tend(struct muxq_conn *conn)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 
-	if (conn->state & MUXQ_CONN_ENDED)
+	if (conn->input.ended)
 		muxq_inbound_discard(channel);
 	muxq_outbound_tend(channel);
 	muxq_leave(conn, 0);
@@ -87,6 +87,13 @@ static int muxq_rdma_turn(struct muxq_conn *conn, const struct kvec *part,
 	ret = muxq_inbound_copy(channel, part, dry);
 	muxq_outbound_tend(channel);
 	return muxq_leave(conn, ret);
+}
+
+static int muxq_rdma_ended(struct muxq_conn *conn)
+{
+	struct muxq_channel *channel = muxq_enter(conn);
+
+	return muxq_leave(conn, channel->ended ? 1 : channel->error);
 }
 
 static int muxq_rdma_send(struct muxq_conn *conn, const struct kvec *parts,
@@ -211,6 +218,7 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.send = muxq_rdma_send,
 	.lend = muxq_rdma_lend,
 	.turn = muxq_rdma_turn,
+	.ended = muxq_rdma_ended,
 	.outcome = muxq_rdma_outcome,
 	.end = muxq_rdma_end,
 	.reset = muxq_rdma_reset,

@@ -11,6 +11,8 @@
 #define DEFAULT_SPIN_NS 50000
 #define DEFAULT_WINDOW 16
 #define DEFAULT_MAX_UNSENT (4 << 20)
+#define DEFAULT_TIMEOUT_NS (60 * NSEC_PER_SEC)
+#define MAX_TIMEOUT_NS (24 * 24 * 3600 * NSEC_PER_SEC)
 #define DEFAULT_MAX_PREFIXED (1U << 20)
 #define DEFAULT_MAX_DELIMITED (64U << 10)
 
@@ -23,6 +25,8 @@ static void port_free(struct muxq_port *port)
 void muxq_port_close(struct muxq_port *port)
 {
 	port->ops->close(port);
+	if (!muxq_check(port->q))
+		muxq_links_free(port->q);
 	port_free(port);
 }
 
@@ -35,6 +39,7 @@ static int start(struct muxq *q, const struct muxq_engine_opts *opts)
 		.spin_ns = opts->spin_ns == MUXQ_NO_SPIN ? 0 :
 			   opts->spin_ns		 ?:
 							   DEFAULT_SPIN_NS,
+		.max_waiting = opts->max_waiting ?: muxq_default_max_waiting(),
 	};
 	bool kernel = q->backend->id == MUXQ_BACKEND_KERNEL;
 	struct muxq_port *port = calloc(1, sizeof(*port));
@@ -81,28 +86,6 @@ int muxq_engine_start(struct muxq *q, const struct muxq_engine_opts *given)
 	return err;
 }
 
-static bool link_claim(struct muxq *q, struct muxq_hook *hook,
-		       struct muxq_event *event)
-{
-	q->port->ops->wake(q->port, hook->source);
-	return false;
-}
-
-static void link_destroy(struct muxq *q, struct muxq_hook *hook)
-{
-	struct muxq_link *link = (struct muxq_link *)hook;
-
-	muxq_sequencer_free(link->sequencer);
-	free(link);
-}
-
-static const struct muxq_hook_ops link_ops = {
-	.hidden = true,
-	.attached = true,
-	.claim = link_claim,
-	.destroy = link_destroy,
-};
-
 static uint32_t default_length(const struct muxq_port *port, uint32_t framing)
 {
 	uint32_t limit = port->buffers / 2 * port->buffer_size;
@@ -121,20 +104,23 @@ static uint32_t default_length(const struct muxq_port *port, uint32_t framing)
 	}
 }
 
-static int complete_opts(const struct muxq_port *port, int fd,
-			 struct muxq_attach_opts *opts)
+/* Turns a timeout into the engine's milliseconds, in which 0 is none. */
+static bool read_timeout(__u32 *ms, int64_t ns, int64_t otherwise)
 {
-	socklen_t size = sizeof(int);
-	int type = SOCK_STREAM;
+	ns = ns ?: otherwise;
+	*ms = ns > 0 ? (ns - 1) / 1000000 + 1 : 0;
+	return ns >= MUXQ_NO_TIMEOUT && ns <= MAX_TIMEOUT_NS;
+}
 
-	/* The module knows one more kind of stream. */
-	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) &&
-	    (errno != ENOTSOCK || port->ops != &muxq_kernel_port))
-		return -errno;
+/* Gives @opts their defaults, and fills in all of @args but the source and the fd. */
+static int read_opts(const struct muxq_port *port, int type,
+		     struct muxq_attach_opts *opts, struct muxq_attach *args)
+{
+	uint32_t flags = FLAG_BITS(opts->flags);
+
 	if (!opts->framing)
 		opts->framing = type == SOCK_STREAM ? MUXQ_FRAMING_STREAM :
 						      MUXQ_FRAMING_DATAGRAM;
-
 	if (opts->framing > MUXQ_FRAMING_DELIMITER ||
 	    opts->sharing > MUXQ_IN_ORDER ||
 	    opts->flags & ~(MUXQ_PAUSED | MUXQ_LITTLE_ENDIAN))
@@ -143,98 +129,74 @@ static int complete_opts(const struct muxq_port *port, int fd,
 	    opts->prefix_offset > MUXQ_HEADER_MAX ||
 	    opts->prefix_width > MUXQ_HEADER_MAX)
 		return -EINVAL;
-	if (opts->delimiter_length > sizeof(opts->delimiter) ||
-	    !opts->delimiter_length ==
-		    (opts->framing == MUXQ_FRAMING_DELIMITER))
+	if (!read_timeout(&args->idle_ms, opts->idle_timeout_ns,
+			  MUXQ_NO_TIMEOUT) ||
+	    !read_timeout(&args->message_ms, opts->message_timeout_ns,
+			  DEFAULT_TIMEOUT_NS) ||
+	    !read_timeout(&args->send_ms, opts->send_timeout_ns,
+			  DEFAULT_TIMEOUT_NS))
 		return -EINVAL;
 
 	opts->window = opts->window ?: opts->sharing ? DEFAULT_WINDOW : 1;
-	opts->length = opts->length ?: default_length(port, opts->framing);
 	opts->max_unsent = opts->max_unsent ?: DEFAULT_MAX_UNSENT;
+	args->window = opts->window;
+	args->max_unsent = opts->max_unsent;
+	args->flags = flags & MUXQ_PAUSED ? MUXQ_ATTACH_PAUSED : 0;
+	args->frame = (struct muxq_frame){
+		.kind = opts->framing - MUXQ_FRAMING_STREAM,
+		.length = opts->length ?: default_length(port, opts->framing),
+		.prefix = { opts->prefix_offset, opts->prefix_width,
+			    !!(flags & MUXQ_LITTLE_ENDIAN) },
+		.adjust = opts->prefix_adjust,
+		.delimiter_length = opts->delimiter_length,
+	};
+	memcpy(args->frame.delimiter, opts->delimiter, sizeof(opts->delimiter));
+
+	_Static_assert(MUXQ_FRAMING_DELIMITER - MUXQ_FRAMING_STREAM ==
+			       MUXQ_FRAME_DELIMITER,
+		       "the two lists are in the same order");
 	return 0;
 }
 
-static struct muxq_link *link_create(const struct muxq_attach_opts *opts,
-				     uint64_t token)
+static int prepare(const struct muxq_port *port, struct muxq_attach_opts *opts,
+		   struct muxq_attach *args)
 {
-	struct muxq_link *link = malloc(sizeof(*link));
+	socklen_t size = sizeof(int);
+	int type;
 
-	if (!link)
-		return NULL;
-	*link = (struct muxq_link){
-		.hook.ops = &link_ops,
-		.token = token,
-		.datagram = opts->framing == MUXQ_FRAMING_DATAGRAM,
-		.delimiter_length = opts->delimiter_length,
-	};
-	memcpy(link->delimiter, opts->delimiter, sizeof(link->delimiter));
-	if (opts->sharing != MUXQ_IN_ORDER)
-		return link;
-	link->sequencer = muxq_sequencer_create(opts->window);
-	if (link->sequencer)
-		return link;
-	free(link);
-	return NULL;
-}
-
-static int attach(struct muxq_port *port, int fd,
-		  const struct muxq_attach_opts *opts, muxq_source source)
-{
-	const struct muxq_attach args = {
-		.source = source,
-		.fd = fd,
-		.flags = opts->flags & MUXQ_PAUSED ? MUXQ_ATTACH_PAUSED : 0,
-		.frame = {
-			.kind = opts->framing - MUXQ_FRAMING_STREAM,
-			.length = opts->length,
-			.prefix = { opts->prefix_offset, opts->prefix_width,
-				    !!(opts->flags & MUXQ_LITTLE_ENDIAN) },
-			.adjust = opts->prefix_adjust,
-		},
-		.window = opts->window,
-		.max_unsent = opts->max_unsent,
-	};
-
-	_Static_assert(MUXQ_FRAMING_DELIMITER - MUXQ_FRAMING_STREAM ==
-			       MUXQ_FRAME_SCANNED,
-		       "the two lists are in the same order");
-	return port->ops->attach(port, &args);
+	if (!getsockopt(args->fd, SOL_SOCKET, SO_TYPE, &type, &size))
+		return read_opts(port, type, opts, args) ?:
+			       muxq_socket_prepare(args->fd, type);
+	/* The module knows one more kind of stream. */
+	if (errno == ENOTSOCK && port->ops == &muxq_kernel_port)
+		return read_opts(port, SOCK_STREAM, opts, args);
+	return -errno;
 }
 
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *given,
 		uint64_t token, muxq_source *out)
 {
 	muxq_source source = 0, before = out ? *out : 0;
+	struct muxq_attach args = { .fd = fd };
 	struct muxq_attach_opts opts;
 	struct muxq_port *port;
-	struct muxq_link *link;
 	int err;
 
 	err = muxq_port_of(q, &port) ?:
 				       muxq_copy_opts(&opts, sizeof(opts), given);
 	if (!err)
-		err = complete_opts(port, fd, &opts);
+		err = prepare(port, &opts, &args) ?:
+						    muxq_add_attached(q, &source);
 	if (err)
 		return err;
 
-	link = link_create(&opts, token);
-	if (!link)
-		return -ENOMEM;
-	err = muxq_hook_add(q, port->ops->wake ? fd : MUXQ_NO_FD, &link->hook,
-			    0, &source);
-	if (err) {
-		link_destroy(q, &link->hook);
-		return err;
-	}
-
-	if (!link->datagram && !link->sequencer)
-		__atomic_or_fetch(muxq_word(q, source), WORD_PLAIN,
-				  __ATOMIC_SEQ_CST);
 	if (out)
 		*out = source;
-	err = attach(port, fd, &opts, source);
+	args.source = source;
+	err = muxq_link_init(q, source, token, &opts) ?:
+		      port->ops->attach(port, &args);
 	if (err) {
-		muxq_remove_source(q, source);
+		muxq_link_end(q, source);
 		if (out)
 			*out = before;
 	}
@@ -248,10 +210,11 @@ int muxq_cancel(struct muxq *q, muxq_source source)
 	int err;
 
 	pthread_mutex_lock(&q->lock);
-	link = (struct muxq_link *)muxq_live_hook(q, source, &err);
-	if (link && link->removed)
+	muxq_live_hook(q, source, &err);
+	link = err ? NULL : muxq_link_of(q, source);
+	if (!link || link->removed)
 		err = -ENOENT;
-	else if (link)
+	else
 		store_relaxed(&link->removed, true);
 	pthread_mutex_unlock(&q->lock);
 	if (err)

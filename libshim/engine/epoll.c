@@ -1,43 +1,54 @@
 // SPDX-License-Identifier: MIT
 /*
- * The host of the logic in kmod/engine where there is no module. Whoever writes
- * an instruction, or claims a socket's wake-up, gives its engine a turn. Work
- * that is left over comes back through a hidden source.
+ * The host of logic/ where there is no module. The engine's sockets, its timer and
+ * its bell are in an epoll instance of their own, inside that of the queue. Whoever
+ * writes an instruction, or gets an event of that instance, takes a turn.
  */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "host.h"
+#include "logic/attach.h"
+#include "logic/turn.h"
 #include "port.h"
-#include "socket.h"
 
-struct host {
-	struct muxq_machine machine;
-	struct muxq *q;
-	muxq_source leftovers;
-};
+#define EPOLL_BATCH 256
 
-static struct host *host_of(struct muxq_machine *machine)
+/* No handle is this small. */
+#define DATA_BELL 1
+#define DATA_TIMER 2
+
+/* The bell is never read: each write is an edge. */
+static void ring_bell(struct muxq_host *host)
 {
-	return container_of(machine, struct host, machine);
+	uint64_t one = 1;
+
+	syscall(SYS_write, host->bell_fd, &one, sizeof(one));
 }
 
 void muxq_engine_wake(struct muxq_engine *engine)
 {
-	struct host *host = host_of(engine->machine);
-
-	muxq_hook_notify(host->q, host->leftovers, false);
+	ring_bell(muxq_host_of(engine));
 }
 
 void muxq_engine_publish(struct muxq_engine *engine)
 {
 	if (engine->nr_reports)
-		muxq_epoll_report(host_of(engine->machine)->q, engine->reports,
+		muxq_epoll_report(muxq_host_of(engine)->q, engine->reports,
 				  engine->nr_reports);
 	engine->nr_reports = 0;
 }
 
+/* There is no quota here. */
 bool muxq_machine_charge(struct muxq_machine *machine, u32 bytes)
+{
+	return true;
+}
+
+bool muxq_machine_borrow(struct muxq_machine *machine, u32 bytes, u64 overdraft)
 {
 	return true;
 }
@@ -46,106 +57,21 @@ void muxq_machine_uncharge(struct muxq_machine *machine, u32 bytes)
 {
 }
 
+s64 muxq_machine_spare(struct muxq_machine *machine)
+{
+	return INT64_MAX / 2;
+}
+
 void muxq_region_free(struct muxq_region *region)
 {
 	free(region);
 }
 
-static int socket_option(int fd, int name)
+int muxq_copy_from_process(void *to, u64 address, u32 length)
 {
-	socklen_t size = sizeof(int);
-	int value = 0;
-
-	getsockopt(fd, SOL_SOCKET, name, &value, &size);
-	return value;
-}
-
-/* The queue has checked the fd, and watches it. */
-int muxq_socket_attach(struct muxq_conn *conn, int fd)
-{
-	conn->socket = (struct muxq_socket){
-		.fd = fd,
-		.family = socket_option(fd, SO_DOMAIN),
-		.type = socket_option(fd, SO_TYPE),
-	};
-	if (muxq_conn_is_datagram(conn) == (conn->socket.type == SOCK_STREAM))
-		return -EPROTOTYPE;
-	return socket_option(fd, SO_ACCEPTCONN) ? -EINVAL : 0;
-}
-
-void muxq_socket_detach(struct muxq_conn *conn)
-{
-}
-
-/* Only zero-copy needs this. */
-void muxq_socket_reset(struct muxq_conn *conn)
-{
-}
-
-/* The raw calls are no cancellation points. */
-static int socket_call(long number, struct muxq_conn *conn, struct msghdr *msg,
-		       int flags)
-{
-	int ret;
-
-	do {
-		ret = muxq_result(syscall(number, conn->socket.fd, msg,
-					  flags | MSG_DONTWAIT));
-	} while (ret == -EINTR);
-	return ret;
-}
-
-int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry)
-{
-	struct msghdr msg = { .msg_iov = parts, .msg_iovlen = nr_parts };
-
-	return socket_call(SYS_recvmsg, conn, &msg, 0);
-}
-
-/* An empty message and the end look alike. */
-static bool has_ended(struct muxq_conn *conn)
-{
-	struct pollfd pfd = { .fd = conn->socket.fd, .events = POLLRDHUP };
-	struct timespec now = {};
-	struct msghdr msg = {};
-
-	return conn->socket.type == SOCK_SEQPACKET &&
-	       syscall(SYS_ppoll, &pfd, 1, &now, NULL, 0) == 1 &&
-	       !socket_call(SYS_recvmsg, conn, &msg, MSG_PEEK | MSG_TRUNC);
-}
-
-int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
-			     struct muxq_sender *sender)
-{
-	struct msghdr msg = {
-		.msg_name = sender->address,
-		.msg_namelen = sizeof(sender->address),
-		.msg_iov = buffer,
-		.msg_iovlen = 1,
-	};
-	int ret = socket_call(SYS_recvmsg, conn, &msg, MSG_TRUNC);
-
-	sender->length = ret < 0 ? 0 : msg.msg_namelen;
-	return !ret && has_ended(conn) ? -ESHUTDOWN : ret;
-}
-
-int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
-		     u32 length, const struct kvec *address)
-{
-	struct msghdr msg = {
-		.msg_name = address ? address->iov_base : NULL,
-		.msg_namelen = address ? address->iov_len : 0,
-		.msg_iov = parts,
-		.msg_iovlen = nr_parts,
-	};
-	int ret = socket_call(SYS_sendmsg, conn, &msg, MSG_NOSIGNAL);
-
-	/* Nothing would wake us when that one receiver has room. */
-	if (ret == -EAGAIN && msg.msg_name && conn->socket.family == AF_UNIX &&
-	    conn->socket.type == SOCK_DGRAM)
-		return -ENOBUFS;
-	return ret;
+	if (length)
+		memcpy(to, (void *)(uintptr_t)address, length);
+	return 0;
 }
 
 /* Every send is a copy, so no transfer ever has a zerocopy. */
@@ -165,7 +91,14 @@ void muxq_zerocopy_release(struct muxq_zerocopy *zerocopy)
 
 static struct muxq_machine *machine_of(struct muxq_port *port)
 {
-	return &((struct host *)port->state)->machine;
+	return &((struct muxq_host *)port->state)->machine;
+}
+
+static void turn_and_unlock(struct muxq_engine *engine, bool all)
+{
+	engine->thread.turn++;
+	muxq_engine_turn(engine, all);
+	muxq_engine_unlock(engine);
 }
 
 static int epoll_flush(struct muxq_port *port, uint32_t number)
@@ -173,98 +106,129 @@ static int epoll_flush(struct muxq_port *port, uint32_t number)
 	struct muxq_engine *engine = machine_of(port)->engines[number];
 
 	muxq_engine_lock(engine);
-	muxq_engine_turn(engine);
-	muxq_engine_unlock(engine);
+	turn_and_unlock(engine, false);
 	return 0;
 }
 
-static void epoll_wake(struct muxq_port *port, muxq_source source)
+static void serve_engine(struct muxq_engine *engine,
+			 const struct epoll_event *ready, int count, bool all)
 {
-	struct muxq_engine *engine = muxq_engine_of(machine_of(port), source);
-	struct muxq_conn *conn;
+	bool locked = all || muxq_engine_pending(engine);
 
-	muxq_engine_lock(engine);
-	conn = muxq_conn_find(engine, source);
-	if (conn)
-		muxq_conn_schedule(conn);
-	muxq_engine_turn(engine);
-	muxq_engine_unlock(engine);
-}
+	if (locked)
+		muxq_engine_lock(engine);
+	for (; count--; ready++) {
+		muxq_source source = ready->data.u64;
+		struct muxq_conn *conn;
 
-static bool leftovers_claim(struct muxq *q, struct muxq_hook *hook,
-			    struct muxq_event *event)
-{
-	struct muxq_machine *machine = machine_of(q->port);
-
-	for (uint32_t i = 0; i < machine->nr_engines; i++)
-		if (muxq_engine_pending(machine->engines[i]))
-			epoll_flush(q->port, i);
-	return false;
-}
-
-static void leftovers_destroy(struct muxq *q, struct muxq_hook *hook)
-{
-	free(hook);
-}
-
-static const struct muxq_hook_ops leftovers_ops = {
-	.hidden = true,
-	.claim = leftovers_claim,
-	.destroy = leftovers_destroy,
-};
-
-static int add_leftovers(struct host *host)
-{
-	struct muxq_hook *hook = malloc(sizeof(*hook));
-	int err;
-
-	if (!hook)
-		return -ENOMEM;
-	hook->ops = &leftovers_ops;
-	err = muxq_hook_add(host->q, MUXQ_NO_FD, hook, 0, &host->leftovers);
-	if (err)
-		free(hook);
-	return err;
-}
-
-static void host_free(struct host *host)
-{
-	muxq_machine_destroy(&host->machine);
-	muxq_table_free(host->machine.mapping.base,
-			host->machine.mapping.length);
-	free(host);
-}
-
-static int epoll_open(struct muxq_port *port, struct muxq_engine_setup *setup,
-		      uint32_t threads)
-{
-	int err = muxq_machine_layout(setup);
-	struct host *host;
-
-	if (err)
-		return err;
-	host = calloc(1, sizeof(*host));
-	port->base = host ? muxq_table_alloc(setup->map_size) : NULL;
-	if (!port->base) {
-		free(host);
-		return -ENOMEM;
+		if (!muxq_is_handle(source) ||
+		    muxq_engine_of(engine->machine, source) != engine)
+			continue;
+		if (!locked)
+			muxq_engine_lock(engine);
+		locked = true;
+		conn = muxq_conn_find(engine, source);
+		if (conn)
+			muxq_conn_wake(conn);
 	}
-	host->q = port->q;
-	port->state = host;
-	err = muxq_machine_init(&host->machine, port->base, setup, port->q->max_sources) ?:
-		      add_leftovers(host);
-	if (err)
-		host_free(host);
+	if (locked)
+		turn_and_unlock(engine, all);
+}
+
+/* With @all, each socket that is ready now has had a turn at the end. */
+void muxq_port_serve(struct muxq_port *port, bool all)
+{
+	uint32_t rounds = all ? load_relaxed(&port->q->nr_slots) / EPOLL_BATCH :
+				0;
+	struct muxq_host *host = port->state;
+	struct epoll_event ready[EPOLL_BATCH];
+	int count;
+
+	do {
+		count = syscall(SYS_epoll_pwait, host->epoll_fd, ready,
+				EPOLL_BATCH, 0, NULL, 0);
+		count = max(count, 0);
+		for (int i = 0; i < count; i++)
+			if (ready[i].data.u64 == DATA_TIMER)
+				muxq_alarms_ring(&host->alarms);
+		for (uint32_t i = 0; i < port->nr_engines; i++)
+			serve_engine(host->machine.engines[i], ready, count,
+				     all);
+	} while (count == EPOLL_BATCH && rounds--);
+	if (count == EPOLL_BATCH)
+		ring_bell(host);
+}
+
+int muxq_host_watch(struct muxq_host *host, int fd, uint32_t events,
+		    uint64_t data)
+{
+	struct epoll_event event = { events | EPOLLET, { .u64 = data } };
+	int err = muxq_result(
+		epoll_ctl(host->epoll_fd, EPOLL_CTL_ADD, fd, &event));
+
+	/* A socket that was detached while its fd was closed is still there. */
+	if (err == -EEXIST)
+		err = muxq_result(
+			epoll_ctl(host->epoll_fd, EPOLL_CTL_MOD, fd, &event));
 	return err;
 }
 
 /* In a forked child, the fork may have caught the machine half changed. */
 static void epoll_close(struct muxq_port *port)
 {
-	if (muxq_check(port->q))
-		return;
-	muxq_machine_clear(machine_of(port));
-	host_free(port->state);
+	struct muxq_host *host = port->state;
+
+	if (!muxq_check(port->q)) {
+		muxq_machine_destroy(&host->machine);
+		muxq_table_free(port->base,
+				host->machine.regions.mapping.length);
+	}
+	muxq_alarms_destroy(&host->alarms, !muxq_check(port->q));
+	close(host->bell_fd);
+	close(host->epoll_fd);
+	free(host);
+}
+
+static int host_init(struct muxq_host *host, struct muxq_port *port,
+		     const struct muxq_engine_setup *setup)
+{
+	int err = muxq_alarms_init(&host->alarms);
+
+	host->q = port->q;
+	host->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	host->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (err || host->epoll_fd < 0 || host->bell_fd < 0)
+		return err ?: -errno;
+
+	port->base = muxq_table_alloc(setup->map_size);
+	if (!port->base)
+		return -ENOMEM;
+	/* As on the module, a child gets nobody's messages. */
+	madvise(port->base, setup->map_size, MADV_DONTFORK);
+	err = muxq_machine_init(&host->machine, port->base, setup,
+				port->q->max_sources);
+	if (!err)
+		err = muxq_host_watch(host, host->bell_fd, EPOLLIN, DATA_BELL);
+	if (!err)
+		err = muxq_host_watch(host, host->alarms.fd, EPOLLIN,
+				      DATA_TIMER);
+	return err ?: muxq_epoll_nest(port->q, host->epoll_fd);
+}
+
+static int epoll_open(struct muxq_port *port, struct muxq_engine_setup *setup,
+		      uint32_t threads)
+{
+	int err = muxq_machine_layout(setup);
+
+	if (err)
+		return err;
+	port->state = calloc(1, sizeof(struct muxq_host));
+	if (!port->state)
+		return -ENOMEM;
+	err = host_init(port->state, port, setup);
+	if (err)
+		epoll_close(port);
+	return err;
 }
 
 static int epoll_attach(struct muxq_port *port, const struct muxq_attach *args)
@@ -284,20 +248,22 @@ static int epoll_add_region(struct muxq_port *port, void *memory, size_t length)
 	uintptr_t skip = (uintptr_t)memory % getpagesize();
 	struct muxq_region *region;
 
-	/* This fails for memory that is not mapped, and does nothing else. */
-	if (syscall(SYS_msync, (char *)memory - skip, length + skip, MS_ASYNC))
+	/* What pinning does first. A kernel before 5.14 refuses even a length of 0. */
+	if (madvise((char *)memory - skip, length + skip,
+		    MADV_POPULATE_WRITE) &&
+	    !madvise(port->base, 0, MADV_POPULATE_WRITE))
 		return -EFAULT;
 	region = malloc(sizeof(*region));
 	if (!region)
 		return -ENOMEM;
 	region->base = memory;
 	region->length = length;
-	return muxq_region_insert(machine_of(port), region);
+	return muxq_region_insert(&machine_of(port)->regions, region);
 }
 
 static void epoll_remove_region(struct muxq_port *port, uint32_t number)
 {
-	muxq_region_remove(machine_of(port), number);
+	muxq_machine_unregister(machine_of(port), number);
 }
 
 const struct muxq_port_ops muxq_epoll_port = {
@@ -307,5 +273,4 @@ const struct muxq_port_ops muxq_epoll_port = {
 	.attach = epoll_attach,
 	.add_region = epoll_add_region,
 	.remove_region = epoll_remove_region,
-	.wake = epoll_wake,
 };

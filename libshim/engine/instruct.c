@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* The calls that become instructions. What can be refused at once, is. */
 #include <muxq_rdma.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "rings.h"
 
 #define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY)
 #define TO_FINISH (MUXQ_MESSAGE | MUXQ_END | MUXQ_SENT | MUXQ_RECEIVED)
 
-_Static_assert(!((MUXQ_NOTIFY ^ MUXQ_INSTRUCTION_NOTIFY) |
-		 (MUXQ_ZEROCOPY ^ MUXQ_INSTRUCTION_ZEROCOPY)),
+_Static_assert(FLAG_BITS(MUXQ_NOTIFY) == MUXQ_INSTRUCTION_NOTIFY &&
+		       FLAG_BITS(MUXQ_ZEROCOPY) == MUXQ_INSTRUCTION_ZEROCOPY,
 	       "these flags are passed on as they are");
 _Static_assert((int)MUXQ_OFFLOAD_SUM == (int)MUXQ_ROUTE_SUM,
 	       "and so are the offloads");
@@ -18,29 +19,29 @@ static __always_inline void add_uncopied(struct muxq_draft *draft,
 					 const void *memory, uint32_t length)
 {
 	draft->parts[draft->nr_parts++] = (struct muxq_part){
-		.region = length ? REGION_UNCOPIED : MUXQ_REGION_MAPPING,
+		.region = length ? MUXQ_REGION_PROCESS : MUXQ_REGION_MAPPING,
 		.length = length,
 		.offset = length ? (uintptr_t)memory : 0,
 	};
 	draft->uncopied += length;
 }
 
-static __always_inline bool in_pool(const struct muxq_port *port,
-				    const struct iovec *iov)
+static __always_inline bool in_message(const struct muxq_event *event,
+				       const struct iovec *iov)
 {
-	size_t offset = (uintptr_t)iov->iov_base - (uintptr_t)port->base;
+	size_t offset = (uintptr_t)iov->iov_base - (uintptr_t)event->data;
 
-	return offset >= port->pool_offset && offset <= port->map_size &&
-	       iov->iov_len <= port->map_size - offset;
+	return offset <= event->length &&
+	       iov->iov_len <= event->length - offset;
 }
 
-/* Up to @may_copy bytes may be in memory that the engine cannot reach. */
-static __always_inline int add_parts(struct muxq_port *port,
-				     struct muxq_draft *draft,
-				     const struct iovec *iov,
-				     unsigned int count, size_t may_copy)
+/* For a send, which may name any memory. @answered is its event, or NULL. */
+static __always_inline int
+add_parts(struct muxq_port *port, const struct muxq_link *link,
+	  const struct muxq_event *answered, struct muxq_draft *draft,
+	  const struct iovec *iov, unsigned int count)
 {
-	size_t left = MUXQ_TRANSFER_MAX;
+	size_t left = MUXQ_TRANSFER_MAX - draft->uncopied, copied = 0;
 
 	if (unlikely(count > MUXQ_PARTS_MAX || (count && !iov)))
 		return -EINVAL;
@@ -55,78 +56,148 @@ static __always_inline int add_parts(struct muxq_port *port,
 		left -= length;
 		*part = (struct muxq_part){ MUXQ_REGION_MAPPING, length,
 					    offset };
-		if (in_pool(port, iov) ||
-		    muxq_find_region(port, iov->iov_base, length, part)) {
+		if (muxq_in_pool(port, iov->iov_base, length)) {
+			draft->forwards |= !answered ||
+					   !in_message(answered, iov);
 			draft->nr_parts++;
-		} else if (length <= may_copy && (iov->iov_base || !length)) {
+		} else if (muxq_find_region(port, iov->iov_base, length,
+					    part)) {
+			draft->nr_parts++;
+		} else if (iov->iov_base || !length) {
 			add_uncopied(draft, iov->iov_base, length);
-			may_copy -= length;
+			copied += length;
 		} else {
 			return -EFAULT;
 		}
+	}
+	if (unlikely(copied > MUXQ_INLINE_MAX) &&
+	    copied > load_relaxed(&link->max_unsent))
+		return -EMSGSIZE;
+	return 0;
+}
+
+/* For what the engine writes to, some time later. */
+static int add_registered(struct muxq_port *port, struct muxq_draft *draft,
+			  const struct iovec *iov, unsigned int count)
+{
+	size_t left = MUXQ_TRANSFER_MAX;
+
+	if (count > MUXQ_PARTS_MAX || (count && !iov))
+		return -EINVAL;
+	for (; count--; left -= iov++->iov_len) {
+		struct muxq_part *part = &draft->parts[draft->nr_parts++];
+
+		if (iov->iov_len > left)
+			return -EMSGSIZE;
+		*part = (struct muxq_part){ .length = iov->iov_len };
+		if (iov->iov_len &&
+		    !muxq_find_region(port, iov->iov_base, iov->iov_len, part))
+			return -EFAULT;
 	}
 	return 0;
 }
 
 static __always_inline int begin(struct muxq *q, muxq_source source,
 				 unsigned int bad_flags,
-				 struct muxq_port **port)
+				 struct muxq_port **port,
+				 struct muxq_link **link)
 {
 	int err = muxq_port_of(q, port);
 
-	if (unlikely(err))
-		return err;
-	return unlikely(bad_flags) ? -EINVAL : muxq_check_attached(q, source);
+	if (unlikely(err || bad_flags))
+		return err ?: -EINVAL;
+	err = muxq_check_attached(q, source);
+	*link = muxq_link_of(q, source);
+	/* Only a guessed handle can be that of an attach that has just begun. */
+	return err ?: *link ? 0 : -ENOENT;
 }
 
 static __always_inline int send_to(struct muxq *q, muxq_source source,
 				   const struct iovec *iov, unsigned int count,
 				   unsigned int flags, uint64_t cookie,
-				   const struct sockaddr *address,
-				   socklen_t length)
+				   const struct muxq_sender *to)
 {
 	struct muxq_part parts[MUXQ_PARTS_MAX + 1];
 	struct muxq_draft draft = {
 		.source = source,
 		.cookie = cookie,
-		.op = address ? MUXQ_OP_SEND_TO : MUXQ_OP_SEND,
-		.flags = flags & ~MUXQ_MORE,
+		.op = to ? MUXQ_OP_SEND_TO : MUXQ_OP_SEND,
+		.flags = FLAG_BITS(flags & ~MUXQ_MORE),
 		.parts = parts,
 	};
 	struct muxq_port *port;
-	int err = begin(q, source, flags & ~SEND_FLAGS, &port);
+	struct muxq_link *link;
+	int err = begin(q, source, flags & ~SEND_FLAGS, &port, &link);
 
 	if (err)
 		return err;
-	if (length > sizeof(struct sockaddr_storage) || !address != !length)
-		return -EINVAL;
-	if (address)
-		add_uncopied(&draft, address, length);
-	return add_parts(port, &draft, iov, count, MUXQ_INLINE_MAX) ?:
+	if (to)
+		add_uncopied(&draft, to, sizeof(*to));
+	return add_parts(port, link, NULL, &draft, iov, count) ?:
 		       muxq_submit_inline(port, &draft, flags);
+}
+
+/* Whether @address is a result of muxq_sender(), which has more behind it. */
+static bool is_sender(const struct muxq_port *port, const void *address,
+		      socklen_t length)
+{
+	const struct muxq_sender *sender = address;
+
+	return muxq_in_pool(port, sender, sizeof(*sender)) &&
+	       ((char *)address - port->base - port->pool_offset) %
+			       port->buffer_size ==
+		       0 &&
+	       sender->length == length;
 }
 
 int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
 		 unsigned int count, unsigned int flags, uint64_t cookie,
 		 const struct sockaddr *address, socklen_t length)
 {
-	return send_to(q, source, iov, count, flags, cookie, address, length);
+	const struct muxq_sender *to = (const struct muxq_sender *)address;
+	struct muxq_sender given = {};
+	struct muxq_port *port;
+	int err = muxq_port_of(q, &port);
+
+	if (err)
+		return err;
+	if (length > sizeof(struct sockaddr_storage) || !address != !length)
+		return -EINVAL;
+	if (address && !is_sender(port, address, length)) {
+		given.length = MIN(length, sizeof(given.address));
+		memcpy(given.address, address, given.length);
+		to = &given;
+	}
+	return send_to(q, source, iov, count, flags, cookie, to);
+}
+
+int muxq_send(struct muxq *q, muxq_source source, const struct iovec *iov,
+	      unsigned int count, unsigned int flags, uint64_t cookie)
+{
+	/* For the usual one part, the compiler leaves out the loops. */
+	if (likely(count == 1))
+		return send_to(q, source, iov, 1, flags, cookie, NULL);
+	return muxq_send_to(q, source, iov, count, flags, cookie, NULL, 0);
 }
 
 static int reach(struct muxq *q, struct muxq_draft draft,
 		 const struct iovec *iov, unsigned int count,
 		 const struct muxq_remote *remote, unsigned int flags)
 {
-	size_t may_copy = draft.op == MUXQ_OP_WRITE ? MUXQ_INLINE_MAX : 0;
 	struct muxq_part parts[MUXQ_PARTS_MAX + 1];
 	struct muxq_port *port;
-	int err = begin(q, draft.source, flags & ~MUXQ_MORE || !remote, &port);
+	struct muxq_link *link;
+	int err = begin(q, draft.source, flags & ~MUXQ_MORE || !remote, &port,
+			&link);
 
 	if (err)
 		return err;
 	draft.parts = parts;
 	add_uncopied(&draft, remote, sizeof(*remote));
-	err = add_parts(port, &draft, iov, count, may_copy);
+	if (draft.op == MUXQ_OP_WRITE)
+		err = add_parts(port, link, NULL, &draft, iov, count);
+	else
+		err = add_registered(port, &draft, iov, count);
 	return err ?: muxq_submit(port, &draft, flags);
 }
 
@@ -148,15 +219,6 @@ int muxq_rdma_read(struct muxq *q, muxq_source source, const struct iovec *iov,
 	return reach(q, draft, iov, count, from, flags);
 }
 
-int muxq_send(struct muxq *q, muxq_source source, const struct iovec *iov,
-	      unsigned int count, unsigned int flags, uint64_t cookie)
-{
-	/* For the usual one part, the compiler leaves out the loops. */
-	if (likely(count == 1))
-		return send_to(q, source, iov, 1, flags, cookie, NULL, 0);
-	return muxq_send_to(q, source, iov, count, flags, cookie, NULL, 0);
-}
-
 int muxq_receive(struct muxq *q, muxq_source source, const struct iovec *iov,
 		 unsigned int count, unsigned int flags, uint64_t cookie)
 {
@@ -168,75 +230,106 @@ int muxq_receive(struct muxq *q, muxq_source source, const struct iovec *iov,
 		.parts = parts,
 	};
 	struct muxq_port *port;
-	int err = begin(q, source, flags & ~MUXQ_MORE, &port);
+	struct muxq_link *link;
+	int err = begin(q, source, flags & ~MUXQ_MORE, &port, &link);
 
-	if (!err)
-		err = add_parts(port, &draft, iov, count, 0);
-	return err ?: muxq_submit(port, &draft, flags);
+	if (err)
+		return err;
+	/* The bytes that are meant may be with other workers by now, as messages. */
+	if (load_relaxed(&link->datagram) ||
+	    (load_relaxed(&link->shared) && load_relaxed(&link->resumed)))
+		return -EOPNOTSUPP;
+	return add_registered(port, &draft, iov, count) ?:
+		       muxq_submit(port, &draft, flags);
 }
 
-static __always_inline int begin_finishing(struct muxq *q,
-					   const struct muxq_event *event,
-					   unsigned int bad_flags,
-					   struct muxq_port **port)
+bool muxq_engine_is_unfinished(struct muxq *q, const struct muxq_event *event)
 {
-	if (unlikely(!event || !(event->events & TO_FINISH)))
+	struct muxq_link *link = muxq_link_of(q, event->source);
+
+	return link && event->events & TO_FINISH &&
+	       load_acquire(muxq_cell_of(link, event)) == event->claim;
+}
+
+static int begin_finishing(struct muxq *q, const struct muxq_event *event,
+			   unsigned int bad_flags, struct muxq_port **port,
+			   struct muxq_link **link)
+{
+	int err = muxq_port_of(q, port);
+
+	if (err)
+		return err;
+	if (bad_flags || !event || !(event->events & TO_FINISH) ||
+	    event->claim < CLAIM_STEP)
 		return -EINVAL;
-	return begin(q, event->source, bad_flags, port);
+	*link = muxq_link_of(q, event->source);
+	return muxq_engine_is_unfinished(q, event) ? 0 : -EALREADY;
 }
 
-static __always_inline int finish_with(struct muxq_port *port,
-				       const struct muxq_event *event,
-				       struct muxq_draft *draft,
-				       unsigned int flags)
+/* @cell is that of the event's claim, which the caller has ended; or NULL. */
+static __always_inline int
+write_finish(struct muxq_port *port, struct muxq_link *link,
+	     const struct muxq_event *event, uint64_t *cell,
+	     struct muxq_draft *draft, unsigned int flags)
 {
-	struct muxq_link *link =
-		muxq_link_at(port->q, muxq_index(event->source));
-
 	draft->source = event->source;
 	draft->flags |= MUXQ_INSTRUCTION_FINISH;
 	if (likely(event->events & MUXQ_MESSAGE)) {
 		draft->data = (char *)event->data - port->base;
 		if (link->sequencer)
-			return muxq_sequence(port, link->sequencer, event->value, draft) ?:
+			return muxq_sequence(port, link->sequencer, event, cell, draft) ?:
 				       muxq_kick_engine(port, draft->source,
 							flags);
 	}
+	/* Before the instruction, after which the source may close. */
+	if (cell)
+		store_release(cell, CELL_FREE);
 	return muxq_submit_inline(port, draft, flags);
 }
 
-/* The application's own finishes end a claim under the concurrency limit. */
-static int end_claim(struct muxq *q, int err)
+static __always_inline int finish_with(struct muxq_port *port,
+				       struct muxq_link *link,
+				       const struct muxq_event *event,
+				       struct muxq_draft *draft,
+				       unsigned int flags)
 {
-	if (unlikely(q->concurrency) && !err)
-		muxq_permits_give(q, 1);
+	int err;
+
+	if (!muxq_link_unclaim(link, event, CELL_FINISHING))
+		return -EALREADY;
+	err = write_finish(port, link, event, muxq_cell_of(link, event), draft,
+			   flags);
+	if (unlikely(port->q->concurrency) && !err)
+		muxq_permits_give(port->q, 1);
 	return err;
 }
 
-int muxq_finish_event(struct muxq_port *port, const struct muxq_event *event,
-		      unsigned int flags)
+/* For an event that the application is not to get. */
+void muxq_finish_unseen(struct muxq_port *port, struct muxq_link *link,
+			const struct muxq_event *event)
 {
 	struct muxq_draft draft = { .op = MUXQ_OP_NOTHING };
 
-	return finish_with(port, event, &draft, flags);
+	write_finish(port, link, event, NULL, &draft, 0);
 }
 
-int muxq_finish(struct muxq *q, const struct muxq_event *event,
-		unsigned int flags)
+int muxq_engine_finish(struct muxq *q, const struct muxq_event *event,
+		       unsigned int flags)
 {
+	struct muxq_draft draft = { .op = MUXQ_OP_NOTHING };
 	struct muxq_port *port;
+	struct muxq_link *link;
 
-	return begin_finishing(q, event, flags & ~MUXQ_MORE, &port) ?:
-		       end_claim(q, muxq_finish_event(port, event, flags));
+	return begin_finishing(q, event, flags & ~MUXQ_MORE, &port, &link) ?:
+		       finish_with(port, link, event, &draft, flags);
 }
 
-static const struct muxq_sender *sender_of(struct muxq *q,
+static const struct muxq_sender *sender_of(const struct muxq_link *link,
 					   const struct muxq_event *event)
 {
 	const struct muxq_sender *sender = event->data;
 
-	if (!muxq_link_at(q, muxq_index(event->source))->datagram ||
-	    !(event->events & MUXQ_MESSAGE))
+	if (!load_relaxed(&link->datagram) || !(event->events & MUXQ_MESSAGE))
 		return NULL;
 	/* A unix socket with no name has only a family. */
 	return sender[-1].length > sizeof(sa_family_t) ? sender - 1 : NULL;
@@ -247,9 +340,10 @@ muxq_sender(struct muxq *q, const struct muxq_event *event, socklen_t *length)
 {
 	const struct muxq_sender *sender = NULL;
 	struct muxq_port *port;
+	struct muxq_link *link;
 
-	if (!begin_finishing(q, event, 0, &port))
-		sender = sender_of(q, event);
+	if (!begin_finishing(q, event, 0, &port, &link))
+		sender = sender_of(link, event);
 	if (length)
 		*length = sender ? sender->length : 0;
 	return (const struct sockaddr *)sender;
@@ -265,39 +359,45 @@ static MUXQ_OUT_OF_LINE int reply_slowly(struct muxq *q,
 	struct muxq_draft draft = {
 		.cookie = cookie,
 		.op = MUXQ_OP_SEND,
-		.flags = flags & ~MUXQ_MORE,
+		.flags = FLAG_BITS(flags & ~MUXQ_MORE),
 		.parts = parts,
 	};
 	const struct muxq_sender *sender;
 	struct muxq_port *port;
-	int err = begin_finishing(q, event, flags & ~SEND_FLAGS, &port);
+	struct muxq_link *link;
+	int err = begin_finishing(q, event, flags & ~SEND_FLAGS, &port, &link);
 
 	if (unlikely(err))
 		return err;
-	sender = sender_of(q, event);
+	sender = sender_of(link, event);
 	if (unlikely(sender)) {
 		draft.op = MUXQ_OP_SEND_TO;
-		add_uncopied(&draft, sender->address, sender->length);
+		add_uncopied(&draft, sender, sizeof(*sender));
 	}
-	return add_parts(port, &draft, iov, count, MUXQ_INLINE_MAX) ?:
-		       end_claim(q, finish_with(port, event, &draft, flags));
+	return add_parts(port, link, event, &draft, iov, count) ?:
+		       finish_with(port, link, event, &draft, flags);
 }
 
 int muxq_reply(struct muxq *q, const struct muxq_event *event,
 	       const struct iovec *iov, unsigned int count, unsigned int flags,
 	       uint64_t cookie)
 {
+	struct muxq_link *link;
 	struct muxq_port *port;
 	struct muxq_part part;
 	struct muxq_draft draft;
 
-	/* Most often one part, from the pool, answers a message in any order. */
-	if (unlikely(muxq_port_of(q, &port) || count != 1 || !iov || !event ||
-		     flags & ~MUXQ_MORE || q->concurrency ||
-		     event->events != MUXQ_MESSAGE || !in_pool(port, iov) ||
-		     !muxq_is_plain(q, event->source)))
+	/* Most often one part of a message answers it, in any order. */
+	if (unlikely(muxq_check(q) || count != 1 || !iov || !event ||
+		     flags & ~MUXQ_MORE || event->events != MUXQ_MESSAGE ||
+		     !in_message(event, iov)))
+		return reply_slowly(q, event, iov, count, flags, cookie);
+	link = muxq_link_of(q, event->source);
+	if (unlikely(!link || !load_relaxed(&link->plain) ||
+		     !muxq_link_unclaim(link, event, CELL_FREE)))
 		return reply_slowly(q, event, iov, count, flags, cookie);
 
+	port = q->port;
 	part = (struct muxq_part){ MUXQ_REGION_MAPPING, iov->iov_len,
 				   (char *)iov->iov_base - port->base };
 	draft = (struct muxq_draft){
@@ -316,8 +416,12 @@ int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op)
 {
 	struct muxq_draft draft = { source, COOKIE_QUIET, .op = op };
 	struct muxq_port *port;
+	struct muxq_link *link;
+	int err = begin(q, source, 0, &port, &link);
 
-	return begin(q, source, 0, &port) ?: muxq_submit(port, &draft, 0);
+	if (!err && op == MUXQ_OP_RESUME)
+		store_relaxed(&link->resumed, true);
+	return err ?: muxq_submit(port, &draft, 0);
 }
 
 int muxq_pause(struct muxq *q, muxq_source source)
@@ -366,16 +470,18 @@ int muxq_offload(struct muxq *q, muxq_source source,
 	struct muxq_offload_opts opts;
 	struct muxq_route route;
 	struct muxq_port *port;
+	struct muxq_link *link;
 	struct iovec word;
 	int err;
 
-	err = begin(q, source, 0, &port) ?:
+	err = begin(q, source, 0, &port, &link) ?:
 		      muxq_copy_opts(&opts, sizeof(opts), given);
 	if (!err)
 		err = check_offload(q, &opts);
 	if (err)
 		return err;
 
+	opts.flags = FLAG_BITS(opts.flags);
 	route = (struct muxq_route){
 		.op = opts.op,
 		.flags = opts.flags & MUXQ_DELIVER ? MUXQ_ROUTE_DELIVER : 0,
@@ -386,6 +492,6 @@ int muxq_offload(struct muxq *q, muxq_source source,
 	add_uncopied(&draft, &route, sizeof(route));
 	add_uncopied(&draft, opts.targets,
 		     opts.nr_targets * sizeof(*opts.targets));
-	return add_parts(port, &draft, &word, 1, 0) ?:
+	return add_registered(port, &draft, &word, 1) ?:
 		       muxq_submit(port, &draft, 0);
 }

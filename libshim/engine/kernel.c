@@ -86,7 +86,7 @@ static int kernel_open(struct muxq_port *port, struct muxq_engine_setup *setup,
 		free(port->state);
 		return err;
 	}
-	port->lazy = MUXQ_MORE;
+	port->lazy = FLAG_BITS(MUXQ_MORE);
 	start_donors(port, threads);
 	return 0;
 }

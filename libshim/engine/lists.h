@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The two kinds of list that the logic in kmod/engine uses, by their names there. */
+/* The two kinds of list that logic/ uses, by their names there. */
 #ifndef MUXQ_LISTS_H
 #define MUXQ_LISTS_H
 

@@ -16,15 +16,28 @@
 /* The cookie of an instruction that has nothing to do if its source has gone. */
 #define COOKIE_QUIET UINT64_MAX
 
-/* An attached source. It lives until its MUXQ_CLOSED is claimed. */
+/* What a link's cell holds when that is no claim. */
+#define CELL_FREE 1
+#define CELL_FINISHING 2
+
+/*
+ * An attached source, until its MUXQ_CLOSED is claimed. The memory stays with its
+ * slot until the queue closes, so a call with a stale event or handle can read it.
+ */
 struct muxq_link {
-	struct muxq_hook hook;
 	uint64_t token;
+	muxq_source source;
 	struct muxq_sequencer *sequencer; /* with MUXQ_IN_ORDER */
+	struct muxq_link *older; /* of its slot, which had too few cells */
+	uint32_t max_unsent;
 	bool removed;
 	bool datagram;
-	uint8_t delimiter_length;
-	char delimiter[8];
+	bool plain; /* a reply needs no address, no order and no permit */
+	bool shared; /* its window is more than 1 */
+	bool resumed; /* messages may have been cut */
+	/* The claim of each event that the application has, and has not finished. */
+	uint32_t mask;
+	uint64_t cells[];
 };
 
 struct muxq_port_ops {
@@ -38,8 +51,6 @@ struct muxq_port_ops {
 	/* Returns the number of the region. */
 	int (*add_region)(struct muxq_port *port, void *memory, size_t length);
 	void (*remove_region)(struct muxq_port *port, uint32_t number);
-	/* If set, the queue watches each socket, and calls this for a wake-up. */
-	void (*wake)(struct muxq_port *port, muxq_source source);
 };
 
 extern const struct muxq_port_ops muxq_kernel_port;
@@ -61,20 +72,21 @@ struct muxq_port {
 	uint32_t buffers, buffer_size;
 	uint32_t lazy; /* MUXQ_MORE, if a wait runs what is left in the rings */
 
+	/* For each region: its registration, and replies that wait their turn. */
+	uint32_t holds[MUXQ_REGIONS_MAX + 1];
+
 	pthread_rwlock_t lock; /* protects the rest */
 	uint32_t nr_spans;
 	struct muxq_span spans[MUXQ_REGIONS_MAX];
 };
-
-/* A part that is still in the caller's memory, at the address in its offset. */
-#define REGION_UNCOPIED UINT32_MAX
 
 /* An instruction that is not in its ring yet. */
 struct muxq_draft {
 	muxq_source source;
 	uint64_t cookie;
 	uint32_t data;
-	uint32_t uncopied; /* bytes */
+	uint32_t uncopied; /* bytes of parts in MUXQ_REGION_PROCESS */
+	bool forwards; /* it names another message than the one that it finishes */
 	uint8_t op, flags, nr_parts;
 	struct muxq_part *parts;
 };
@@ -89,10 +101,43 @@ static inline int muxq_port_of(struct muxq *q, struct muxq_port **port)
 	return likely(*port) ? 0 : -ENXIO;
 }
 
-/* Only for a source of which the caller has an unfinished event. */
-static inline struct muxq_link *muxq_link_at(struct muxq *q, uint32_t index)
+/* Returns NULL, or the link of the last attached source that had this index. */
+static inline struct muxq_link *muxq_link_of(struct muxq *q, muxq_source source)
 {
-	return (struct muxq_link *)q->slots[index].hook;
+	if (unlikely(muxq_index(source) >= q->max_sources))
+		return NULL;
+	/* Pairs with muxq_link_init(). */
+	return load_acquire(&q->slots[muxq_index(source)].link);
+}
+
+static inline uint64_t *muxq_cell_of(struct muxq_link *link,
+				     const struct muxq_event *event)
+{
+	return &link->cells[event->claim_cell & link->mask];
+}
+
+/* Puts an event's claim in a cell. There are more of those than events. */
+static inline void muxq_link_claim(struct muxq_link *link,
+				   struct muxq_event *event, uint64_t cell)
+{
+	uint64_t none = CELL_FREE;
+
+	while (unlikely(!compare_swap(&link->cells[cell & link->mask], &none,
+				      event->claim))) {
+		none = CELL_FREE;
+		cell++;
+	}
+	event->claim_cell = cell;
+}
+
+/* Returns whether the event was unfinished, and then its cell holds @next. */
+static inline bool muxq_link_unclaim(struct muxq_link *link,
+				     const struct muxq_event *event,
+				     uint64_t next)
+{
+	uint64_t claim = event->claim;
+
+	return compare_swap(muxq_cell_of(link, event), &claim, next);
 }
 
 static inline int muxq_check_attached(struct muxq *q, muxq_source source)
@@ -105,29 +150,44 @@ static inline int muxq_check_attached(struct muxq *q, muxq_source source)
 	return likely(now & WORD_ATTACHED) ? 0 : -EINVAL;
 }
 
-/* Whether a source is attached, and its replies need no address and no order. */
-static inline bool muxq_is_plain(struct muxq *q, muxq_source source)
+static inline bool muxq_in_pool(const struct muxq_port *port,
+				const void *memory, size_t length)
 {
-	const uint64_t bits = MUXQ_WORD_LIVE | WORD_PLAIN;
-	uint64_t *word = muxq_word(q, source);
+	size_t offset = (uintptr_t)memory - (uintptr_t)port->base;
 
-	return word && muxq_word_is(load_relaxed(word), source, bits, bits);
+	return offset >= port->pool_offset && offset <= port->map_size &&
+	       length <= port->map_size - offset;
 }
+
+/* link.c */
+int muxq_link_init(struct muxq *q, muxq_source source, uint64_t token,
+		   const struct muxq_attach_opts *opts);
+void muxq_link_end(struct muxq *q, muxq_source source);
+void muxq_links_free(struct muxq *q);
+
+/* options.c */
+int muxq_socket_prepare(int fd, int type);
+
+/* memory.c */
+uint64_t muxq_default_max_waiting(void);
 
 /* regions.c */
 bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,
 		      struct muxq_part *part);
+bool muxq_region_hold(struct muxq_port *port, uint32_t number);
+int muxq_region_unhold(struct muxq_port *port, uint32_t number);
 
 /* instruct.c */
 int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op);
-int muxq_finish_event(struct muxq_port *port, const struct muxq_event *event,
-		      unsigned int flags);
+void muxq_finish_unseen(struct muxq_port *port, struct muxq_link *link,
+			const struct muxq_event *event);
 
 /* sequencer.c */
 struct muxq_sequencer *muxq_sequencer_create(uint32_t window);
 void muxq_sequencer_free(struct muxq_sequencer *sequencer);
 int muxq_sequence(struct muxq_port *port, struct muxq_sequencer *sequencer,
-		  uint32_t number, const struct muxq_draft *draft);
+		  const struct muxq_event *event, uint64_t *cell,
+		  const struct muxq_draft *draft);
 
 #pragma GCC visibility pop
 

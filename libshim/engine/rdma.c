@@ -13,8 +13,8 @@
 
 _Static_assert(sizeof(struct muxq_remote) == sizeof(struct muxq_place),
 	       "it is passed on as it is");
-_Static_assert(!((MUXQ_REMOTE_READ ^ MUXQ_GRANT_READ) |
-		 (MUXQ_REMOTE_WRITE ^ MUXQ_GRANT_WRITE)),
+_Static_assert(FLAG_BITS(MUXQ_REMOTE_READ) == MUXQ_GRANT_READ &&
+		       FLAG_BITS(MUXQ_REMOTE_WRITE) == MUXQ_GRANT_WRITE,
 	       "and so are these");
 
 static int open_endpoint(unsigned long request,
@@ -75,12 +75,14 @@ int muxq_rdma_grant(struct muxq *q, muxq_source source, void *memory,
 		    struct muxq_remote *remote)
 {
 	struct muxq_grant grant = { source, .memory.length = length,
-				    .access = access };
+				    .access = FLAG_BITS(access) };
 	struct muxq_port *port;
 	int err = muxq_port_of(q, &port);
 
-	if (err || !remote || length > UINT32_MAX)
-		return err ?: remote ? -E2BIG : -EINVAL;
+	if (err || !remote || access & ~(MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE))
+		return err ?: -EINVAL;
+	if (length > UINT32_MAX)
+		return -E2BIG;
 	if (!muxq_find_region(port, memory, length, &grant.memory))
 		return -EFAULT;
 	err = call_patiently(q, MUXQ_IOC_GRANT, &grant);

@@ -32,6 +32,28 @@ bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,
 	return found;
 }
 
+/* Keeps a region's number good beyond muxq_unregister(), unless that is over. */
+bool muxq_region_hold(struct muxq_port *port, uint32_t number)
+{
+	uint32_t holds = load_relaxed(&port->holds[number]);
+
+	while (holds && !compare_swap(&port->holds[number], &holds, holds + 1))
+		;
+	return holds;
+}
+
+int muxq_region_unhold(struct muxq_port *port, uint32_t number)
+{
+	int err;
+
+	if (add_fetch(&port->holds[number], -1))
+		return 0;
+	/* Instructions in the rings know it only by its number. */
+	err = muxq_drain_rings(port);
+	port->ops->remove_region(port, number);
+	return err;
+}
+
 static bool overlaps(const struct muxq_port *port, const struct muxq_span *new)
 {
 	for (uint32_t i = 0; i < port->nr_spans; i++)
@@ -60,6 +82,7 @@ int muxq_register(struct muxq *q, void *memory, size_t length)
 	pthread_rwlock_wrlock(&port->lock);
 	ret = overlaps(port, &span) ? -EEXIST : 0;
 	if (!ret) {
+		store_relaxed(&port->holds[span.number], 1);
 		port->spans[port->nr_spans] = span;
 		store_relaxed(&port->nr_spans, port->nr_spans + 1);
 	}
@@ -87,11 +110,5 @@ int muxq_unregister(struct muxq *q, void *memory)
 		}
 	}
 	pthread_rwlock_unlock(&port->lock);
-	if (!number)
-		return -ENOENT;
-
-	/* Instructions in the rings know it only by its number. */
-	err = muxq_drain_rings(port);
-	port->ops->remove_region(port, number);
-	return err;
+	return number ? muxq_region_unhold(port, number) : -ENOENT;
 }

@@ -1,40 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Turning the engines' reports into events, and finding delimiters. */
-#include <string.h>
-
-#include "rings.h"
-
-/* Tells the engine where the messages in @data end. */
-static MUXQ_OUT_OF_LINE void scan(struct muxq_port *port,
-				  const struct muxq_link *link, uint32_t place,
-				  uint32_t length, uint32_t scanned)
-{
-	const char *start = port->base + place, *end = start + length;
-	uint32_t size = link->delimiter_length, cuts[MUXQ_CUTS_MAX], count = 0;
-	/* A delimiter may have begun in what was scanned before. */
-	const char *at = start + (scanned < size ? 0 : scanned - size + 1);
-	struct muxq_part part = {};
-	struct muxq_draft draft = {
-		.source = link->hook.source,
-		.data = place,
-		.op = MUXQ_OP_CUT,
-		.flags = MUXQ_INSTRUCTION_FINISH,
-		.nr_parts = 1,
-		.parts = &part,
-	};
-
-	while (count < MUXQ_CUTS_MAX &&
-	       (at = memmem(at, end - at, link->delimiter, size))) {
-		at += size;
-		cuts[count++] = at - start;
-		start = at;
-	}
-	draft.uncopied = count * sizeof(*cuts);
-	if (count)
-		part = (struct muxq_part){ REGION_UNCOPIED, draft.uncopied,
-					   (uintptr_t)cuts };
-	muxq_submit(port, &draft, 0);
-}
+/* Turning the engines' reports into events. */
+#include "port.h"
 
 static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 				       struct muxq_event *event, uint32_t kind,
@@ -59,19 +25,19 @@ static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 	if (kind == MUXQ_REPORT_REFUSED)
 		return event->value != COOKIE_QUIET || event->error != -ENOENT;
 
-	link = muxq_link_at(port->q, index);
+	link = port->q->slots[index].link;
 	event->token = link->token;
-	event->source = link->hook.source;
-	if (kind == MUXQ_REPORT_SCAN) {
-		scan(port, link, low, length, event->value);
-		return false;
-	}
+	event->source = link->source;
 	if (kind == MUXQ_REPORT_CLOSED) {
-		muxq_remove_source(port->q, event->source);
-	} else if (kind == MUXQ_REPORT_END && load_relaxed(&link->removed)) {
-		muxq_finish_event(port, event, 0);
+		muxq_link_end(port->q, event->source);
+		return true;
+	}
+	if (kind == MUXQ_REPORT_END && load_relaxed(&link->removed)) {
+		muxq_finish_unseen(port, link, event);
 		return false;
 	}
+	event->claim = muxq_self.claim;
+	muxq_link_claim(link, event, 0);
 	return true;
 }
 
@@ -81,7 +47,7 @@ read_message(struct muxq_event *event, const struct muxq_link *link, char *base)
 	uint64_t token = event->token, value = event->value;
 
 	event->token = link->token;
-	event->source = link->hook.source;
+	event->source = link->source;
 	event->events = MUXQ_MESSAGE;
 	event->error = -(token >> 32);
 	event->value = (uint32_t)token;
@@ -89,7 +55,7 @@ read_message(struct muxq_event *event, const struct muxq_link *link, char *base)
 	event->length = value >> 32;
 }
 
-/* Completes an event from its entry. Returns whether to deliver it. */
+/* Completes an event from its entry and its claim. Returns whether to deliver it. */
 bool muxq_read_report(struct muxq *q, struct muxq_event *event)
 {
 	uint32_t kind = event->source >> MUXQ_REPORT_SHIFT;
@@ -99,12 +65,14 @@ bool muxq_read_report(struct muxq *q, struct muxq_event *event)
 	if (kind != MUXQ_REPORT_MESSAGE)
 		return read_rare(q->port, event, kind, index);
 
-	link = muxq_link_at(q, index);
+	link = q->slots[index].link;
 	read_message(event, link, q->port->base);
-	if (!load_relaxed(&link->removed))
-		return true;
-	muxq_finish_event(q->port, event, 0);
-	return false;
+	if (load_relaxed(&link->removed)) {
+		muxq_finish_unseen(q->port, link, event);
+		return false;
+	}
+	muxq_link_claim(link, event, event->value);
+	return true;
 }
 
 /* The same for the messages that @events starts with. Returns their end. */
@@ -117,14 +85,15 @@ struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
 	for (; event < end; event++) {
 		uint64_t index = event->source -
 				 (MUXQ_REPORT_MESSAGE << MUXQ_REPORT_SHIFT);
-		const struct muxq_link *link;
+		struct muxq_link *link;
 
 		if (index >= 1U << MUXQ_REPORT_SHIFT)
 			break;
-		link = (const struct muxq_link *)slots[index].hook;
+		link = slots[index].link;
 		if (load_relaxed(&link->removed))
 			break;
 		read_message(event, link, base);
+		muxq_link_claim(link, event, event->value);
 	}
 	return event;
 }

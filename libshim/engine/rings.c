@@ -5,9 +5,6 @@
 
 #include "rings.h"
 
-/* A worker that never runs dry still gives the engines a turn this often. */
-#define WAITS_PER_TURN 256
-
 /* Returns once the head has reached @pos. */
 int muxq_run_until(struct muxq_port *port, uint32_t engine, uint32_t pos)
 {
@@ -31,7 +28,7 @@ void muxq_copy_in(const struct muxq_port *port, struct muxq_part *parts,
 	char *to = (char *)&parts[count];
 
 	for (struct muxq_part *part = parts; part < parts + count; part++) {
-		if (part->region != REGION_UNCOPIED)
+		if (part->region != MUXQ_REGION_PROCESS)
 			continue;
 		memcpy(to, (void *)(uintptr_t)part->offset, part->length);
 		part->region = MUXQ_REGION_MAPPING;
@@ -40,11 +37,24 @@ void muxq_copy_in(const struct muxq_port *port, struct muxq_part *parts,
 	}
 }
 
+int muxq_write_and_run(struct muxq_port *port, const struct muxq_draft *draft)
+{
+	uint32_t end, engine = muxq_engine_number(port, draft->source);
+	uint32_t copied = draft->uncopied > COPY_IN_MAX ? 0 : draft->uncopied;
+
+	return muxq_write_to(port, engine, draft, copied, &end) ?:
+		       muxq_run_until(port, engine, end);
+}
+
 int muxq_write_instruction(struct muxq_port *port,
 			   const struct muxq_draft *draft)
 {
+	uint32_t end;
+
+	if (muxq_cannot_wait(port, draft))
+		return muxq_write_and_run(port, draft);
 	return muxq_write_to(port, muxq_engine_number(port, draft->source),
-			     draft);
+			     draft, draft->uncopied, &end);
 }
 
 /* Sees to it that what has been written for @source is run, as @flags say. */
@@ -86,14 +96,9 @@ bool muxq_port_unattended(const struct muxq_port *port)
 	return false;
 }
 
-/* For each wait that found events. */
+/* Gives a turn to each engine that has no thread polling. */
 void muxq_port_tick(struct muxq_port *port)
 {
-	static __thread __attribute__((tls_model("initial-exec")))
-	uint32_t waits;
-
-	if (likely(++waits % WAITS_PER_TURN))
-		return;
 	for (uint32_t i = 0; i < port->nr_engines; i++)
 		muxq_kick(port, i, 0);
 }
@@ -104,7 +109,9 @@ int muxq_flush(struct muxq *q)
 	int err = muxq_port_of(q, &port);
 
 	for (uint32_t i = 0; !err && i < port->nr_engines; i++)
-		if (unattended(muxq_ring_at(port, i)))
+		/* After a stop, no wait sees to the sends that did not fit. */
+		if (unattended(muxq_ring_at(port, i)) ||
+		    load_relaxed(&q->stopped))
 			err = port->ops->flush(port, i);
 	return err;
 }

@@ -5,6 +5,9 @@
 
 #include "port.h"
 
+/* The most that is copied into a ring: a send's bytes, and its address. */
+#define COPY_IN_MAX (MUXQ_INLINE_MAX + sizeof(struct muxq_sender))
+
 #pragma GCC visibility push(hidden)
 
 int muxq_run_until(struct muxq_port *port, uint32_t engine, uint32_t pos);
@@ -12,6 +15,7 @@ void muxq_copy_in(const struct muxq_port *port, struct muxq_part *parts,
 		  uint32_t count);
 int muxq_write_instruction(struct muxq_port *port,
 			   const struct muxq_draft *draft);
+int muxq_write_and_run(struct muxq_port *port, const struct muxq_draft *draft);
 int muxq_kick_engine(struct muxq_port *port, muxq_source source,
 		     unsigned int flags);
 int muxq_submit(struct muxq_port *port, const struct muxq_draft *draft,
@@ -57,14 +61,15 @@ static __always_inline int muxq_reserve(struct muxq_port *port, uint32_t engine,
 	}
 }
 
+/* Copies @copied bytes in, which is all or none. *@end is the position after it. */
 static __always_inline int muxq_write_to(struct muxq_port *port,
 					 uint32_t engine,
-					 const struct muxq_draft *draft)
+					 const struct muxq_draft *draft,
+					 uint32_t copied, uint32_t *end)
 {
 	uint32_t i, pos,
 		size = sizeof(struct muxq_instruction) +
-		       draft->nr_parts * sizeof(*draft->parts) +
-		       draft->uncopied;
+		       draft->nr_parts * sizeof(*draft->parts) + copied;
 	struct muxq_instruction *shared, head = {
 		.op = draft->op,
 		.flags = draft->flags,
@@ -83,7 +88,8 @@ static __always_inline int muxq_write_to(struct muxq_port *port,
 	shared->reserved = 0;
 	for (i = 0; i < head.nr_parts; i++)
 		shared->parts[i] = draft->parts[i];
-	if (draft->uncopied)
+	*end = pos + head.nr_slots;
+	if (copied)
 		muxq_copy_in(port, shared->parts, head.nr_parts);
 
 	/* Rules G and H: pairs with a thread that dozes or ends a turn. */
@@ -94,19 +100,36 @@ static __always_inline int muxq_write_to(struct muxq_port *port,
 static __always_inline int muxq_kick(struct muxq_port *port, uint32_t engine,
 				     unsigned int flags)
 {
-	if (flags & port->lazy ||
-	    load_seq_cst(&muxq_ring_at(port, engine)->awake))
+	if (flags & port->lazy) {
+		if (unlikely(muxq_self.deferred != port->q))
+			muxq_self_defer_to(port->q);
+		return 0;
+	}
+	if (load_seq_cst(&muxq_ring_at(port, engine)->awake))
 		return 0;
 	return port->ops->flush(port, engine);
+}
+
+/*
+ * Whether a draft names memory that the engine has to read before the call returns:
+ * the caller's, or a message whose finish could overtake it in another ring.
+ */
+static inline bool muxq_cannot_wait(const struct muxq_port *port,
+				    const struct muxq_draft *draft)
+{
+	return draft->uncopied > COPY_IN_MAX ||
+	       (draft->forwards && port->nr_engines > 1);
 }
 
 static __always_inline int muxq_submit_inline(struct muxq_port *port,
 					      const struct muxq_draft *draft,
 					      unsigned int flags)
 {
-	uint32_t engine = muxq_engine_number(port, draft->source);
+	uint32_t end, engine = muxq_engine_number(port, draft->source);
 
-	return muxq_write_to(port, engine, draft) ?:
+	if (unlikely(muxq_cannot_wait(port, draft)))
+		return muxq_write_and_run(port, draft);
+	return muxq_write_to(port, engine, draft, draft->uncopied, &end) ?:
 		       muxq_kick(port, engine, flags);
 }
 

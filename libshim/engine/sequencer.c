@@ -45,29 +45,69 @@ void muxq_sequencer_free(struct muxq_sequencer *sequencer)
 	free(sequencer);
 }
 
-static int keep(struct muxq_draft *place, const struct muxq_draft *draft)
+static bool is_registered(const struct muxq_part *part)
+{
+	return part->region != MUXQ_REGION_MAPPING &&
+	       part->region != MUXQ_REGION_PROCESS;
+}
+
+static void let_go(struct muxq_port *port, struct muxq_draft *place)
+{
+	for (uint32_t i = 0; i < place->nr_parts; i++)
+		if (is_registered(&place->parts[i]))
+			muxq_region_unhold(port, place->parts[i].region);
+	free(place->parts);
+	*place = (struct muxq_draft){};
+}
+
+/* Returns where a part is, if it may have changed by the time that it is sent. */
+static const void *to_copy(const struct muxq_port *port,
+			   const struct muxq_draft *draft,
+			   const struct muxq_part *part)
+{
+	if (part->region == MUXQ_REGION_PROCESS)
+		return (void *)(uintptr_t)part->offset;
+	if (part->region == MUXQ_REGION_MAPPING && draft->forwards)
+		return port->base + part->offset;
+	return NULL;
+}
+
+static int keep(struct muxq_port *port, struct muxq_draft *place,
+		const struct muxq_draft *draft)
 {
 	struct muxq_part *parts = NULL;
+	uint32_t size = 0;
 	char *copies;
 
+	for (uint32_t i = 0; i < draft->nr_parts; i++)
+		if (to_copy(port, draft, &draft->parts[i]))
+			size += draft->parts[i].length;
 	if (draft->nr_parts) {
-		parts = malloc(draft->nr_parts * sizeof(*parts) +
-			       draft->uncopied);
+		parts = malloc(draft->nr_parts * sizeof(*parts) + size);
 		if (!parts)
 			return -ENOMEM;
 	}
 	*place = *draft;
 	place->parts = parts;
+	place->uncopied = size;
+	place->forwards = false;
 
 	copies = (char *)&parts[draft->nr_parts];
 	for (uint32_t i = 0; i < draft->nr_parts; i++) {
+		const void *from = to_copy(port, draft, &draft->parts[i]);
+
 		parts[i] = draft->parts[i];
-		if (parts[i].region != REGION_UNCOPIED)
-			continue;
-		memcpy(copies, (void *)(uintptr_t)parts[i].offset,
-		       parts[i].length);
-		parts[i].offset = (uintptr_t)copies;
-		copies += parts[i].length;
+		if (from) {
+			memcpy(copies, from, parts[i].length);
+			parts[i].region = MUXQ_REGION_PROCESS;
+			parts[i].offset = (uintptr_t)copies;
+			copies += parts[i].length;
+		} else if (is_registered(&parts[i]) &&
+			   !muxq_region_hold(port, parts[i].region)) {
+			place->nr_parts = i;
+			let_go(port, place);
+			return -EFAULT;
+		}
 	}
 	return 0;
 }
@@ -85,26 +125,33 @@ static int write_in_order(struct muxq_port *port,
 		if (!place->op)
 			break;
 		err = muxq_write_instruction(port, place);
-		free(place->parts);
-		*place = (struct muxq_draft){};
+		let_go(port, place);
 	}
 	return err;
 }
 
-/* Writes the instruction that finishes message @number, when its turn comes. */
+/*
+ * Writes the instruction that finishes a message, when its turn comes. @cell is
+ * that of its claim, if it has one, and is freed unless the reply is refused.
+ */
 int muxq_sequence(struct muxq_port *port, struct muxq_sequencer *sequencer,
-		  uint32_t number, const struct muxq_draft *draft)
+		  const struct muxq_event *event, uint64_t *cell,
+		  const struct muxq_draft *draft)
 {
+	uint32_t number = event->value;
 	struct muxq_draft *place = &sequencer->places[number & sequencer->mask];
-	int err;
+	int err = 0;
 
 	pthread_mutex_lock(&sequencer->lock);
+	/* Only an event that the application has changed can fail this. */
 	if (number - sequencer->next > sequencer->mask || place->op)
-		err = -EALREADY;
-	else if (number == sequencer->next)
+		err = -EINVAL;
+	else if (number != sequencer->next)
+		err = keep(port, place, draft);
+	if (cell)
+		store_release(cell, err ? event->claim : CELL_FREE);
+	if (!err && number == sequencer->next)
 		err = write_in_order(port, sequencer, draft);
-	else
-		err = keep(place, draft);
 	pthread_mutex_unlock(&sequencer->lock);
 	return err;
 }

@@ -3,11 +3,11 @@
 #ifndef MUXQ_SOCKET_H
 #define MUXQ_SOCKET_H
 
-#include "engine/machine.h"
+#include "logic/conn.h"
 
 int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry);
+			u32 nr_parts, u32 length, bool *dry, bool *lost_files);
 int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
-		     u32 length, const struct kvec *address);
+		     u32 length);
 
 #endif /* MUXQ_SOCKET_H */

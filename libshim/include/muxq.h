@@ -25,13 +25,12 @@ typedef uint64_t muxq_source;
 /**
  * struct muxq_event - what a wait returns
  * @token: as given when the source was added or the event posted
- * @source: the source, which the receiver must release; 0 for a posted event
+ * @source: the source, whose event the receiver must finish; 0 for a posted event
  * @events: POLLIN and so on, MUXQ_POSTED, or one from <muxq_engine.h>
  * @error: from an engine, a negative errno; else 0
  * @value: a posted value, how often a timer has expired, or as the engine says
  * @data: a message; else NULL
  * @length: from an engine, a count of bytes; else 0
- * @reserved: 0
  */
 struct muxq_event {
 	uint64_t token;
@@ -46,19 +45,27 @@ struct muxq_event {
 	};
 	/* public: */
 	uint64_t length;
-	uint64_t reserved[2];
+	/* private: These tell one claim from the next. Copy an event whole. */
+	uint64_t claim;
+	uint64_t claim_cell;
 };
 
 /* With the events of an add or a modify: recheck after each release. */
 #define MUXQ_LEVEL (1U << 24)
 /* In the events of a posted event. */
 #define MUXQ_POSTED (1U << 16)
-/* For a release: deliver the source again, behind the others. */
-#define MUXQ_AGAIN (1U << 0)
+
+/*
+ * Each flag of a call has a low bit, which has the meaning, and a high bit that no
+ * other flag has. By that, a call refuses a flag that was meant for another.
+ */
+
+/* For a finish or a release: deliver the source again, behind the others. */
+#define MUXQ_AGAIN (1U << 0 | 1U << 31)
 
 /* From a remove: the source is claimed, and its owner will get MUXQ_GONE. */
 #define MUXQ_BUSY 1
-/* From a release: the source was removed, and its token is yours to free. */
+/* From a finish or a release: the source was removed, and its token is yours to free. */
 #define MUXQ_GONE 2
 
 enum muxq_backend {
@@ -76,7 +83,7 @@ enum muxq_policy {
 #define MUXQ_NO_SPIN (-1)
 
 /* Run a worker as soon as its work arrives, ahead of CPU-bound tasks. */
-#define MUXQ_COSCHED (1U << 0)
+#define MUXQ_COSCHED (1U << 0 | 1U << 30)
 
 /**
  * struct muxq_opts - how to open a queue; 0 in a field picks its default
@@ -144,7 +151,14 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
  */
 void muxq_leave(void);
 
-/* Ends a claim, from any thread. Returns 0 or MUXQ_GONE. */
+/*
+ * Ends any event, from any thread. Returns 0 or MUXQ_GONE. A repeat changes
+ * nothing, and gives -EALREADY.
+ */
+int muxq_finish(struct muxq *q, const struct muxq_event *event,
+		unsigned int flags);
+
+/* The same for whatever claim a source has now, unless it is attached. */
 int muxq_release(struct muxq *q, muxq_source source, unsigned int flags);
 
 /* Queues an event that needs no release. A full queue answers -EAGAIN. */
@@ -170,7 +184,7 @@ int muxq_timer_set(struct muxq *q, muxq_source source, int64_t after_ns,
 /**
  * struct muxq_run_opts - what muxq_run() does
  * @size: sizeof(struct muxq_run_opts)
- * @handle: handles an event, and returns 0 or MUXQ_AGAIN for its release
+ * @handle: handles an event, and returns 0 or MUXQ_AGAIN to finish it with
  * @gone: if not NULL, frees the token after MUXQ_GONE or MUXQ_CLOSED
  * @arg: passed to both
  * @workers: up to 4,096; by default, as many as the CPUs the caller may use
@@ -186,7 +200,10 @@ struct muxq_run_opts {
 	uint32_t reserved;
 };
 
-/* Runs workers, the caller among them, until muxq_stop(). Then returns 0. */
+/*
+ * Runs workers, the caller among them, until muxq_stop(). Then returns 0, or
+ * -EOWNERDEAD if a handler has ended its thread.
+ */
 int muxq_run(struct muxq *q, const struct muxq_run_opts *opts);
 
 #ifdef __cplusplus

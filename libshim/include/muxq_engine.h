@@ -33,11 +33,11 @@ extern "C" {
 #define MUXQ_ENGINE_EVENTS (0x3fU << 17)
 
 /* The caller will soon wait or flush, so make no system call now. */
-#define MUXQ_MORE (1U << 0)
+#define MUXQ_MORE (1U << 0 | 1U << 29)
 /* Deliver MUXQ_SENT at the end of this send. */
-#define MUXQ_NOTIFY (1U << 1)
+#define MUXQ_NOTIFY (1U << 1 | 1U << 28)
 /* Do not copy, and deliver MUXQ_SENT when the memory is free again. */
-#define MUXQ_ZEROCOPY (1U << 2)
+#define MUXQ_ZEROCOPY (1U << 2 | 1U << 27)
 
 /**
  * struct muxq_engine_opts - how to start; 0 in a field picks its default
@@ -47,6 +47,9 @@ extern "C" {
  * @buffer_size: a power of two from 256 to 1 MiB; by default 4,096
  * @spin_ns: how long an engine thread polls before it sleeps, up to 1,000,000,
  *	or MUXQ_NO_SPIN; by default 50,000
+ * @max_waiting: how much memory may wait on peers, in half-received messages and
+ *	unsent replies; by default a sixteenth of RAM, or a quarter of the cgroup's
+ *	limit if that is less
  */
 struct muxq_engine_opts {
 	size_t size;
@@ -54,6 +57,7 @@ struct muxq_engine_opts {
 	uint32_t buffers;
 	uint32_t buffer_size;
 	int32_t spin_ns;
+	uint64_t max_waiting;
 };
 
 /* Gives a queue its engines and its pool, once. @opts may be NULL. */
@@ -75,11 +79,13 @@ enum muxq_sharing {
 };
 
 /* Receive no message before muxq_resume(). */
-#define MUXQ_PAUSED (1U << 0)
+#define MUXQ_PAUSED (1U << 0 | 1U << 26)
 /* The length prefix, or the value to reduce, starts with its lowest byte. */
-#define MUXQ_LITTLE_ENDIAN (1U << 1)
+#define MUXQ_LITTLE_ENDIAN (1U << 1 | 1U << 25)
 /* A message that an offload passes on goes to a worker too. */
-#define MUXQ_DELIVER (1U << 2)
+#define MUXQ_DELIVER (1U << 2 | 1U << 23)
+
+#define MUXQ_NO_TIMEOUT (-1)
 
 /**
  * struct muxq_attach_opts - how to serve a socket; 0 picks a field's default
@@ -97,6 +103,13 @@ enum muxq_sharing {
  * @prefix_adjust: with PREFIX, what to add to it to get the bytes that follow it
  * @delimiter_length: with DELIMITER, from 1 to 8
  * @delimiter: the bytes that end a message
+ * @idle_timeout_ns: how long nothing may happen; by default, without limit
+ * @message_timeout_ns: how long a message that has begun may take to end, or to
+ *	grow by 1 KiB; by default 60 s
+ * @send_timeout_ns: how long the peer may take none of what waits for it; by
+ *	default 60 s
+ *
+ * A timeout is at most 24 days, or MUXQ_NO_TIMEOUT.
  */
 struct muxq_attach_opts {
 	size_t size;
@@ -111,6 +124,9 @@ struct muxq_attach_opts {
 	int32_t prefix_adjust;
 	uint32_t delimiter_length;
 	char delimiter[8];
+	int64_t idle_timeout_ns;
+	int64_t message_timeout_ns;
+	int64_t send_timeout_ns;
 };
 
 /*
@@ -120,7 +136,10 @@ struct muxq_attach_opts {
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *opts,
 		uint64_t token, muxq_source *source);
 
-/* Stops receiving, and closes the source once all its sends have gone. */
+/* Names the socket option for which an attach gives -ENOPROTOOPT, or is NULL. */
+const char *muxq_refused_option(int fd);
+
+/* Stops receiving, and closes the source once its sends have reached the peer. */
 int muxq_shutdown(struct muxq *q, muxq_source source);
 
 /* Messages that are already in the queue still come after a pause. */
@@ -128,9 +147,9 @@ int muxq_pause(struct muxq *q, muxq_source source);
 int muxq_resume(struct muxq *q, muxq_source source);
 
 /*
- * Sends up to 64 parts as one message. Parts in the pool or in registered memory
- * must stay as they are until it has gone. Others are copied now, and may come
- * to 4,096 bytes.
+ * Sends up to 64 parts as one message. Registered memory must stay as it is until
+ * it has gone. A part of a message must too, but the message may be finished at
+ * once. Other memory is copied now, up to the source's max_unsent.
  */
 int muxq_send(struct muxq *q, muxq_source source, const struct iovec *parts,
 	      unsigned int count, unsigned int flags, uint64_t cookie);
@@ -144,15 +163,14 @@ int muxq_reply(struct muxq *q, const struct muxq_event *event,
 	       const struct iovec *parts, unsigned int count,
 	       unsigned int flags, uint64_t cookie);
 
-/* Finishes an event, from any thread. Its data is then no longer yours. */
-int muxq_finish(struct muxq *q, const struct muxq_event *event,
-		unsigned int flags);
-
 /* Who sent a datagram that is not finished, or NULL. */
 const struct sockaddr *
 muxq_sender(struct muxq *q, const struct muxq_event *event, socklen_t *length);
 
-/* Fills registered memory with the next bytes of a stream, in place of messages. */
+/*
+ * Fills registered memory with the next bytes of a stream, in place of messages.
+ * The source must have a window of 1, or have been paused since its attach.
+ */
 int muxq_receive(struct muxq *q, muxq_source source, const struct iovec *parts,
 		 unsigned int count, unsigned int flags, uint64_t cookie);
 

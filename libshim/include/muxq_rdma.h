@@ -29,8 +29,8 @@ int muxq_rdma_accept(int listener, struct sockaddr_storage *peer);
 int muxq_rdma_connect(const struct sockaddr_storage *addresses,
 		      unsigned int count);
 
-#define MUXQ_REMOTE_READ (1U << 0)
-#define MUXQ_REMOTE_WRITE (1U << 1)
+#define MUXQ_REMOTE_READ (1U << 0 | 1U << 15)
+#define MUXQ_REMOTE_WRITE (1U << 1 | 1U << 14)
 
 /**
  * struct muxq_remote - memory that one peer may reach, in the host's byte order

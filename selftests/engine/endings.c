@@ -69,12 +69,18 @@ TEST(a_bad_attach_changes_nothing)
 	ASSERT_EQ(-EINVAL, ATTACH(q, fd, PREFIXED, .prefix_offset = 125));
 	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .prefix_width = 4));
 	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .framing = MUXQ_FRAMING_DELIMITER));
+	ASSERT_EQ(-EINVAL, ATTACH(q, fd, LINES, .prefix_adjust = 1));
+	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .delimiter_length = 1));
+	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .idle_timeout_ns = -2));
+	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .send_timeout_ns = INT64_MAX));
 	ASSERT_EQ(-EINVAL, ATTACH(q, fd, .window = 2));
 	ASSERT_EQ(-EINVAL,
 		  ATTACH(q, fd, .sharing = MUXQ_ANY_ORDER, .window = 1025));
 
 	ASSERT_EQ(0, ATTACH(q, fd, FIXED(8192)));
 	ASSERT_EQ(-EEXIST, ATTACH(q, fd));
+	ASSERT_EQ(-EEXIST, ATTACH(q, dup(fd)));
+	ASSERT_EQ(-EEXIST, ATTACH(open_engine(), fd));
 	send_all(fds[1], random_bytes(8192, 1), 8192);
 	ASSERT_EQ(8192, expect(q, MUXQ_MESSAGE).length);
 }
@@ -82,7 +88,7 @@ TEST(a_bad_attach_changes_nothing)
 TEST(a_bad_send_changes_nothing)
 {
 	struct muxq *q = open_engine();
-	struct pair pair = attach_tcp(q);
+	struct pair pair = attach_tcp(q, .max_unsent = 4096);
 	muxq_source plain = add(q, new_eventfd(0), POLLIN, 0);
 	char *memory = registered(q, 8192, 0), stack[4097] = {};
 	struct sockaddr_in address = loopback(1);
@@ -93,26 +99,27 @@ TEST(a_bad_send_changes_nothing)
 	event = expect(q, MUXQ_MESSAGE);
 	ASSERT_EQ(-EINVAL, muxq_reply(q, &event, many, 65, 0, 0));
 	ASSERT_EQ(-EINVAL, muxq_reply(q, &event, many, 1, 1 << 7, 0));
-	ASSERT_EQ(-EFAULT, muxq_reply(q, &event, PART(stack, 4097), 1, 0, 0));
-	ASSERT_EQ(-EFAULT, muxq_reply(q, &event, PART(memory, 8193), 1, 0, 0));
+	ASSERT_EQ(-EMSGSIZE, muxq_reply(q, &event, PART(stack, 4097), 1, 0, 0));
+	ASSERT_EQ(-EMSGSIZE,
+		  muxq_reply(q, &event, PART(memory, 8193), 1, 0, 0));
 	ASSERT_EQ(-EFAULT, muxq_reply(q, &event, PART(NULL, 1), 1, 0, 0));
 	ASSERT_EQ(-EMSGSIZE, muxq_reply(q, &event, PART(memory, -1), 1, 0, 0));
 	ASSERT_EQ(-EFAULT,
 		  muxq_receive(q, pair.source, PART(stack, 1), 1, 0, 0));
+	ASSERT_EQ(-EFAULT,
+		  muxq_receive(q, pair.source, PART(event.data, 1), 1, 0, 0));
 	ASSERT_EQ(-EINVAL, muxq_send(q, plain, many, 1, 0, 0));
 	ASSERT_EQ(-ENOENT, muxq_send(q, 0, many, 1, 0, 0));
 	ASSERT_EQ(-EINVAL, muxq_finish(q, &(struct muxq_event){}, 0));
 	ASSERT_EQ(-EINVAL, muxq_release(q, pair.source, 0));
 	ASSERT_EQ(-EINVAL, muxq_modify(q, pair.source, POLLIN));
 
-	/* These only the engine can judge. */
+	/* This only the engine can judge. */
 	ASSERT_EQ(0, muxq_send_to(q, pair.source, many, 1, 0, 8,
 				  (void *)&address, sizeof(address)));
 	ASSERT_EQ(-EISCONN, expect(q, MUXQ_REFUSED).error);
 	ASSERT_EQ(0, muxq_reply(q, &event, TEXT("once"), 1, 0, 0));
-	ASSERT_EQ(0, muxq_reply(q, &event, TEXT("twice"), 1, 0, 9));
-	event = expect(q, MUXQ_REFUSED);
-	ASSERT_TRUE(event.error == -EALREADY && event.value == 9);
+	ASSERT_EQ(-EALREADY, muxq_reply(q, &event, TEXT("twice"), 1, 0, 9));
 	ASSERT_TRUE(hears(pair.peer, "once") && !readable(pair.peer, QUIET));
 }
 
@@ -153,7 +160,8 @@ TEST(a_shutdown_waits_for_the_events_in_hand)
 	ASSERT_EQ(-ENOENT, muxq_send(q, pair.source, TEXT("x"), 1, 0, 0));
 	ASSERT_EQ(-ENOENT, muxq_remove(q, pair.source));
 
-	/* The socket is the application's again. */
+	/* The peer has been told, and the socket is the application's again. */
+	ASSERT_EQ(0, receive_all(pair.peer, &(char){ 0 }, 1));
 	pair.source = attach(q, pair.fd);
 	say(pair.peer, "again");
 	ASSERT_TRUE(delivers(q, "again"));
@@ -169,7 +177,8 @@ TEST(a_remove_cancels_each_transfer_once_and_frees_the_pool)
 		unsigned int cookies = 0;
 		struct muxq_event event;
 
-		pair = attach_tcp(q, FIXED(2), .sharing = MUXQ_IN_ORDER);
+		pair = attach_tcp(q, FIXED(2), .sharing = MUXQ_IN_ORDER,
+				  .window = 1);
 		shrink_buffers(&pair);
 		say(pair.peer, "aabbc");
 		event = expect(q, MUXQ_MESSAGE);

@@ -105,7 +105,7 @@ TEST(lines)
 	check_protocol(&s);
 }
 
-TEST(more_lines_than_one_scan_reports)
+TEST(more_lines_than_one_turn_delivers)
 {
 	struct muxq *q = open_engine();
 	struct pair pair = attach_tcp(q, LINES, .sharing = MUXQ_ANY_ORDER);

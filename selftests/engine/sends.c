@@ -326,7 +326,7 @@ TEST(unregistering_leaves_earlier_sends_whole)
 			       MUXQ_MORE | MUXQ_NOTIFY, 0));
 	ASSERT_EQ(0, muxq_unregister(q, memory));
 	ASSERT_EQ(-EFAULT,
-		  muxq_send(q, pair.source, PART(memory, LARGE), 1, 0, 0));
+		  muxq_receive(q, pair.source, PART(memory, LARGE), 1, 0, 0));
 	thread = reader_start(&reader);
 	ASSERT_EQ(LARGE, expect(q, MUXQ_SENT).length);
 	pthread_join(thread, NULL);

@@ -9,7 +9,7 @@
 #define OPERANDS 256
 
 /* Parts with OPERAND_REGION lie in the operands, which go in the ring too. */
-#define OPERAND_REGION (~0U)
+#define OPERAND_REGION (MUXQ_REGION_PROCESS - 1)
 
 struct draft {
 	struct muxq_instruction head;
@@ -34,6 +34,7 @@ static void engine_start(struct queue *q, struct dice *d)
 		.buffers = pick(d, 2, 4, 16, 16, 64),
 		.buffer_size = pick(d, 256, 1024, 4096),
 		.spin_ns = pick(d, 0, 0, 50000),
+		.max_waiting = pick(d, 2000, 1 << 16, 1 << 24),
 	};
 	char *base;
 
@@ -75,10 +76,13 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 		.fd = files[index].fd,
 		.flags = roll(d, 8) ? 0 : MUXQ_ATTACH_PAUSED,
 		.frame.kind = pick(d, MUXQ_FRAME_STREAM, MUXQ_FRAME_FIXED,
-				   MUXQ_FRAME_PREFIX, MUXQ_FRAME_SCANNED),
+				   MUXQ_FRAME_PREFIX, MUXQ_FRAME_DELIMITER),
 		.frame.length = pick(d, 16, 200, 256, most),
 		.window = pick(d, 1, 2, 16),
 		.max_unsent = pick(d, 4096, 1 << 20, 1 << 20),
+		.idle_ms = pick(d, 0, 0, 0, 20),
+		.message_ms = pick(d, 0, 5, 60000),
+		.send_ms = pick(d, 0, 5, 60000),
 	};
 	socklen_t size = sizeof(int);
 	int type = SOCK_STREAM;
@@ -90,6 +94,8 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 		args.frame.prefix = some_field(d);
 		args.frame.adjust = pick(d, 0, 0, 3, -4);
 	}
+	if (args.frame.kind == MUXQ_FRAME_DELIMITER)
+		args.frame.delimiter_length = pick(d, 1, 2, 8);
 	if (!call(d, q->raw.fd, MUXQ_IOC_ATTACH, &args))
 		q->attached[index] = true;
 	/* As the library does. Only then is it listed. */
@@ -133,6 +139,9 @@ static struct muxq_part some_memory(struct queue *q, struct dice *d)
 {
 	uint32_t length = pick(d, 0, 1, 8, 64, 256, 5000, 30000);
 
+	if (!roll(d, 5))
+		return (struct muxq_part){ MUXQ_REGION_PROCESS, length,
+					   pick(d, (uintptr_t)q->memory, 0) };
 	if (roll(d, 3))
 		return (struct muxq_part){ q->region, length,
 					   pick(d, 0, 4095,
@@ -175,8 +184,7 @@ static void submit(struct queue *q, struct dice *d, struct draft draft)
 void do_instruct(struct dice *d)
 {
 	struct queue *q = some_engine(d);
-	struct sockaddr_storage address;
-	socklen_t size = sizeof(address);
+	struct muxq_sender to = { .length = sizeof(to.address) };
 	struct draft draft = {};
 	uint32_t op;
 
@@ -191,9 +199,12 @@ void do_instruct(struct dice *d)
 	if (op <= MUXQ_OP_SEND_TO)
 		draft.head.flags = pick(d, 0, MUXQ_INSTRUCTION_NOTIFY,
 					MUXQ_INSTRUCTION_ZEROCOPY);
-	if (op == MUXQ_OP_SEND_TO &&
-	    !getsockname(files[roll(d, FILES)].peer, (void *)&address, &size))
-		add_operand(&draft, &address, size);
+	if (op == MUXQ_OP_SEND_TO) {
+		getsockname(files[roll(d, FILES)].peer, (void *)to.address,
+			    &to.length);
+		to.local_family = pick(d, 0, AF_INET, AF_INET6);
+		add_operand(&draft, &to, sizeof(to));
+	}
 	if (op >= MUXQ_OP_WRITE)
 		add_operand(&draft, &q->place, sizeof(q->place));
 	if (op <= MUXQ_OP_RECEIVE || op >= MUXQ_OP_WRITE)
@@ -202,12 +213,11 @@ void do_instruct(struct dice *d)
 	submit(q, d, draft);
 }
 
-/* With nothing, with a reply, or with the cuts that a scan asks for. */
+/* With nothing, with a reply, or after a forward. */
 void do_finish(struct dice *d)
 {
 	struct queue *q = some_engine(d);
 	struct draft draft = { .head.flags = MUXQ_INSTRUCTION_FINISH };
-	uint32_t cuts[3];
 	struct held held;
 
 	if (!q)
@@ -218,16 +228,20 @@ void do_finish(struct dice *d)
 	held = q->held[(q->nr_held ? --q->nr_held : 0) % 16];
 	draft.head.source = handle_of(q, held.index);
 	draft.head.data = held.place;
-	draft.head.op = pick(d, MUXQ_OP_NOTHING, MUXQ_OP_SEND, MUXQ_OP_CUT);
+	draft.head.op = pick(d, MUXQ_OP_NOTHING, MUXQ_OP_SEND);
 	if (draft.head.op == MUXQ_OP_SEND) {
 		draft.head.flags |= pick(d, 0, 0, MUXQ_INSTRUCTION_NOTIFY,
 					 MUXQ_INSTRUCTION_ZEROCOPY);
 		add_part(&draft, (struct muxq_part){ MUXQ_REGION_MAPPING,
 						     held.length, held.place });
-	} else if (draft.head.op == MUXQ_OP_CUT) {
-		for (int i = 0; i < 3; i++)
-			cuts[i] = pick(d, 1, 2, held.length / 3, held.length);
-		add_operand(&draft, cuts, roll(d, 4) * sizeof(*cuts));
+	}
+	if (draft.head.op == MUXQ_OP_SEND && roll(d, 2)) {
+		struct draft forward = draft;
+
+		forward.head.source = some_conn(q, d);
+		forward.head.flags &= ~MUXQ_INSTRUCTION_FINISH;
+		forward.head.data = 0;
+		submit(q, d, forward);
 	}
 	submit(q, d, draft);
 }

@@ -258,7 +258,8 @@ void take_events(struct queue *q, struct dice *d)
 			&ring[shared->head++ % q->raw.setup.ring_entries];
 		uint64_t source = entry->source;
 		uint32_t index = source % (1 << MUXQ_REPORT_SHIFT) % FILES;
-		bool has_data = source >> MUXQ_REPORT_SHIFT <= MUXQ_REPORT_SCAN;
+		bool has_data = source >> MUXQ_REPORT_SHIFT <=
+				MUXQ_REPORT_MESSAGE;
 		uint64_t state = pick(d, 0, 0, MUXQ_WORD_CLAIMED,
 				      MUXQ_WORD_AGAIN, MUXQ_WORD_RECHECK);
 

@@ -9,7 +9,7 @@ cd "$(dirname "$0")/../.." || exit
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -a --parents Makefile debian kmod libshim tools uapi build/{lib,obj/{kmod,libshim}} "$work"
+cp -a --parents Makefile debian libshim logic tools uapi build/{lib,obj/{libshim,logic}} "$work"
 cd "$work" || exit
 tools/abi/check --renew >/dev/null || exit
 

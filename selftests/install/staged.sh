@@ -134,7 +134,8 @@ dkms_modules() (
 )
 
 dkms_has_the_source() {
-	diff -r kmod "$stage"/usr/src/muxq-*/kmod && diff -r uapi "$stage"/usr/src/muxq-*/uapi &&
+	diff -r kmod "$stage"/usr/src/muxq-*/kmod && diff -r logic "$stage"/usr/src/muxq-*/logic &&
+		diff -r uapi "$stage"/usr/src/muxq-*/uapi &&
 		[ "$(dkms_modules CONFIG_INFINIBAND_ADDR_TRANS=y)" = 'muxq muxq_rdma' ] &&
 		[ "$(dkms_modules '# CONFIG_INFINIBAND is not set')" = muxq ]
 }

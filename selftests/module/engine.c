@@ -30,7 +30,9 @@ static struct muxq_attach attachment(uint32_t index, int fd)
 
 static struct rig rig_open(void)
 {
-	struct rig rig = { raw_open(), { 1, BUFFERS, BUFFER_SIZE } };
+	struct rig rig = {
+		raw_open(), { 1, BUFFERS, BUFFER_SIZE, .max_waiting = 1 << 20 }
+	};
 	struct muxq_attach args;
 
 	must(rig.raw.setup.features & MUXQ_FEATURE_ENGINE);
@@ -47,7 +49,8 @@ static struct rig rig_open(void)
 TEST(ioctls_check_every_field)
 {
 	struct raw raw = raw_open();
-	struct muxq_engine_setup setup = { 1, 2, 256, .reserved[5] = 1 };
+	struct muxq_engine_setup setup = { 1, 2, 256, .max_waiting = 1,
+					   .reserved[3] = 1 };
 	struct muxq_memory memory = { -4096ULL, 8192 };
 	struct muxq_attach bad[6];
 	struct rig rig;
@@ -81,7 +84,7 @@ TEST(ioctls_check_every_field)
 	bad[1].source = RAW_HANDLE(60000);
 	bad[2].flags = 2;
 	bad[3].window = 0;
-	bad[4].frame.kind = MUXQ_FRAME_SCANNED + 1;
+	bad[4].frame.kind = MUXQ_FRAME_DELIMITER + 1;
 	bad[5].reserved[3] = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		ASSERT_EQ(-EINVAL, raw_call(raw.fd, MUXQ_IOC_ATTACH, &bad[i]));
@@ -116,8 +119,9 @@ static struct muxq_entry next_entry(struct rig *rig)
 TEST(a_bad_instruction_fails_alone_with_its_reason)
 {
 	static const int reasons[] = {
-		EOPNOTSUPP, EINVAL, EINVAL, EINVAL, EINVAL,   EINVAL, ENOENT,
-		EFAULT,	    EFAULT, EFAULT, EFAULT, EALREADY, EINVAL, EINVAL,
+		EOPNOTSUPP, EINVAL, EINVAL, EINVAL, EINVAL, EINVAL,
+		ENOENT,	    EFAULT, EFAULT, EFAULT, EFAULT, EALREADY,
+		EINVAL,	    EINVAL, EFAULT, EFAULT,
 	};
 	struct rig rig = rig_open();
 	struct slot bad[ARRAY_SIZE(reasons)], good = {
@@ -140,12 +144,17 @@ TEST(a_bad_instruction_fails_alone_with_its_reason)
 	bad[5].head.reserved = 1;
 	bad[6].head.source = RAW_HANDLE(UINT32_MAX);
 	bad[7].parts[0].region = 1;
-	bad[8].parts[0].region = UINT32_MAX;
+	bad[8].parts[0].region = MUXQ_REGIONS_MAX + 1;
 	bad[9].parts[0].length = 2;
 	bad[10].parts[0].offset = -1;
 	bad[11].head.flags = MUXQ_INSTRUCTION_FINISH;
-	bad[12].head.op = MUXQ_OP_CUT;
+	bad[12].head.op = MUXQ_OP_PAUSE;
 	bad[13].head.op = MUXQ_OP_OFFLOAD;
+	/* The engine writes only to registered memory. */
+	bad[14].head.op = MUXQ_OP_RECEIVE;
+	bad[15].head.op = MUXQ_OP_RECEIVE;
+	bad[15].parts[0] =
+		(struct muxq_part){ MUXQ_REGION_PROCESS, 1, (uintptr_t)&rig };
 
 	((char *)rig.ring)[rig.setup.map_size - 1] = '!';
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
@@ -159,6 +168,36 @@ TEST(a_bad_instruction_fails_alone_with_its_reason)
 		ASSERT_EQ(i, entry.token);
 		ASSERT_EQ(reasons[i], entry.value);
 		ASSERT_TRUE(hears(rig.fds[1], "!"));
+	}
+	ASSERT_FALSE(readable(rig.fds[1], 0));
+}
+
+TEST(memory_that_cannot_be_copied_fails_the_stream)
+{
+	struct rig rig = rig_open();
+	struct slot slot = {
+		{ .op = MUXQ_OP_SEND,
+		  .nr_slots = 1,
+		  .nr_parts = 2,
+		  .source = RAW_HANDLE(0) },
+		{ { MUXQ_REGION_PROCESS, 2, (uintptr_t) "by" },
+		  { MUXQ_REGION_PROCESS, 3, (uintptr_t) "tes" } },
+	};
+	const uint64_t addresses[] = { 8, 0xffffffff81000000 };
+
+	put(&rig, &slot);
+	ASSERT_EQ(0, raw_call(rig.raw.fd, MUXQ_IOC_FLUSH, NULL));
+	ASSERT_TRUE(hears(rig.fds[1], "bytes"));
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
+		slot.parts[1].offset = addresses[i];
+		put(&rig, &slot);
+	}
+	for (int i = 0; i < 3; i++) {
+		struct muxq_entry entry = next_entry(&rig);
+
+		ASSERT_EQ(i < 2 ? MUXQ_REPORT_REFUSED : MUXQ_REPORT_END,
+			  entry.source >> MUXQ_REPORT_SHIFT);
+		ASSERT_EQ(EFAULT, entry.value);
 	}
 	ASSERT_FALSE(readable(rig.fds[1], 0));
 }
@@ -252,6 +291,8 @@ static void misbehave(atomic_int *steps)
 			(struct muxq_frame){ MUXQ_FRAME_FIXED + i % 3, 700 };
 		if (args.frame.kind == MUXQ_FRAME_PREFIX)
 			args.frame.prefix.width = 1 + i / 3;
+		if (args.frame.kind == MUXQ_FRAME_DELIMITER)
+			args.frame.delimiter_length = 1 + i / 3;
 		raw_call(fd, MUXQ_IOC_ATTACH, &args);
 		send(fds[i][1], bytes, rand_r(&seed) % sizeof(bytes),
 		     MSG_DONTWAIT);

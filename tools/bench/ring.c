@@ -16,10 +16,14 @@
 
 static _Alignas(128) struct muxq_shared shared;
 static _Alignas(128) struct muxq_entry entries[ENTRIES];
-static _Alignas(128) uint64_t words[ENTRIES];
+static _Alignas(128) uint64_t words[ENTRIES], claims[ENTRIES];
 static const struct muxq_rings rings = { &shared, entries,
 					 .mask = ENTRIES - 1 };
-static struct muxq queue = { .words = words, .nr_words = ENTRIES };
+static struct muxq queue = { .words = words,
+			     .claims = claims,
+			     .nr_words = ENTRIES };
+/* The library keeps its own to itself. */
+__thread struct muxq_self muxq_self;
 
 static struct racer {
 	_Alignas(128) pthread_t thread;

@@ -20,6 +20,7 @@
 #define WORKERS 8
 #define MAX_MS 10000
 #define MAX_CALLS 1000
+#define RETRY_NS 100000000
 
 struct call {
 	uint32_t length, number, ms;
@@ -37,6 +38,20 @@ static struct muxq_attach_opts framing = {
 	.length = sizeof(struct call),
 	.sharing = MUXQ_ANY_ORDER,
 };
+
+static muxq_source listener, retry;
+
+static unsigned int accept_one(struct muxq *q, int from)
+{
+	int fd = accept(from, NULL, NULL);
+
+	if (fd >= 0 && muxq_attach(q, fd, &framing, fd, NULL))
+		close(fd);
+	/* Out of fds, say. No new edge will come for those who wait. */
+	if (fd < 0 && errno != EAGAIN)
+		muxq_timer_set(q, retry, RETRY_NS, 0);
+	return fd >= 0 ? MUXQ_AGAIN : 0;
+}
 
 static void answer(struct muxq *q, const struct muxq_event *event)
 {
@@ -56,8 +71,6 @@ static void answer(struct muxq *q, const struct muxq_event *event)
 static unsigned int handle(struct muxq *q, const struct muxq_event *event,
 			   void *arg)
 {
-	int fd;
-
 	switch (event->events) {
 	case MUXQ_MESSAGE:
 		answer(q, event);
@@ -67,10 +80,10 @@ static unsigned int handle(struct muxq *q, const struct muxq_event *event,
 		muxq_finish(q, event, 0);
 		return 0;
 	case POLLIN:
-		fd = accept(event->token, NULL, NULL);
-		if (fd >= 0 && muxq_attach(q, fd, &framing, fd, NULL))
-			close(fd);
-		return fd >= 0 ? MUXQ_AGAIN : 0;
+		if (event->source == listener)
+			return accept_one(q, event->token);
+		muxq_modify(q, listener, POLLIN);
+		return 0;
 	default:
 		return 0;
 	}
@@ -95,8 +108,10 @@ static void serve(const struct addrinfo *address)
 		err(1, "cannot listen");
 	errno = -(muxq_open(&q, NULL) ?: muxq_engine_start(q, NULL));
 	if (!errno)
-		errno = -(muxq_add(q, fd, POLLIN, fd, NULL) ?:
-							      muxq_run(q, &run));
+		errno = -muxq_timer_add(q, -1, 0, 0, &retry);
+	if (!errno)
+		errno = -(muxq_add(q, fd, POLLIN, fd, &listener) ?:
+				  muxq_run(q, &run));
 	err(1, "cannot serve");
 }
 

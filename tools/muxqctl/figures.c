@@ -35,6 +35,8 @@ const struct figure total_figures[] = {
 	FIGURE("engine_zerocopy_sends", COUNTER,
 	       "Calls that lent pages to TCP"),
 	FIGURE("engine_pool_waits", COUNTER, "Waits of a source for the pool"),
+	FIGURE("engine_timeouts", COUNTER, "Sources that passed a deadline"),
+	FIGURE("engine_evictions", COUNTER, "Sources ended to free memory"),
 	FIGURE("engine_wakeups", COUNTER, "Wake-ups of engine threads"),
 	{},
 };

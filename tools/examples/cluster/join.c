@@ -56,6 +56,9 @@ void join_accept(void)
 	while ((fd = transport_accept(listener)) != -EAGAIN) {
 		if (fd == -ECONNABORTED)
 			continue;
+		/* Strangers may be holding the fds. Each tick tries again. */
+		if (fd == -EMFILE || fd == -ENFILE)
+			return;
 		must(fd, "accept");
 		link_attach(fd);
 	}
@@ -207,6 +210,8 @@ void join_tick(void)
 {
 	static int seconds;
 
+	if (cluster.rank == LEADER)
+		join_accept();
 	if (++seconds < cluster.timeout)
 		return;
 	if (cluster.rank == LEADER)

@@ -19,6 +19,9 @@ static const struct muxq_attach_opts framing = {
 	.length = HEADER_SIZE + WIRE_MAX,
 	/* A rollback can send a great many small messages at once. */
 	.max_unsent = 256 << 20,
+	/* The heartbeats have their own, which the user sets. */
+	.message_timeout_ns = MUXQ_NO_TIMEOUT,
+	.send_timeout_ns = MUXQ_NO_TIMEOUT,
 };
 
 /* Takes over @fd. Returns NULL if there is no room. */

@@ -127,6 +127,8 @@ static void meet(void)
 	struct muxq_engine_opts engine = {
 		.size = sizeof(engine),
 		.threads = cluster.engine_threads,
+		/* Ranks trust one another, and each link has its max_unsent. */
+		.max_waiting = UINT64_MAX,
 	};
 
 	if (cluster.rdma && muxq_backend(self.q) != MUXQ_BACKEND_KERNEL)

@@ -12,8 +12,6 @@
 #include "server.h"
 #include "session.h"
 
-/* What one send may have of memory that is not registered. */
-#define SEND_BYTES 4096
 #define SEND_PARTS 64
 /* What the engine may be given before it has said that some has gone. */
 #define MAX_UNCONFIRMED (128 << 10)
@@ -27,12 +25,13 @@ struct client {
 	size_t unconfirmed;
 	bool confirming; /* an empty send is out, which reports when it is reached */
 	bool paused;
+	bool peer_done;
 };
 
 /* Messages are put in the session's input as they come. */
 static ssize_t client_read(void *link, void *data, size_t length)
 {
-	return ((struct client *)link)->session.peer_done ? 0 : -EAGAIN;
+	return ((struct client *)link)->peer_done ? 0 : -EAGAIN;
 }
 
 static ssize_t client_write(void *link, const struct iovec *iov, int count)
@@ -44,9 +43,10 @@ static ssize_t client_write(void *link, const struct iovec *iov, int count)
 
 	if (c->unconfirmed >= MAX_UNCONFIRMED)
 		return -EAGAIN;
-	for (n = 0; n < MIN(count, SEND_PARTS) && total < SEND_BYTES; n++) {
+	for (n = 0; n < MIN(count, SEND_PARTS) && total < MAX_UNCONFIRMED;
+	     n++) {
 		parts[n] = iov[n];
-		parts[n].iov_len = MIN(iov[n].iov_len, SEND_BYTES - total);
+		parts[n].iov_len = MIN(iov[n].iov_len, MAX_UNCONFIRMED - total);
 		total += parts[n].iov_len;
 	}
 	err = muxq_send(c->q, c->source, parts, n, MUXQ_MORE, 0);
@@ -55,7 +55,15 @@ static ssize_t client_write(void *link, const struct iovec *iov, int count)
 	return err ?: (ssize_t)total;
 }
 
-static const struct transport engine_transport = { client_read, client_write };
+static void client_drop(void *link)
+{
+	struct client *c = link;
+
+	muxq_remove(c->q, c->source);
+}
+
+static const struct transport engine_transport = { client_read, client_write,
+						   client_drop };
 
 static int confirm(struct client *c)
 {
@@ -74,7 +82,7 @@ static int take_event(struct client *c, const struct muxq_event *event)
 		c->confirming = false;
 		c->unconfirmed -= event->value;
 	} else if (event->events == MUXQ_END) {
-		s->peer_done = true;
+		c->peer_done = true;
 	} else if (!s->ending &&
 		   !buffer_append(&s->input, event->data, event->length)) {
 		return -ENOMEM;
@@ -95,13 +103,8 @@ static int take_turn(struct client *c)
 	}
 	if (err || state == SESSION_IDLE)
 		return err;
-	if (state != SESSION_DONE || c->unconfirmed)
-		return confirm(c);
-	if (c->session.peer_done)
-		return muxq_shutdown(c->q, c->source);
-	/* Closing over unread input would reset the connection, and lose the reply. */
-	shutdown(c->fd, SHUT_WR);
-	return 0;
+	return state == SESSION_DONE ? muxq_shutdown(c->q, c->source) :
+				       confirm(c);
 }
 
 static unsigned int client_handle(struct muxq *q, struct handler *self,
@@ -136,10 +139,10 @@ void engine_client_add(struct muxq *q, int fd)
 	}
 	*c = (struct client){
 		.handler = { client_handle, client_free },
-		.session = { .transport = &engine_transport, .link = c },
 		.q = q,
 		.fd = fd,
 	};
+	session_init(&c->session, &engine_transport, c);
 	if (muxq_attach(q, fd, NULL, (uintptr_t)c, &c->source))
 		client_free(&c->handler);
 }

@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 
 #include "../args.h"
+#include "backlog.h"
 #include "server.h"
 #include "store.h"
 
@@ -22,10 +23,11 @@ static const char usage[] =
 	"  --rdma HOST    also listen on RDMA, at this address and the same port\n"
 	"  --io HOW       on TCP, sockets (the default) or engine\n"
 	"  --engines N    with --io engine, threads to donate; default 0\n"
+	"  --max-unsent N MiB of replies that may wait for all clients; default 512\n"
 	"MUXQ_BACKEND (kernel, epoll) and MUXQ_POLICY (auto, always) apply.\n";
 
 struct config {
-	int port, workers, engines;
+	int port, workers, engines, max_unsent;
 	bool engine;
 	const char *bind, *rdma;
 };
@@ -41,6 +43,7 @@ static void parse_options(int argc, char **argv, struct config *config)
 		{ "rdma", required_argument, NULL, 'r' },
 		{ "io", required_argument, NULL, 'i' },
 		{ "engines", required_argument, NULL, 'e' },
+		{ "max-unsent", required_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -69,6 +72,10 @@ static void parse_options(int argc, char **argv, struct config *config)
 		case 'e':
 			config->engines =
 				arg_number("--engines", optarg, 0, 64);
+			break;
+		case 'm':
+			config->max_unsent =
+				arg_number("--max-unsent", optarg, 1, 1 << 24);
 			break;
 		default:
 			fputs(usage, option == 'h' ? stdout : stderr);
@@ -146,12 +153,15 @@ static void start_listening(struct config *config)
 
 int main(int argc, char **argv)
 {
-	struct config config = { .port = KV_DEFAULT_PORT, .bind = "127.0.0.1" };
+	struct config config = { .port = KV_DEFAULT_PORT,
+				 .max_unsent = 512,
+				 .bind = "127.0.0.1" };
 	struct muxq_run_opts pool = { sizeof(pool), handle, .gone = gone };
 
 	parse_options(argc, argv, &config);
 	raise_fd_limit();
 	store_init();
+	backlog_set_limit((size_t)config.max_unsent << 20);
 	errno = -muxq_open(&queue, NULL);
 	if (errno)
 		err(1,

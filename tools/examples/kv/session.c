@@ -15,6 +15,16 @@
 #define MAX_PENDING (128 << 20)
 #define MAX_IOVECS 64
 
+void session_init(struct session *s, const struct transport *transport,
+		  void *link)
+{
+	*s = (struct session){
+		.transport = transport,
+		.link = link,
+		.backlog = { .drop = transport->drop, .client = link },
+	};
+}
+
 bool session_is_full(const struct session *s)
 {
 	return s->replies.pending >= MAX_PENDING;
@@ -45,19 +55,19 @@ static bool run_requests(struct session *s)
 	return false;
 }
 
-/* Returns SESSION_BLOCKED if it has to wait for the replies to go. */
+/*
+ * Returns SESSION_BLOCKED if it has to wait for the replies to go. A short read
+ * proves nothing: one also stops at an urgent byte.
+ */
 static enum session_state receive(struct session *s)
 {
 	struct buffer *input = &s->input;
 	size_t total = 0;
-	bool dry = false;
 
 	while (run_requests(s)) {
 		size_t room;
 		ssize_t n;
 
-		if (dry)
-			return SESSION_IDLE;
 		if (total >= TURN_BYTES)
 			return SESSION_BUSY;
 		if (!buffer_reserve(input, READ_SIZE))
@@ -70,7 +80,6 @@ static enum session_state receive(struct session *s)
 		input->end += n;
 		total += n;
 		s->ending = !n;
-		dry = (size_t)n < room && !s->peer_done;
 	}
 	return SESSION_BLOCKED;
 }
@@ -100,12 +109,15 @@ static enum session_state transmit(struct session *s)
 enum session_state session_turn(struct session *s)
 {
 	enum session_state in = receive(s), out;
+	size_t pending = s->replies.pending;
 
 	if (in == SESSION_BROKEN || s->replies.failed)
 		return SESSION_BROKEN;
 	out = transmit(s);
 	if (out == SESSION_BROKEN)
 		return out;
+	backlog_note(&s->backlog, s->replies.pending,
+		     s->replies.pending < pending);
 	if (s->ending)
 		return out == SESSION_IDLE ? SESSION_DONE : out;
 	if (in == SESSION_BLOCKED && !session_is_full(s))
@@ -115,6 +127,7 @@ enum session_state session_turn(struct session *s)
 
 void session_free(struct session *s)
 {
+	backlog_note(&s->backlog, 0, false);
 	buffer_free(&s->input);
 	request_free(&s->request);
 	replies_free(&s->replies);

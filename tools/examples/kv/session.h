@@ -5,24 +5,26 @@
 
 #include <sys/types.h>
 
+#include "backlog.h"
 #include "reply.h"
 #include "request.h"
 
-/* Both are non-blocking, and return a count or a negative errno. */
 struct transport {
+	/* Both are non-blocking, and return a count or a negative errno. */
 	ssize_t (*read)(void *link, void *data, size_t length);
 	ssize_t (*write)(void *link, const struct iovec *iov, int count);
+	/* Ends the connection, from any thread, before session_free() returns. */
+	void (*drop)(void *link);
 };
 
 struct session {
 	const struct transport *transport;
 	void *link;
-	/* The end of the input has arrived, so a short read is not the last. */
-	bool peer_done;
 
 	struct buffer input;
 	struct request request;
 	struct replies replies;
+	struct backlog backlog;
 	bool ending; /* only the replies are left */
 };
 
@@ -34,6 +36,8 @@ enum session_state {
 	SESSION_BROKEN,
 };
 
+void session_init(struct session *session, const struct transport *transport,
+		  void *link);
 enum session_state session_turn(struct session *session);
 /* It runs no more requests until some replies have gone. */
 bool session_is_full(const struct session *session);

@@ -10,7 +10,6 @@
 #include "server.h"
 #include "session.h"
 
-#define READ_EVENTS (POLLIN | POLLRDHUP)
 #define ACCEPTS_PER_TURN 16
 #define ACCEPT_RETRY_NS 100000000
 #define DISCARD_BYTES (1 << 20)
@@ -45,7 +44,18 @@ static ssize_t client_write(void *link, const struct iovec *iov, int count)
 	return n < 0 ? -errno : n;
 }
 
-static const struct transport tcp_transport = { client_read, client_write };
+/* The reset frees what the socket holds. The owner's next write fails. */
+static void client_drop(void *link)
+{
+	struct linger at_once = { .l_onoff = 1 };
+	int fd = ((struct client *)link)->fd;
+
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+	shutdown(fd, SHUT_RDWR);
+}
+
+static const struct transport tcp_transport = { client_read, client_write,
+						client_drop };
 
 /* Closing over unread input would reset the connection, and lose the reply. */
 static enum session_state linger(struct client *c)
@@ -68,15 +78,13 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 	enum session_state state;
 	uint32_t events;
 
-	if (event->events & (POLLRDHUP | POLLHUP | POLLERR))
-		c->session.peer_done = true;
 	state = session_turn(&c->session);
 	if (state == SESSION_DONE)
 		state = linger(c);
 	if (state == SESSION_BUSY)
 		return MUXQ_AGAIN;
 
-	events = READ_EVENTS | (state == SESSION_BLOCKED ? POLLOUT : 0);
+	events = POLLIN | (state == SESSION_BLOCKED ? POLLOUT : 0);
 	if (state == SESSION_BROKEN ||
 	    (events != c->events && muxq_modify(q, event->source, events)))
 		muxq_remove(q, event->source);
@@ -88,8 +96,8 @@ static void client_free(struct handler *self)
 {
 	struct client *c = (struct client *)self;
 
-	close(c->fd);
 	session_free(&c->session);
+	close(c->fd);
 	free(c);
 }
 
@@ -103,11 +111,11 @@ void tcp_client_add(struct muxq *q, int fd)
 	}
 	*c = (struct client){
 		.handler = { client_handle, client_free },
-		.session = { .transport = &tcp_transport, .link = c },
 		.fd = fd,
-		.events = READ_EVENTS,
+		.events = POLLIN,
 	};
-	if (muxq_add(q, fd, READ_EVENTS, (uintptr_t)c, NULL))
+	session_init(&c->session, &tcp_transport, c);
+	if (muxq_add(q, fd, POLLIN, (uintptr_t)c, NULL))
 		client_free(&c->handler);
 }
 

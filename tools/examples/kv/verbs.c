@@ -28,7 +28,13 @@ static struct {
 	pthread_mutex_t lock;
 } listener = { .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP };
 
-static const struct transport transport = { stream_read, stream_write };
+static void client_drop(void *link)
+{
+	rdma_disconnect(((struct stream *)link)->id);
+}
+
+static const struct transport transport = { stream_read, stream_write,
+					    client_drop };
 
 static unsigned int client_handle(struct muxq *q, struct handler *self,
 				  const struct muxq_event *event)
@@ -59,12 +65,12 @@ static void client_free(struct handler *self)
 {
 	struct client *c = (struct client *)self;
 
+	session_free(&c->session);
 	pthread_mutex_lock(&listener.lock);
 	rdma_disconnect(c->stream.id);
 	stream_destroy(&c->stream);
 	rdma_destroy_id(c->stream.id);
 	pthread_mutex_unlock(&listener.lock);
-	session_free(&c->session);
 	free(c);
 }
 
@@ -78,8 +84,7 @@ static void client_accept(struct rdma_cm_id *id)
 		return;
 	}
 	c->handler = (struct handler){ client_handle, client_free };
-	c->session.transport = &transport;
-	c->session.link = &c->stream;
+	session_init(&c->session, &transport, &c->stream);
 	id->context = c;
 	/* Destroying the id rejects the request. */
 	if (!stream_create(&c->stream, id) || rdma_accept(id, &param))

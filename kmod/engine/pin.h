@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _MUXQ_ENGINE_PIN_H
+#define _MUXQ_ENGINE_PIN_H
+
+#include "logic/machine.h"
+
+int muxq_region_register(struct muxq_machine *machine,
+			 const struct muxq_memory *memory);
+
+#endif /* _MUXQ_ENGINE_PIN_H */

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The options that a socket may have when it is attached.
+ *
+ * An event has no place for ancillary data, and the engine does not read the error
+ * queue, which would fill the receive buffer. So options that ask for either are
+ * refused, as are those under which a read or a send is no longer one message.
+ */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+
+#include "port.h"
+
+/* Newer than some C libraries, or left out of them. */
+#ifndef SO_PASSPIDFD
+#define SO_PASSPIDFD 76
+#endif
+#ifndef SO_RCVPRIORITY
+#define SO_RCVPRIORITY 82
+#endif
+#ifndef SO_INQ
+#define SO_INQ 84
+#endif
+#ifndef IPV6_FLOWINFO
+#define IPV6_FLOWINFO 11
+#endif
+
+enum {
+	TCP = 1 << 0,
+	UDP = 1 << 1,
+	UDP6 = 1 << 2, /* is UDP too, and takes IPv4's options */
+	LOCAL = 1 << 3,
+	ANY = TCP | UDP | LOCAL,
+};
+
+#define OPTION(kinds, level, name)        \
+	{                                 \
+		kinds, level, name, #name \
+	}
+
+static const struct {
+	int kinds, level, number;
+	const char *name;
+} refused[] = {
+	{ ANY, SOL_SOCKET, SO_TIMESTAMPNS_OLD, "SO_TIMESTAMPNS" },
+	{ ANY, SOL_SOCKET, SO_TIMESTAMPNS_NEW, "SO_TIMESTAMPNS" },
+	{ ANY, SOL_SOCKET, SO_TIMESTAMP_OLD, "SO_TIMESTAMP" },
+	{ ANY, SOL_SOCKET, SO_TIMESTAMP_NEW, "SO_TIMESTAMP" },
+	{ ANY, SOL_SOCKET, SO_TIMESTAMPING_OLD, "SO_TIMESTAMPING" },
+	OPTION(TCP | UDP, SOL_SOCKET, SO_WIFI_STATUS),
+	OPTION(TCP, SOL_TCP, TCP_INQ),
+	OPTION(TCP, SOL_TCP, TCP_REPAIR),
+	OPTION(LOCAL, SOL_SOCKET, SO_PASSCRED),
+	OPTION(LOCAL, SOL_SOCKET, SO_PASSSEC),
+	OPTION(LOCAL, SOL_SOCKET, SO_PASSPIDFD),
+	OPTION(LOCAL, SOL_SOCKET, SO_INQ),
+	OPTION(UDP, SOL_SOCKET, SO_RXQ_OVFL),
+	OPTION(UDP, SOL_SOCKET, SO_RCVMARK),
+	OPTION(UDP, SOL_SOCKET, SO_RCVPRIORITY),
+	OPTION(UDP, SOL_SOCKET, SO_TXTIME),
+	OPTION(UDP, SOL_UDP, UDP_GRO),
+	OPTION(UDP, SOL_UDP, UDP_CORK),
+	OPTION(UDP, SOL_IP, IP_RECVERR),
+	OPTION(UDP, SOL_IP, IP_RECVTTL),
+	OPTION(UDP, SOL_IP, IP_RECVTOS),
+	OPTION(UDP, SOL_IP, IP_RECVOPTS),
+	OPTION(UDP, SOL_IP, IP_RETOPTS),
+	OPTION(UDP, SOL_IP, IP_RECVORIGDSTADDR),
+	OPTION(UDP, SOL_IP, IP_RECVFRAGSIZE),
+	OPTION(UDP, SOL_IP, IP_PASSSEC),
+	OPTION(UDP, SOL_IP, IP_CHECKSUM),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVERR),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVHOPLIMIT),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVTCLASS),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVHOPOPTS),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVDSTOPTS),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVRTHDR),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVPATHMTU),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVORIGDSTADDR),
+	OPTION(UDP6, SOL_IPV6, IPV6_RECVFRAGSIZE),
+	OPTION(UDP6, SOL_IPV6, IPV6_FLOWINFO),
+	OPTION(UDP6, SOL_IPV6, IPV6_2292PKTINFO),
+	OPTION(UDP6, SOL_IPV6, IPV6_2292HOPLIMIT),
+	OPTION(UDP6, SOL_IPV6, IPV6_2292HOPOPTS),
+	OPTION(UDP6, SOL_IPV6, IPV6_2292DSTOPTS),
+	OPTION(UDP6, SOL_IPV6, IPV6_2292RTHDR),
+};
+
+/* An option that the kernel does not know is off. */
+static int get(int fd, int level, int number)
+{
+	socklen_t size = sizeof(int);
+	int value = 0;
+
+	getsockopt(fd, level, number, &value, &size);
+	return value;
+}
+
+static int set(int fd, int level, int number, int value)
+{
+	return muxq_result(
+		setsockopt(fd, level, number, &value, sizeof(value)));
+}
+
+/* Returns what kinds a socket is of, or a negative errno. */
+static int kinds_of(int fd, int type)
+{
+	int protocol, family = get(fd, SOL_SOCKET, SO_DOMAIN);
+
+	if (family == AF_UNIX)
+		return LOCAL;
+	if (family != AF_INET && family != AF_INET6)
+		return -EPERM;
+	protocol = get(fd, SOL_SOCKET, SO_PROTOCOL);
+	if (type == SOCK_STREAM && protocol == IPPROTO_TCP)
+		return TCP;
+	if (type == SOCK_DGRAM && protocol == IPPROTO_UDP)
+		return family == AF_INET6 ? UDP | UDP6 : UDP;
+	return -EPROTONOSUPPORT;
+}
+
+static const char *first_refused(int fd, int kinds)
+{
+	for (size_t i = 0; i < sizeof(refused) / sizeof(*refused); i++)
+		if (refused[i].kinds & kinds &&
+		    get(fd, refused[i].level, refused[i].number))
+			return refused[i].name;
+	return NULL;
+}
+
+const char *muxq_refused_option(int fd)
+{
+	int kinds = kinds_of(fd, get(fd, SOL_SOCKET, SO_TYPE));
+
+	return kinds < 0 ? NULL : first_refused(fd, kinds);
+}
+
+/* Checks a socket, and sets the options that belong to whoever receives. */
+int muxq_socket_prepare(int fd, int type)
+{
+	int kinds = kinds_of(fd, type);
+
+	if (kinds < 0)
+		return kinds;
+	if (first_refused(fd, kinds))
+		return -ENOPROTOOPT;
+	/* The last bytes of a message might never wake the engine. */
+	if (kinds & TCP)
+		return set(fd, SOL_SOCKET, SO_RCVLOWAT, 1);
+	/* The epoll backend peeks for the end. */
+	if (type == SOCK_SEQPACKET)
+		return set(fd, SOL_SOCKET, SO_PEEK_OFF, -1);
+	if (!(kinds & UDP))
+		return 0;
+	/* A reply has to come from the address that was asked. */
+	return set(fd, SOL_IP, IP_PKTINFO, 1) ?:
+		       kinds & UDP6 ? set(fd, SOL_IPV6, IPV6_RECVPKTINFO, 1) :
+				      0;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The end of a conn's input, and the wait until its socket may be closed. */
+#ifndef _MUXQ_CLOSING_H
+#define _MUXQ_CLOSING_H
+
+#include "host.h"
+
+struct muxq_closing {
+	bool end_reported;
+	bool failure_reported; /* of its sends */
+
+	bool begun; /* the process has asked for it */
+	bool shut; /* all sends have gone, and the peer has been told */
+	bool delivering; /* the peer has yet to acknowledge them */
+	unsigned long delivered; /* when it last had yet to */
+};
+
+void muxq_closing_begin(struct muxq_conn *conn);
+bool muxq_closing_step(struct muxq_conn *conn, int *error);
+
+#endif /* _MUXQ_CLOSING_H */

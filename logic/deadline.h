@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * How long a conn waits for its peer. Each clock runs only while the peer is what
+ * it waits for, and starts again when the peer gets on. The alarm is set lazily:
+ * it may come for a deadline that has since moved, and then is set again.
+ */
+#ifndef _MUXQ_DEADLINE_H
+#define _MUXQ_DEADLINE_H
+
+#include "host.h"
+
+struct muxq_deadline {
+	unsigned long limit; /* in ticks, or 0 for none */
+	unsigned long since;
+	u64 progress; /* as it was then */
+	bool running;
+};
+
+struct muxq_deadlines {
+	struct muxq_deadline idle, message, send;
+	unsigned long
+		message_began; /* as the input had it, to tell the next one */
+	unsigned long sampled; /* when the socket was last asked for the next */
+	u32 undelivered;
+};
+
+void muxq_deadlines_init(struct muxq_deadlines *deadlines,
+			 const struct muxq_attach *args);
+void muxq_deadlines_check(struct muxq_conn *conn, bool dry);
+
+#endif /* _MUXQ_DEADLINE_H */

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * What ties a conn to those that send its messages on. They may belong to other
+ * engines, so all of it is under the table_lock of the conn's own.
+ *
+ * A forward is a send that names another message than the one it answers. While
+ * a conn's forwards all go to one target, it is read no faster than that takes
+ * them. Once they go to several, none of those may hold up the others, and each
+ * has only its max_unsent.
+ */
+#ifndef _MUXQ_FORWARD_H
+#define _MUXQ_FORWARD_H
+
+#include "host.h"
+
+struct muxq_forward {
+	u64 target; /* of the last forward */
+	u64 backlog; /* bytes that wait there, since another target had one */
+	u32 awaited; /* forwards whose MUXQ_SENT has yet to be reported */
+	u32 relayed; /* an offload's copies that have not gone yet */
+	bool waiting; /* the conn needs a turn when one of those falls */
+};
+
+u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
+		       bool notify);
+void muxq_forward_end(struct muxq_conn *target, u64 origin, u32 counted);
+void muxq_forward_reported(struct muxq_conn *target, u64 origin);
+void muxq_relay_count(struct muxq_machine *machine, u64 origin, int change);
+bool muxq_forward_is_behind(const struct muxq_conn *conn);
+bool muxq_forward_holds_back(struct muxq_conn *conn, u32 max_relayed);
+
+#endif /* _MUXQ_FORWARD_H */

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Sending. Only the first of a conn's sends is ever under way, so none is mixed
+ * with another.
+ */
+#ifndef _MUXQ_SEND_H
+#define _MUXQ_SEND_H
+
+#include "transfer.h"
+
+/* A conn's turn at sending ends after this much. */
+#define MUXQ_SEND_BYTES (256 << 10)
+
+struct muxq_output {
+	bool sending; /* it needs a turn when the socket has room */
+	int error; /* the first, which fails all later sends */
+	u64 progress; /* grows whenever a send that waits gets on */
+};
+
+void muxq_send_continue(struct muxq_conn *conn);
+void muxq_send_cancel(struct muxq_conn *conn);
+void muxq_send_abandon(struct muxq_conn *conn, int error);
+void muxq_send_refuse(struct muxq_conn *conn, int error);
+int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
+		    int result);
+int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order);
+int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order);
+int muxq_op_remote(struct muxq_conn *conn, struct muxq_order *order);
+
+static inline bool muxq_can_send_now(const struct muxq_output *output)
+{
+	return !output->sending && !output->error;
+}
+
+#endif /* _MUXQ_SEND_H */

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A stream of bytes that is no socket. */
+#ifndef _MUXQ_STREAM_H
+#define _MUXQ_STREAM_H
+
+#include "host.h"
+
+/*
+ * They are called with the engine locked, never wait for the peer, and see to it
+ * that the conn gets a turn after -EAGAIN.
+ */
+struct muxq_stream_ops {
+	/* At the start and at the end of each turn. */
+	void (*poll)(struct muxq_conn *conn);
+	void (*tend)(struct muxq_conn *conn);
+	/* These three return a count or a negative errno. @dry is as for a socket. */
+	int (*receive)(struct muxq_conn *conn, const struct kvec *part,
+		       bool *dry);
+	int (*send)(struct muxq_conn *conn, const struct kvec *parts,
+		    u32 length);
+	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
+	/* The whole turn of a plain conn in one call: poll, receive and tend. */
+	int (*turn)(struct muxq_conn *conn, const struct kvec *part, bool *dry);
+	/* As muxq_socket_ended(). */
+	int (*ended)(struct muxq_conn *conn);
+	/* Returns -EAGAIN while the stream still has what was lent. */
+	int (*outcome)(struct muxq_conn *conn, u64 ticket);
+	/* Nothing more is sent. Returns whether the conn may go. */
+	bool (*end)(struct muxq_conn *conn);
+	void (*reset)(struct muxq_conn *conn);
+	int (*grant)(struct muxq_conn *conn, struct muxq_region *region,
+		     const struct kvec *memory, struct muxq_grant *args);
+	int (*revoke)(struct muxq_conn *conn, u32 key);
+	/* Fills in the inode, the kind and the addresses. */
+	void (*describe)(struct muxq_conn *conn, struct muxq_source_info *info);
+	void (*detach)(struct muxq_conn *conn);
+};
+
+#endif /* _MUXQ_STREAM_H */
