@@ -14,7 +14,7 @@ muxq-kv, muxq-kv-client - a key-value server on TCP and RDMA, and its RDMA clien
 
 *muxq-kv* is an example of *muxq*(7) that speaks the protocol of Redis. Its commands
 are PING, ECHO, GET, SET, DEL, INCR, MGET, EXISTS and QUIT. It has no authentication,
-no persistence and no limit on its memory. SIGINT and SIGTERM stop it.
+no persistence and no limit on what it stores. SIGINT and SIGTERM stop it.
 
 *muxq-kv-client* sends SET and GET over RDMA, checks each reply, and prints the rate.
 
@@ -37,6 +37,10 @@ no persistence and no limit on its memory. SIGINT and SIGTERM stop it.
 
 *--engines* _N_
 	Engine threads, up to 64; by default none.
+
+*--max-unsent* _N_
+	MiB of replies that may wait for all clients together; by default 512. Beyond
+	that, those that have left the most unread for longest are disconnected.
 
 # OPTIONS OF THE CLIENT
 

@@ -24,7 +24,7 @@ Failures are negative errno values, and *errno* means nothing. Every call but
 
 Options structs begin with _size_, which must be set to their size. 0 in any other
 field picks its default. Non-zero bytes that the library does not know give
-*-E2BIG*.
+*-E2BIG*. A flag that is unknown, or belongs to another call, gives *-EINVAL*.
 
 # THE DELIVERY CONTRACT
 
@@ -73,11 +73,11 @@ _/sys/module/muxq/parameters/_
 
 # SEE ALSO
 
-Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_post*(3),
-*muxq_timer_add*(3), *muxq_run*(3)
+Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_finish*(3),
+*muxq_post*(3), *muxq_timer_add*(3), *muxq_run*(3)
 
-The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_finish*(3),
-*muxq_send*(3), *muxq_register*(3), *muxq_offload*(3)
+The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_send*(3),
+*muxq_register*(3), *muxq_offload*(3)
 
 RDMA: *muxq_rdma_listen*(3), *muxq_rdma_grant*(3), *muxq_cq_add*(3)
 

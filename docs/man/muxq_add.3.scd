@@ -33,8 +33,8 @@ can be claimed. It is never 0, and is not used again.
 *muxq_modify*() replaces a source's _events_. It drops queued events that they
 exclude, and has the source delivered if it is ready.
 
-After *muxq_remove*(), no wait claims the source. On the epoll backend, remove a
-source before closing its file descriptor.
+After *muxq_remove*(), no wait claims the source. Closing a file descriptor does not
+remove its source, and a pipe stays open until that is done.
 
 # RETURN VALUE
 

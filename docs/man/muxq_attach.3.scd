@@ -2,7 +2,7 @@ muxq_attach(3)
 
 # NAME
 
-muxq_attach, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engine
+muxq_attach, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engine
 
 # SYNOPSIS
 
@@ -12,6 +12,7 @@ muxq_attach, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engin
 int muxq_attach(struct muxq *q, int fd,
                 const struct muxq_attach_opts *opts,
                 uint64_t token, muxq_source *source);
+const char *muxq_refused_option(int fd);
 int muxq_pause(struct muxq *q, muxq_source source);
 int muxq_resume(struct muxq *q, muxq_source source);
 int muxq_shutdown(struct muxq *q, muxq_source source);
@@ -26,9 +27,15 @@ are described in *muxq_finish*(3).
 *muxq_pause*(), or *MUXQ_PAUSED* in the _flags_ of _opts_, holds messages back until
 *muxq_resume*(). Those that are already in the queue still come.
 
-A source ends only when the program says so. *muxq_shutdown*() stops receiving and
-waits for its sends. *muxq_remove*(3) cancels them, drops unclaimed messages and
-returns *MUXQ_BUSY*. Either way, *MUXQ_CLOSED* comes last.
+A source ends only when the program says so. *muxq_shutdown*() drops further input,
+and waits until the peer has all that was sent; on TCP it sends a FIN.
+*muxq_remove*(3) cancels the sends, drops unclaimed messages and returns
+*MUXQ_BUSY*. Either way, *MUXQ_CLOSED* comes last.
+
+A socket is refused if it asks for ancillary data or the error queue, or merges
+datagrams. *muxq_refused_option*() then returns the name of the option, and
+otherwise NULL. The attach sets *SO_RCVLOWAT*, *SO_PEEK_OFF*, *IP_PKTINFO* and
+*IPV6_RECVPKTINFO* as the engine needs them.
 
 ## Framing
 
@@ -67,8 +74,23 @@ The _sharing_ of _opts_ says how many workers may serve the source at once.
 *MUXQ_IN_ORDER*
 	The same, but replies go in the order of their messages.
 
-Sends that wait may take _max_unsent_ bytes of memory: by default 4 MiB, and at
-most 1 GiB.
+Sends that wait, other than replies, may take _max_unsent_ bytes of memory: by
+default 4 MiB, and at most 1 GiB.
+
+## Deadlines
+
+Each is up to 24 days, or *MUXQ_NO_TIMEOUT*, and ends the source with *MUXQ_END* and
+*-ETIMEDOUT*. None runs while the source waits for the program.
+
+_idle_timeout_ns_
+	For the peer to send something; by default none.
+
+_message_timeout_ns_
+	For it to end a message that it has begun, or send another 1 KiB; by default
+	60 s.
+
+_send_timeout_ns_
+	For it to take any of what waits to be sent; by default 60 s.
 
 # RETURN VALUE
 
@@ -78,6 +100,9 @@ most 1 GiB.
 
 *-EBADF*, *-ENOTSOCK*, *-EPERM*
 	_fd_ is no socket, or one of another family.
+
+*-EPROTONOSUPPORT*, *-ENOPROTOOPT*
+	The socket has another protocol, or an option that is refused.
 
 *-EPROTOTYPE*
 	The framing does not suit the socket.

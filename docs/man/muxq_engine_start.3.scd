@@ -36,6 +36,12 @@ _spin_ns_
 	How long an engine thread polls before it sleeps: up to 1,000,000, or
 	*MUXQ_NO_SPIN*; by default 50,000.
 
+_max_waiting_
+	How much memory may wait on peers, in half-received messages and unsent
+	replies: by default a sixteenth of RAM, or a quarter of the cgroup's limit if
+	that is less. Beyond it, the sources that have held the most for longest end
+	with *-ENOBUFS*.
+
 A call that writes an instruction makes one system call, unless an engine thread
 is polling or its _flags_ have *MUXQ_MORE*. That flag promises that the caller will
 soon wait or call *muxq_flush*(), which sees to it that the instructions are run.

@@ -2,7 +2,7 @@ muxq_finish(3)
 
 # NAME
 
-muxq_finish, muxq_sender - handle the engine's events
+muxq_finish, muxq_sender - end an event, and handle those of the engine
 
 # SYNOPSIS
 
@@ -16,6 +16,11 @@ const struct sockaddr *muxq_sender(struct muxq *q,
 ```
 
 # DESCRIPTION
+
+*muxq_finish*() ends any event, from any thread. For an ordinary source that is its
+release, and _flags_ may have *MUXQ_AGAIN*: see *muxq_wait*(3). The event says which
+claim it is, so copy it whole. If a thread ends with an event unfinished, the library
+says so on standard error.
 
 An event of the engine has one of these in _events_, and 0 or a negative errno in
 _error_.
@@ -37,17 +42,17 @@ _error_.
 *MUXQ_REFUSED*
 	The instruction whose cookie is in _value_ was not run. There is no source.
 
-Finish each of the first four once, from any thread, with *muxq_finish*() or
-*muxq_reply*(3). Do not release them. Until then, the data is the worker's to read
-and write. _flags_ is 0 or *MUXQ_MORE*.
+The first four must be finished, with *muxq_finish*() or *muxq_reply*(3). Until then,
+the data is the worker's to read and write. _flags_ is 0 or *MUXQ_MORE*.
 
 *muxq_sender*() says who sent a datagram that is not yet finished, and stores the
 size of the address in \*_length_.
 
 # RETURN VALUE
 
-*muxq_finish*() returns 0 or a negative errno. Finishing twice comes back as
-*MUXQ_REFUSED* with *-EALREADY*. *muxq_sender*() returns an address, or NULL.
+*muxq_finish*() returns 0, a negative errno, or *MUXQ_GONE* as *muxq_release*(3) does.
+A repeat changes nothing, and gives *-EALREADY*. *muxq_sender*() returns an address,
+or NULL.
 
 # ERRORS
 
@@ -59,8 +64,13 @@ Besides those of the socket, *MUXQ_END* can carry:
 *-EMSGSIZE*, *-EBADMSG*
 	A frame is longer than allowed, or shorter than its own header.
 
+*-ETIMEDOUT*
+	A deadline of *muxq_attach*(3) has passed.
+
 *-ENOBUFS*
-	Sends have passed _max_unsent_, or the user's memory limit.
+	Sends have passed _max_unsent_, or the source was ended to free memory.
+
+A message has *-EOPNOTSUPP* if its peer passed files with it, which were closed.
 
 # SEE ALSO
 

@@ -19,9 +19,8 @@ int muxq_unregister(struct muxq *q, void *memory);
 engine can send from it and receive into it. A queue takes 1,024 regions of up to
 16 GiB each. The epoll backend pins nothing.
 
-*muxq_unregister*() takes back the region that starts at _memory_. Sends that are
-under way go on, and keep the pages pinned. A reply that is waiting its turn under
-*MUXQ_IN_ORDER* is not yet under way: keep its memory registered until it is sent.
+*muxq_unregister*() takes back the region that starts at _memory_. Sends that were
+given before go on, and keep the pages pinned.
 
 # RETURN VALUE
 

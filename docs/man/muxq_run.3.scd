@@ -18,7 +18,7 @@ Runs workers, the caller among them, until *muxq_stop*(3). Each takes one event
 at a time. Set the _size_ of _opts_, and:
 
 _handle_(_q_, _event_, _arg_)
-	Handles an event, and returns 0 or *MUXQ_AGAIN* for the pool to release it
+	Handles an event, and returns 0 or *MUXQ_AGAIN* for the pool to finish it
 	with. To end a connection it calls *muxq_remove*(3). It finishes the
 	engine's events itself.
 
@@ -33,13 +33,17 @@ _workers_
 
 # RETURN VALUE
 
-0 after *muxq_stop*(3). If a thread cannot be started or a release fails, the pool
+0 after *muxq_stop*(3). If a thread cannot be started or a finish fails, the pool
 stops the queue and returns that negative errno.
 
 # ERRORS
 
 *-EINVAL*
 	_handle_ is NULL, _workers_ is too large, or _reserved_ is not 0.
+
+*-EOWNERDEAD*
+	A handler ended its thread. The pool removed that event's source, said so on
+	standard error, and went on with another worker until the stop.
 
 # SEE ALSO
 

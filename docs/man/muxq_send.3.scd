@@ -31,9 +31,9 @@ those of one thread keep their order, and one that does not fit goes on by itsel
 *muxq_send_to*() adds an address. *muxq_reply*() sends to the source or the sender
 of _event_, and then finishes it.
 
-A part in registered memory, or in an unfinished message other than the one that
-is answered, must stay unchanged until *MUXQ_SENT*. Parts in other memory are
-copied at once, and may come to 4,096 bytes a send.
+A part in registered memory must stay unchanged until *MUXQ_SENT*. A part in a
+message must not be written to, but the message may be finished at once. Parts in
+other memory are copied at once, up to the source's _max_unsent_.
 
 _flags_ is any of:
 
@@ -52,7 +52,7 @@ datagram that fails gives *MUXQ_SENT* with the error.
 
 *muxq_receive*() fills registered memory with the next bytes of a stream, which then
 make no messages, and ends with *MUXQ_RECEIVED*. To put a body where it belongs,
-call it before finishing the header's message, on a source with one owner.
+call it before finishing the header's message.
 
 # RETURN VALUE
 
@@ -62,10 +62,17 @@ judge, such as a source that has just closed, comes back as *MUXQ_REFUSED*.
 # ERRORS
 
 *-EFAULT*
-	Too much lies outside the pool and registered memory.
+	A part is NULL, or one to receive into is not registered.
 
 *-EMSGSIZE*
 	The parts are too long.
+
+*-EALREADY*
+	The event to reply to has been finished.
+
+*-EOPNOTSUPP*
+	The source to receive from has datagrams, or has a window of more than 1 and
+	has not been paused since its attach.
 
 *-EINVAL*
 	There are too many parts, or unknown flags.

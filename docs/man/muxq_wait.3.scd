@@ -40,7 +40,8 @@ _value_
 _error_, _data_, _length_
 	Set only by the engine.
 
-*muxq_release*() ends a claim, from any thread. With *MUXQ_AGAIN* in _flags_, the
+*muxq_release*() ends whatever claim a source has, from any thread. *muxq_finish*(3)
+does the same for one event, and so is safe against a repeat. With *MUXQ_AGAIN* in _flags_, the
 source is delivered again behind the others, whether or not it is ready. Use that
 for a source that was not drained.
 
@@ -65,7 +66,8 @@ Failures are negative errno values.
 # ERRORS
 
 *-EINTR*
-	A signal was handled while the wait slept, even with *SA_RESTART*.
+	A signal was handled while the wait slept, even with *SA_RESTART*. A stop and
+	a continue do not end a wait.
 
 *-ESHUTDOWN*
 	The queue is stopped.
@@ -86,7 +88,7 @@ while (muxq_wait(q, &ev, 1, -1) == 1) {
         struct conn *conn = (void *)ev.token;
         unsigned int flags = serve(conn) ? 0 : MUXQ_AGAIN;
 
-        if (muxq_release(q, ev.source, flags) == MUXQ_GONE)
+        if (muxq_finish(q, &ev, flags) == MUXQ_GONE)
                 close_and_free(conn);
 }
 ```
