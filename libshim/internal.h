@@ -148,10 +148,11 @@ struct muxq {
 };
 
 /*
- * A claim is known by the wait that made it: the thread's id, below a count of its
- * waits. So none is below CLAIM_STEP.
+ * A claim is known by the wait that made it: a number for the thread, below a count
+ * of its waits. The count may wrap, and still no claim is below CLAIM_MIN.
  */
-#define CLAIM_STEP (1ULL << 24)
+#define CLAIM_MIN (1ULL << 23)
+#define CLAIM_STEP (2 * CLAIM_MIN)
 
 struct muxq_self {
 	uint64_t claim; /* of its last wait */

@@ -14,6 +14,8 @@ struct run {
 	pthread_mutex_t lock; /* protects the rest */
 	pthread_cond_t ended;
 	uint32_t threads; /* that were started, and have not ended */
+	pthread_t last; /* to have ended, if @unjoined */
+	bool unjoined;
 	int err; /* the first failure */
 };
 
@@ -66,13 +68,14 @@ static void start_thread(struct run *run)
 	pthread_mutex_unlock(&run->lock);
 	if (err)
 		fail(run, -err);
-	else
-		pthread_detach(thread);
 }
 
+/* Each thread joins the one that left before it, and the caller leaves last. */
 static void leave(const struct worker *worker)
 {
 	struct run *run = worker->run;
+	pthread_t last;
+	bool unjoined;
 
 	muxq_leave();
 	pthread_mutex_lock(&run->lock);
@@ -80,7 +83,13 @@ static void leave(const struct worker *worker)
 		pthread_cond_signal(&run->ended);
 	while (worker->caller && run->threads)
 		pthread_cond_wait(&run->ended, &run->lock);
+	last = run->last;
+	unjoined = run->unjoined;
+	run->last = pthread_self();
+	run->unjoined = true;
 	pthread_mutex_unlock(&run->lock);
+	if (unjoined)
+		pthread_join(last, NULL);
 }
 
 /* Nobody knows what state its connection is in, so that ends. The others go on. */

@@ -124,9 +124,12 @@ void muxq_threads_dismiss(struct muxq *q)
 
 static void turn_to(struct muxq *q)
 {
-	/* From the clock, so that a thread does not repeat one that had its id. */
+	static uint32_t threads;
+
+	/* From the clock, so as not to repeat a thread that had the same number. */
 	if (!muxq_self.claim)
-		muxq_self.claim = muxq_now() / 8 * CLAIM_STEP + gettid();
+		muxq_self.claim = muxq_now() / 8 * CLAIM_STEP + CLAIM_MIN +
+				  add_fetch(&threads, 1) % CLAIM_MIN;
 	pthread_setspecific(exit_key, &muxq_self);
 	if (muxq_self.deferred != q)
 		flush_deferred();

@@ -25,10 +25,11 @@ static bool run_hook(struct muxq *q, struct muxq_event *event)
 
 	if (deliver && event->source == source)
 		return true;
-	if (deliver)
-		muxq_note_claim(q, event);
 	/* An application that got MUXQ_BUSY counts on getting MUXQ_GONE. */
-	return !muxq_unclaim(q, source, !hook->ops->hidden) || deliver;
+	if (muxq_unclaim(q, source, !hook->ops->hidden) && !deliver)
+		return false;
+	muxq_note_claim(q, event);
+	return true;
 }
 
 /* Returns how many of the @count events are left. */
@@ -74,13 +75,15 @@ static MUXQ_OUT_OF_LINE int stopped(struct muxq *q)
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 				 unsigned int max, struct muxq_timeout *timeout)
 {
-	for (uint64_t rounds = 0;; rounds++) {
+	for (uint64_t rounds = 0;;) {
 		int count = q->backend->wait(q, events, max, timeout);
 
 		if (unlikely(count <= 0))
 			return count == -ESHUTDOWN ? stopped(q) : count;
 		if (likely(!load_relaxed(&q->has_hooks)))
 			return count;
+		/* Reports are dropped only for removed sources, and so run out. */
+		rounds += !(events->events & EVENT_REPORT);
 		count = run_hooks(q, events, count);
 		if (count || timeout->interrupted)
 			return count ?: -EINTR;

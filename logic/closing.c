@@ -9,6 +9,7 @@
 /* A peer that is still sending may give up at a reset, and never read its reply. */
 #define MUXQ_QUIET_MS 500
 #define MUXQ_LINGER_MS 30000
+#define MUXQ_RETRY_MS 50
 
 /**
  * muxq_closing_begin() - deliver no more messages, and close when all has arrived
@@ -40,8 +41,11 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	}
 
 	/* The FIN tells the peer at once, and its acknowledgement wakes the conn. */
-	if (!closing->shut && tcp)
-		muxq_socket_shutdown(conn);
+	if (!closing->shut && tcp && !muxq_socket_shutdown(conn)) {
+		closing->delivering = true;
+		muxq_alarm_set(conn, now + muxq_ticks(MUXQ_RETRY_MS));
+		return true;
+	}
 	if (!closing->shut || closing->delivering)
 		closing->delivered = now;
 	closing->shut = true;
@@ -91,10 +95,10 @@ bool muxq_closing_step(struct muxq_conn *conn, int *error)
 			return false;
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, input->left,
 				 -(input->error ?: *error));
-	} else if (*error && !closing->failure_reported) {
+	} else if (*error && !conn->output.reported) {
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, 0, -*error);
 	}
 	closing->end_reported = true;
-	closing->failure_reported = *error;
+	conn->output.reported = *error;
 	return false;
 }

@@ -7,7 +7,6 @@
 
 struct muxq_closing {
 	bool end_reported;
-	bool failure_reported; /* of its sends */
 
 	bool begun; /* the process has asked for it */
 	bool shut; /* all sends have gone, and the peer has been told */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "conn.h"
 #include "datagram.h"
 
 static void muxq_read_pktinfo(struct muxq_sender *sender,
@@ -43,7 +44,7 @@ int muxq_datagram_receive(struct muxq_conn *conn, struct kvec *buffer,
 	struct msghdr msg = { .msg_control = envelope.control };
 	struct cmsghdr *cmsg;
 
-	*sender = (struct muxq_sender){};
+	*sender = (struct muxq_sender){ .source = conn->handle };
 	*lost_files = envelope.lost_files;
 	if (ret < 0)
 		return ret;
@@ -113,7 +114,8 @@ int muxq_datagram_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		return -EINVAL;
 	memcpy(&envelope.name, sender.address, sizeof(sender.address));
 	envelope.name_length = sender.length;
-	muxq_write_source(&envelope, &sender);
+	if (sender.source == conn->handle)
+		muxq_write_source(&envelope, &sender);
 
 	ret = muxq_socket_send_to(conn, parts, nr_parts, length, &envelope);
 	/* It was a broadcast address, or is no longer ours. */

@@ -57,7 +57,9 @@ u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
 		WRITE_ONCE(forward->backlog, 0);
 		waiting = 0;
 	}
-	muxq_origin_put(conn, behind != muxq_forward_is_behind(conn));
+	/* The first that is awaited opens the window by one. */
+	muxq_origin_put(conn, behind != muxq_forward_is_behind(conn) ||
+				      (notify && forward->awaited == 1));
 	return waiting;
 }
 

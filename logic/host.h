@@ -47,8 +47,12 @@ void muxq_socket_detach(struct muxq_conn *conn);
 int muxq_socket_ended(struct muxq_conn *conn);
 /* A measure of what the peer has yet to take. For TCP it is bytes, and the FIN. */
 u32 muxq_socket_undelivered(struct muxq_conn *conn);
-/* These two are for TCP: send the FIN, or drop what has yet to be sent. */
-void muxq_socket_shutdown(struct muxq_conn *conn);
+/*
+ * These two are for TCP. The first sends the FIN, and returns true. But kernel TLS
+ * counts a record as sent before TCP has it all, and then it is too soon.
+ */
+bool muxq_socket_shutdown(struct muxq_conn *conn);
+/* Drops what has yet to be sent. Under kernel TLS, only the close can do that. */
 void muxq_socket_reset(struct muxq_conn *conn);
 
 /* What goes with a datagram. */

@@ -2,6 +2,7 @@
 #include "conn.h"
 #include "frame.h"
 #include "offload.h"
+#include "pressure.h"
 
 /* A relayed message on its way to its target's engine. */
 struct muxq_mail {
@@ -128,6 +129,7 @@ void muxq_mail_run(struct muxq_engine *engine)
 			muxq_relay_count(machine, mail->origin, -1);
 		muxq_block_put(&machine->pool, mail->block);
 		muxq_budget_free(engine, mail, sizeof(*mail));
+		muxq_pressure_check(engine);
 		cond_resched();
 	}
 }

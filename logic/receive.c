@@ -50,10 +50,16 @@ static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 		return ret;
 	}
 	*dry = true;
-	if (ret == -EIO)
+	/* A TLS record that is not data hides all behind it, even the end. */
+	if (ret == -EIO && conn->input.ended) {
+		ret = muxq_io_ended(conn);
+		if (ret)
+			muxq_input_drained(conn, min(ret, 0));
+	} else if (ret == -EIO) {
 		muxq_input_end(conn, ret);
-	else if (ret != -EAGAIN)
+	} else if (ret != -EAGAIN) {
 		muxq_input_drained(conn, ret);
+	}
 	return 0;
 }
 

@@ -270,6 +270,8 @@ void muxq_transfers_report(struct muxq_conn *conn)
 					 MUXQ_REPORT_SENT,
 				 transfer->cookie, transfer->done,
 				 -transfer->error);
+		if (transfer->error && transfer->error == conn->output.error)
+			conn->output.reported = true;
 		muxq_transfer_free(conn, transfer);
 	}
 }

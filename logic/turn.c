@@ -91,10 +91,8 @@ void muxq_engine_turn(struct muxq_engine *engine, bool all)
 	lockdep_assert_held(&engine->mutex);
 	do {
 		muxq_run_instructions(engine);
-		if (!llist_empty(&engine->mail)) {
+		if (!llist_empty(&engine->mail))
 			muxq_mail_run(engine);
-			muxq_pressure_check(engine);
-		}
 		muxq_run_conns(engine);
 		muxq_engine_publish(engine);
 		lists -= !engine->due;

@@ -172,7 +172,7 @@ enum muxq_report {
  * @interface: the scope of @local, if that is link-local
  * @length: how much of @address is used
  * @local_family: AF_INET or AF_INET6, or 0 if there is no @local
- * @reserved: ignored
+ * @source: who received it; @local means nothing to another
  */
 struct muxq_sender {
 	union {
@@ -185,7 +185,7 @@ struct muxq_sender {
 	};
 	__u32 length;
 	__u32 local_family;
-	__u32 reserved[2];
+	__u64 source;
 };
 
 enum muxq_frame_kind {

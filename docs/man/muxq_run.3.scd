@@ -43,7 +43,8 @@ stops the queue and returns that negative errno.
 
 *-EOWNERDEAD*
 	A handler ended its thread. The pool removed that event's source, said so on
-	standard error, and went on with another worker until the stop.
+	standard error, and went on with another worker until the stop. If that was
+	the caller's thread, it ends then and the call does not return.
 
 # SEE ALSO
 

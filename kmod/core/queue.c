@@ -137,6 +137,13 @@ void muxq_queue_clear(struct muxq_queue *q)
 	mutex_unlock(&q->ctl_mutex);
 }
 
+/* What a queue keeps until its file is closed. */
+static u32 muxq_queue_remains(const struct muxq_queue *q)
+{
+	return sizeof(*q) + ksize(q->samples) + q->words_offset +
+	       num_possible_cpus() * sizeof(struct muxq_selector);
+}
+
 /**
  * muxq_queue_retire() - clear a queue whose owner has done with it
  * @q: the queue, whose last mapping has gone
@@ -146,12 +153,14 @@ void muxq_queue_clear(struct muxq_queue *q)
  */
 void muxq_queue_retire(struct muxq_queue *q)
 {
+	u32 remains = muxq_queue_remains(q);
+
 	muxq_queue_clear(q);
 
 	mutex_lock(&q->ctl_mutex);
 	if (!q->retired &&
-	    muxq_spare(q->quota, MUXQ_RESOURCE_MEMORY) >= q->words_offset &&
-	    muxq_charge(q->quota, MUXQ_RESOURCE_MEMORY, q->words_offset)) {
+	    muxq_spare(q->quota, MUXQ_RESOURCE_MEMORY) >= remains &&
+	    muxq_charge(q->quota, MUXQ_RESOURCE_MEMORY, remains)) {
 		q->retired = true;
 		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
 	}
@@ -192,7 +201,8 @@ void muxq_queue_finish(struct muxq_queue *q)
 	muxq_ring_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
 	if (q->retired)
-		muxq_uncharge(q->quota, MUXQ_RESOURCE_MEMORY, q->words_offset);
+		muxq_uncharge(q->quota, MUXQ_RESOURCE_MEMORY,
+			      muxq_queue_remains(q));
 	else
 		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
 	muxq_quota_drop(q->quota);

@@ -10,6 +10,7 @@
 #include <net/af_unix.h>
 #include <net/sock.h>
 #include <net/tcp.h>
+#include <net/tls.h>
 
 #include "compat/compat.h"
 #include "core/source.h"
@@ -158,20 +159,32 @@ u32 muxq_socket_undelivered(struct muxq_conn *conn)
 
 static int muxq_send_fin(struct socket *sock)
 {
-	return kernel_sock_shutdown(sock, SHUT_WR);
+	struct sock *sk = sock->sk;
+	const struct tcp_ulp_ops *ulp;
+	bool too_soon;
+
+	lock_sock(sk);
+	ulp = inet_csk(sk)->icsk_ulp_ops;
+	too_soon = ulp && !strcmp(ulp->name, "tls") &&
+		   sk->sk_state != TCP_CLOSE &&
+		   tls_get_ctx(sk)->partially_sent_record;
+	release_sock(sk);
+	return too_soon ? -EAGAIN : kernel_sock_shutdown(sock, SHUT_WR);
 }
 
-void muxq_socket_shutdown(struct muxq_conn *conn)
+bool muxq_socket_shutdown(struct muxq_conn *conn)
 {
-	muxq_with_socket(conn, muxq_send_fin);
+	return muxq_with_socket(conn, muxq_send_fin) != -EAGAIN;
 }
 
 static int muxq_disconnect(struct socket *sock)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
 
-	return kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
-			      sizeof(nowhere), O_NONBLOCK);
+	if (kernel_connect(sock, (struct sockaddr_unsized *)&nowhere,
+			   sizeof(nowhere), O_NONBLOCK))
+		sock_no_linger(sock->sk);
+	return 0;
 }
 
 void muxq_socket_reset(struct muxq_conn *conn)

@@ -35,8 +35,14 @@ typedef int64_t s64;
 #define round_up(n, step) (((n) + (step)-1) / (step) * (step))
 #define sign_extend64(n, top) ((s64)((n) << (63 - (top))) >> (63 - (top)))
 #define struct_size(p, array, n) (sizeof(*(p)) + (n) * sizeof(*(p)->array))
-#define min(a, b) ((a) < (b) ? (a) : (b))
-#define max(a, b) ((a) > (b) ? (a) : (b))
+#define choose(a, op, b, x, y)       \
+	({                           \
+		__auto_type x = (a); \
+		__auto_type y = (b); \
+		x op y ? x : y;      \
+	})
+#define min(a, b) choose(a, <, b, min_a, min_b)
+#define max(a, b) choose(a, >, b, max_a, max_b)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 
 #define ERR_PTR(err) ((void *)(long)(err))
@@ -125,6 +131,7 @@ struct muxq_socket {
 	int fd;
 	u64 cookie; /* the kernel's number for it, which no other socket gets */
 	u64 checked; /* the turn in which @fd last led to it */
+	unsigned long busy; /* under TLS: when it was last seen to have output */
 };
 
 struct muxq_alarm {

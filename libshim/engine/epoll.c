@@ -105,6 +105,9 @@ static int epoll_flush(struct muxq_port *port, uint32_t number)
 {
 	struct muxq_engine *engine = machine_of(port)->engines[number];
 
+	/* No wait is left to hear of sockets that have room again. */
+	if (!number && load_relaxed(&port->q->stopped))
+		muxq_port_serve(port, true);
 	muxq_engine_lock(engine);
 	turn_and_unlock(engine, false);
 	return 0;

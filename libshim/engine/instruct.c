@@ -260,7 +260,7 @@ static int begin_finishing(struct muxq *q, const struct muxq_event *event,
 	if (err)
 		return err;
 	if (bad_flags || !event || !(event->events & TO_FINISH) ||
-	    event->claim < CLAIM_STEP)
+	    event->claim < CLAIM_MIN)
 		return -EINVAL;
 	*link = muxq_link_of(q, event->source);
 	return muxq_engine_is_unfinished(q, event) ? 0 : -EALREADY;

@@ -66,7 +66,7 @@ bool muxq_link_has_claim(const struct muxq_link *link, uint64_t thread)
 	for (uint32_t i = 0; i <= link->mask; i++) {
 		uint64_t claim = load_relaxed(&link->cells[i]);
 
-		if (claim >= CLAIM_STEP && claim % CLAIM_STEP == thread)
+		if (claim % CLAIM_STEP == thread)
 			return true;
 	}
 	return false;

@@ -5,6 +5,7 @@
  * that it still leads to the same socket.
  */
 #include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <search.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -13,6 +14,8 @@
 
 #include "host.h"
 #include "socket.h"
+
+#define TLS_SETTLE_MS 80
 
 /* Every attached socket of the process, by its cookie. */
 static pthread_mutex_t attached_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -168,16 +171,33 @@ u32 muxq_socket_undelivered(struct muxq_conn *conn)
 	return bytes;
 }
 
-void muxq_socket_shutdown(struct muxq_conn *conn)
+/* TLS does not say what it holds, but passes that on as soon as TCP has room. */
+bool muxq_socket_shutdown(struct muxq_conn *conn)
 {
+	struct muxq_socket *socket = &conn->socket;
+	socklen_t size = sizeof("tls");
+	char ulp[sizeof("tls")] = "";
+
+	getsockopt(fd_of(conn), IPPROTO_TCP, TCP_ULP, ulp, &size);
+	if (!memcmp(ulp, "tls", sizeof(ulp)) &&
+	    !(poll_now(fd_of(conn)) & POLLHUP)) {
+		if (muxq_socket_undelivered(conn) || !socket->busy)
+			socket->busy = muxq_clock();
+		if (muxq_clock() - socket->busy < TLS_SETTLE_MS)
+			return false;
+	}
 	shutdown(fd_of(conn), SHUT_WR);
+	return true;
 }
 
 void muxq_socket_reset(struct muxq_conn *conn)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	struct linger none = { .l_onoff = 1 };
 
-	syscall(SYS_connect, fd_of(conn), &nowhere, sizeof(nowhere));
+	if (syscall(SYS_connect, fd_of(conn), &nowhere, sizeof(nowhere)))
+		setsockopt(fd_of(conn), SOL_SOCKET, SO_LINGER, &none,
+			   sizeof(none));
 }
 
 int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,

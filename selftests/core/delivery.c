@@ -152,4 +152,22 @@ TEST(a_file_can_be_in_two_queues_and_under_two_fds)
 	ASSERT_EQ(1, drain(second));
 }
 
+TEST(an_event_has_all_of_the_mask_that_is_true)
+{
+	struct muxq *q = open_queue();
+	muxq_source source;
+	int fds[2];
+
+	tcp_pair(fds);
+	source = add(q, fds[0], POLLIN | POLLOUT, 0);
+	ASSERT_EQ(POLLOUT, take(q).events);
+	ASSERT_EQ(1, write(fds[1], "x", 1));
+	ASSERT_EQ(POLLIN | POLLOUT, take(q).events);
+
+	ASSERT_EQ(0, muxq_modify(q, source, POLLOUT | POLLRDHUP));
+	ASSERT_EQ(POLLOUT, take(q).events);
+	shutdown(fds[1], SHUT_WR);
+	ASSERT_EQ(POLLOUT | POLLRDHUP, take(q).events);
+}
+
 TEST_HARNESS_MAIN

@@ -202,4 +202,19 @@ TEST(death_or_exec_frees_everything)
 	}
 }
 
+TEST(a_pipe_stays_open_until_it_is_removed)
+{
+	struct muxq *q = open_queue();
+	muxq_source source;
+	int fds[2];
+
+	ASSERT_EQ(0, pipe(fds));
+	source = add(q, fds[1], POLLOUT, 0);
+	take(q);
+	close(fds[1]);
+	ASSERT_FALSE(readable(fds[0], QUIET));
+	ASSERT_EQ(0, muxq_remove(q, source));
+	ASSERT_TRUE(at_end(fds[0]));
+}
+
 TEST_HARNESS_MAIN

@@ -3,6 +3,7 @@
 #include <kselftest_harness.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/time.h>
 
 #include "helpers.h"
 
@@ -202,6 +203,52 @@ TEST(the_fd_wakes_an_edge_triggered_epoll)
 		ASSERT_EQ(0, epoll_wait(loop, &outer, 1, 5));
 		ASSERT_EQ(0, muxq_release(q, event.source, MUXQ_AGAIN));
 	}
+}
+
+/* The parent continues it. */
+static void wait_through_a_stop(struct muxq_opts opts)
+{
+	struct muxq *q = queue_with(opts);
+	struct waiter waiter;
+
+	signal(SIGUSR1, on_signal);
+	add(q, new_eventfd(1), POLLIN, 0);
+	next(q);
+	waiter_start(&waiter, q, -1);
+	raise(SIGSTOP);
+	pause_ns(QUIET);
+	must(!waiter.done);
+	muxq_stop(q);
+	must(waiter_join(&waiter) == -ESHUTDOWN);
+	_exit(0);
+}
+
+TEST(stopping_and_continuing_the_process_ends_no_wait)
+{
+	for (int limit = 0; limit < 2; limit++) {
+		pid_t child = fork();
+
+		if (!child)
+			wait_through_a_stop(
+				(struct muxq_opts){ .concurrency = limit });
+		ASSERT_EQ(child, waitpid(child, NULL, WUNTRACED));
+		kill(child, SIGCONT);
+		ASSERT_EQ(0, reap(child));
+	}
+}
+
+TEST(a_handler_on_another_stack_ends_a_wait)
+{
+	stack_t stack = { .ss_sp = malloc(1 << 16), .ss_size = 1 << 16 };
+	struct sigaction action = { .sa_handler = on_signal,
+				    .sa_flags = SA_ONSTACK };
+	struct timeval period = { .tv_usec = QUIET / 1000 };
+	struct muxq *q = open_queue();
+
+	ASSERT_EQ(0, sigaltstack(&stack, NULL));
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+	ASSERT_EQ(-EINTR, muxq_wait(q, &(struct muxq_event){}, 1, PATIENCE));
 }
 
 TEST_HARNESS_MAIN

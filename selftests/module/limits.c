@@ -61,6 +61,24 @@ static void open_two_queues(void)
 	must(muxq_backend(q) == MUXQ_BACKEND_KERNEL);
 }
 
+static void reopen_while_a_child_has_the_fd(void)
+{
+	struct muxq *q = open_queue();
+	int alive[2];
+
+	must(!pipe(alive));
+	if (!fork())
+		_exit(close(alive[1]) || read(alive[0], alive, 1));
+	muxq_close(q);
+	open_queue();
+}
+
+TEST_F(user, a_closed_queue_does_not_count_while_a_child_lives)
+{
+	write_file(limits[0], "1");
+	ASSERT_EQ(0, as_user(NOBODY, reopen_while_a_child_has_the_fd));
+}
+
 TEST_F(user, queues)
 {
 	write_file(limits[0], "2");

@@ -248,6 +248,7 @@ void bench_preload(void);
 void bench_rdma(void);
 void bench_ring(void);
 void bench_scale(void);
+void bench_stall(void);
 void bench_storm(void);
 void bench_swap(void);
 void bench_tail(void);

@@ -25,6 +25,7 @@ static const struct {
 	{ "rdma", bench_rdma },
 	{ "ring", bench_ring },
 	{ "scale", bench_scale },
+	{ "stall", bench_stall },
 	{ "storm", bench_storm },
 	{ "swap", bench_swap },
 	{ "tail", bench_tail },
