@@ -140,6 +140,44 @@ static void *increment(void *address)
 	return NULL;
 }
 
+TEST(a_read_that_stops_at_urgent_data_is_not_the_last)
+{
+	struct server server = server_start(KV "2");
+	int fd = connect_to(server.address);
+
+	ASSERT_TRUE(answers_ping(fd));
+	kill(server.pid, SIGSTOP);
+	ASSERT_EQ(server.pid, waitpid(server.pid, NULL, WUNTRACED));
+	say(fd, "PING\r\n");
+	ASSERT_EQ(1, send(fd, "!", 1, MSG_OOB));
+	say(fd, "PING\r\n");
+	pause_ns(4 * QUIET);
+	kill(server.pid, SIGCONT);
+	ASSERT_TRUE(hears(fd, "+PONG\r\n+PONG\r\n"));
+}
+
+TEST(clients_that_do_not_read_share_a_limit_and_the_oldest_goes)
+{
+	struct server server = server_start(KV "2 --max-unsent 32");
+	int good = connect_to(server.address), deaf[8];
+	const size_t length = 1 << 20;
+	char *value = random_bytes(length, 2);
+	struct pollfd oldest = {};
+
+	set_big(good, value, length);
+	for (size_t i = 0; i < ARRAY_SIZE(deaf); i++) {
+		deaf[i] = connect_to(server.address);
+		for (int n = 0; n < 20; n++)
+			say(deaf[i], "GET big\r\n");
+		ASSERT_TRUE(readable(deaf[i], PATIENCE));
+		pause_ns(QUIET);
+	}
+	oldest.fd = deaf[0];
+	ASSERT_EQ(1, poll(&oldest, 1, PATIENCE / MS));
+	say(good, "GET big\r\n");
+	ASSERT_TRUE(hears_bulk(good, value, length));
+}
+
 TEST(pipelines_keep_their_order_and_lose_no_increment)
 {
 	struct server server = server_start(KV "4");
@@ -198,6 +236,32 @@ TEST(the_echo_server_echoes)
 	pause_ns(500 * MS);
 	ASSERT_TRUE(receives(fd, random_bytes(ECHO_BYTES, 3), ECHO_BYTES));
 	ASSERT_TRUE(ends(fd));
+}
+
+static void outlast_a_lack_of_fds(const char *command, const char *request,
+				  size_t length)
+{
+	struct server server = server_start(command);
+	int fds[30];
+
+	for (int i = 0; i < 30; i++) {
+		fds[i] = connect_to(server.address);
+		send_all(fds[i], request, length);
+	}
+	pause_ns(QUIET);
+	for (int i = 0; i < 30; i++) {
+		must(!ends(fds[i]));
+		close(fds[i]);
+	}
+}
+
+TEST(the_small_servers_go_on_after_they_were_out_of_fds)
+{
+	outlast_a_lack_of_fds("ulimit -n 20; exec build/bin/muxq-echo $PORT",
+			      "x", 1);
+	outlast_a_lack_of_fds(
+		"ulimit -n 20; exec build/bin/muxq-rpc serve $PORT",
+		"\0\0\0\x08\0\0\0\1\0\0\0\0", 12);
 }
 
 /* The first call is slow, and the second is not. */

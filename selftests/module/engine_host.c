@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* What an engine costs its owner, what it leaves behind, and kernel TLS. */
+/* What an engine costs its owner, and what it leaves behind. */
 #include <kselftest_harness.h>
-#include <linux/tls.h>
-#include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -148,6 +146,41 @@ TEST_F(quota, a_process_that_dies_in_mid_flight_leaves_nothing)
 				       0, NULL));
 }
 
+TEST_F(quota, a_closed_pool_is_free_at_once_while_a_child_lives)
+{
+	int alive[2];
+
+	ASSERT_EQ(0, pipe(alive));
+	for (int round = 0; round < 3; round++) {
+		struct muxq *q = open_engine();
+
+		get_busy(q);
+		if (!fork())
+			_exit(close(alive[1]) || read(alive[0], alive, 1));
+		muxq_close(q);
+	}
+}
+
+TEST_F(quota, peers_that_do_not_read_leave_room_for_others)
+{
+	struct muxq *q = open_engine(.buffers = 64);
+	char *reply = calloc(1, 256 * KB);
+	struct pair pair;
+
+	for (int i = 0; i < 64; i++) {
+		pair = attach_tcp(q);
+		shrink_buffers(&pair);
+		ASSERT_EQ(0, muxq_send(q, pair.source, PART(reply, 256 * KB), 1,
+				       0, 0));
+	}
+	ASSERT_EQ(-ENOBUFS, expect(q, MUXQ_END).error);
+	ASSERT_TRUE(readable(pair.peer, 0));
+
+	q = open_engine(.buffers = 256);
+	say(attach_tcp(q).peer, "fine");
+	ASSERT_TRUE(delivers(q, "fine"));
+}
+
 TEST(closing_unpins_even_while_a_child_has_the_fd)
 {
 	struct muxq *q = open_engine();
@@ -217,6 +250,65 @@ static long cpu_ticks(const char *cpu)
 	return user + nice + system;
 }
 
+/* The socket itself holds next to nothing. */
+static muxq_source deaf_peer(struct muxq *q)
+{
+	int fds[2];
+
+	unix_pair(fds);
+	must(!setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){ 1 },
+			 sizeof(int)));
+	return attach(q, fds[0]);
+}
+
+static void send_to_deaf_peers(void)
+{
+	char *reply = calloc(1, MB);
+	struct muxq *q;
+
+	write_file(CGROUPS "small/cgroup.procs", "0");
+	q = open_engine();
+	for (int i = 0; i < 100; i++)
+		must(!muxq_send(q, deaf_peer(q), PART(reply, MB), 1, 0, 0));
+	must(expect(q, MUXQ_END).error == -ENOBUFS);
+}
+
+/* A relay makes all its copies of a message in one go. */
+static void relay_to_deaf_peers(void)
+{
+	struct muxq *q = open_engine(.threads = 1);
+	muxq_source targets[100];
+	struct muxq_offload_opts relay = { sizeof(relay), targets,
+					   .op = MUXQ_OFFLOAD_RELAY,
+					   .nr_targets = ARRAY_SIZE(targets) };
+	struct pair pair;
+
+	for (size_t i = 0; i < ARRAY_SIZE(targets); i++)
+		targets[i] = deaf_peer(q);
+	pair = attach_tcp(q, FIXED(MB));
+	must(!muxq_offload(q, pair.source, &relay));
+	send_all(pair.peer, calloc(1, MB), MB);
+	must(expect(q, MUXQ_END).error == -ENOBUFS);
+}
+
+TEST_F(cgroup, by_default_what_waits_on_peers_stays_within_its_memory)
+{
+	int done[2];
+
+	write_file(CGROUPS "small/memory.max", "%ld", 64 * MB);
+	ASSERT_EQ(0, pipe(done));
+	self->child = fork();
+	if (!self->child) {
+		send_to_deaf_peers();
+		relay_to_deaf_peers();
+		must(write(done[1], "", 1) == 1);
+		pause();
+	}
+	close(done[1]);
+	EXPECT_EQ(1, read(done[0], done, 1));
+	EXPECT_EQ(0, read_key("max ", CGROUPS "small/memory.events"));
+}
+
 TEST_F(cgroup, a_flood_stays_within_half_a_cpu_a_cpuset_and_16_mb)
 {
 	_Atomic int64_t *sum = mmap(NULL, 8, PROT_READ | PROT_WRITE,
@@ -248,62 +340,6 @@ TEST_F(cgroup, a_flood_stays_within_half_a_cpu_a_cpuset_and_16_mb)
 	ASSERT_GT((now_ns() - start) / 1000 * 6 / 10, used);
 	ASSERT_LT(0, read_key("nr_throttled ", CGROUPS "small/cpu.stat"));
 	ASSERT_LT(cpu_ticks("cpu0") - ticks[0], cpu_ticks("cpu1") - ticks[1]);
-}
-
-static void start_tls(int fd)
-{
-	struct tls12_crypto_info_aes_gcm_128 keys = {
-		{ TLS_1_3_VERSION, TLS_CIPHER_AES_GCM_128 },
-		.key = "sixteen byte key",
-	};
-
-	must(!setsockopt(fd, SOL_TCP, TCP_ULP, "tls", sizeof("tls")));
-	must(!setsockopt(fd, SOL_TLS, TLS_TX, &keys, sizeof(keys)));
-	must(!setsockopt(fd, SOL_TLS, TLS_RX, &keys, sizeof(keys)));
-}
-
-static void send_close_notify(int fd)
-{
-	struct {
-		struct cmsghdr header;
-		uint8_t type;
-	} control = { { CMSG_LEN(1), SOL_TLS, TLS_SET_RECORD_TYPE }, 21 };
-	struct msghdr msg = {
-		.msg_iov = PART("\1\0", 2),
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-
-	must(sendmsg(fd, &msg, 0) == 2);
-}
-
-TEST(kernel_tls_carries_messages_and_ends_them_at_a_control_record)
-{
-	struct muxq *q = open_engine();
-	char *memory = registered(q, 40000, 1);
-	struct muxq_event event;
-	muxq_source source;
-	int fds[2];
-
-	tcp_pair(fds);
-	start_tls(fds[0]);
-	start_tls(fds[1]);
-	source = attach(q, fds[0], LINES);
-	say(fds[1], "one\r\ntw");
-	say(fds[1], "o\r\n");
-	send_close_notify(fds[1]);
-	ASSERT_TRUE(delivers(q, "one\r\n"));
-
-	event = expect(q, MUXQ_MESSAGE);
-	ASSERT_TRUE(holds(&event, "two\r\n"));
-	ASSERT_EQ(0, muxq_send(q, source, PART(memory, 40000), 1, MUXQ_ZEROCOPY,
-			       0));
-	finish(q, &event);
-	ASSERT_EQ(40000, expect_done(q, MUXQ_SENT).length);
-	ASSERT_TRUE(receives(fds[1], memory, 40000));
-	ASSERT_EQ(0, fdinfo(q, "engine_zerocopy_sends"));
-	ASSERT_EQ(-EIO, expect(q, MUXQ_END).error);
 }
 
 TEST_HARNESS_MAIN

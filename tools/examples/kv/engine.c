@@ -57,8 +57,10 @@ static ssize_t client_write(void *link, const struct iovec *iov, int count)
 
 static void client_drop(void *link)
 {
+	struct linger at_once = { .l_onoff = 1 };
 	struct client *c = link;
 
+	setsockopt(c->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 	muxq_remove(c->q, c->source);
 }
 
