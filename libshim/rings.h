@@ -51,19 +51,24 @@ static __always_inline unsigned int
 muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
 		  unsigned int max, uint64_t claim, __u64 *end)
 {
+	const size_t size = sizeof(*rings->events), wrap = rings->mask * size;
 	__u64 head = load_acquire(&rings->shared->head);
+	char *ring = (char *)rings->events;
 	__u64 count, i;
 
 	do {
+		size_t offset = head * size;
+
 		count = load_acquire(&rings->shared->tail) - head; /* Rule A */
 		if (!count)
 			return 0;
 		if (count > max)
 			count = max;
-		for (i = 0; i < count; i++) {
-			struct muxq_entry *entry =
-				&rings->events[(head + i) & rings->mask];
+		for (i = 0; i < count; i++, offset += size) {
+			struct muxq_entry *entry;
 
+			offset &= wrap;
+			entry = (struct muxq_entry *)(ring + offset);
 			events[i] = (struct muxq_event){
 				.token = load_relaxed(&entry->token),
 				.source = load_relaxed(&entry->source),
@@ -92,16 +97,16 @@ static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
 static inline bool muxq_claim_plainly(uint64_t *words, uint64_t *claims,
 				      uint64_t claim, struct muxq_event *event)
 {
+	const uint64_t state = WORD_GENERATION | MUXQ_WORD_QUEUED |
+			       MUXQ_WORD_AGAIN;
 	muxq_source source = event->source;
 	uint64_t *word = &words[muxq_index(source)];
-	uint64_t old;
+	uint64_t old, generation = source & WORD_GENERATION;
 
-	if (unlikely(!muxq_is_handle(source)))
+	if (unlikely(!generation))
 		return false;
 	old = load_relaxed(word);
-	if (unlikely((old ^ source) >> MUXQ_GENERATION_SHIFT ||
-		     (old & (MUXQ_WORD_QUEUED | MUXQ_WORD_AGAIN)) !=
-			     MUXQ_WORD_QUEUED ||
+	if (unlikely(((old ^ generation) & state) != MUXQ_WORD_QUEUED ||
 		     !(old & MUXQ_WORD_EVENTS)))
 		return false;
 	event->events = muxq_word_events(old);

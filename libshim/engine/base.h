@@ -131,6 +131,8 @@ struct muxq_socket {
 	int fd;
 	u64 cookie; /* the kernel's number for it, which no other socket gets */
 	u64 checked; /* the turn in which @fd last led to it */
+	bool tls;
+	bool stops_short; /* a read may, and leave something that has had its event */
 	unsigned long busy; /* under TLS: when it was last seen to have output */
 };
 

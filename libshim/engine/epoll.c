@@ -131,8 +131,11 @@ static void serve_engine(struct muxq_engine *engine,
 			muxq_engine_lock(engine);
 		locked = true;
 		conn = muxq_conn_find(engine, source);
-		if (conn)
-			muxq_conn_wake(conn);
+		if (!conn)
+			continue;
+		if (ready->events & ~(EPOLLIN | EPOLLOUT))
+			conn->socket.stops_short = true;
+		muxq_conn_wake(conn);
 	}
 	if (locked)
 		turn_and_unlock(engine, all);

@@ -102,6 +102,15 @@ static enum muxq_medium medium_of(int fd, int type)
 					MUXQ_MEDIUM_LOCAL_DATAGRAMS;
 }
 
+static bool has_tls(int fd)
+{
+	char ulp[sizeof("tls")] = "";
+	socklen_t size = sizeof(ulp);
+
+	getsockopt(fd, IPPROTO_TCP, TCP_ULP, ulp, &size);
+	return !memcmp(ulp, "tls", sizeof(ulp));
+}
+
 int muxq_socket_attach(struct muxq_conn *conn, int fd)
 {
 	int err, type = option(fd, SO_TYPE);
@@ -113,12 +122,16 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 	conn->medium = medium_of(fd, type);
 	conn->socket =
 		(struct muxq_socket){ .fd = fd, .cookie = cookie_of(fd) };
+	conn->socket.tls = conn->medium == MUXQ_MEDIUM_TCP && has_tls(fd);
+	conn->socket.stops_short = conn->medium != MUXQ_MEDIUM_TCP ||
+				   conn->socket.tls;
 
 	err = note_attached(&conn->socket);
 	if (err)
 		return err;
 	err = muxq_host_watch(muxq_host_of(conn->engine), fd,
-			      EPOLLIN | EPOLLOUT, conn->handle);
+			      EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP,
+			      conn->handle);
 	if (err)
 		note_detached(&conn->socket);
 	return err;
@@ -175,12 +188,8 @@ u32 muxq_socket_undelivered(struct muxq_conn *conn)
 bool muxq_socket_shutdown(struct muxq_conn *conn)
 {
 	struct muxq_socket *socket = &conn->socket;
-	socklen_t size = sizeof("tls");
-	char ulp[sizeof("tls")] = "";
 
-	getsockopt(fd_of(conn), IPPROTO_TCP, TCP_ULP, ulp, &size);
-	if (!memcmp(ulp, "tls", sizeof(ulp)) &&
-	    !(poll_now(fd_of(conn)) & POLLHUP)) {
+	if (socket->tls && !(poll_now(fd_of(conn)) & POLLHUP)) {
 		if (muxq_socket_undelivered(conn) || !socket->busy)
 			socket->busy = muxq_clock();
 		if (muxq_clock() - socket->busy < TLS_SETTLE_MS)
@@ -206,6 +215,8 @@ int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
 	struct msghdr msg = { .msg_iov = parts, .msg_iovlen = nr_parts };
 	int ret = call(SYS_recvmsg, conn, &msg, 0);
 
+	if (ret > 0)
+		*dry = (u32)ret < length && !conn->socket.stops_short;
 	if (lost_files)
 		*lost_files = conn->medium != MUXQ_MEDIUM_TCP &&
 			      msg.msg_flags & MSG_CTRUNC;
