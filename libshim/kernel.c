@@ -157,10 +157,9 @@ void muxq_kick_if_empty(struct muxq *q)
 static MUXQ_OUT_OF_LINE unsigned int
 claim_many(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
-	return muxq_claim_and_kick(&k->q, events, max);
+	return muxq_kick_after(&k->q, muxq_claim_many(&k->q, events, max));
 }
 
-/* A claim of one has no loops, and is what a lightly loaded queue gets. */
 static __always_inline unsigned int
 claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 {
@@ -169,7 +168,7 @@ claim(struct kernel_queue *k, struct muxq_event *events, unsigned int max)
 	if (max > 1 &&
 	    load_relaxed(&shared->tail) - load_relaxed(&shared->head) > 1)
 		return claim_many(k, events, max);
-	return muxq_claim_and_kick(&k->q, events, 1);
+	return muxq_kick_after(&k->q, muxq_claim_one(&k->q, events));
 }
 
 unsigned int muxq_kernel_claim(struct muxq *q, struct muxq_event *events,

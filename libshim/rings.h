@@ -134,11 +134,10 @@ muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 }
 
 /* Claims up to @max events. Returns 0 only if it found the ring empty. */
-static __always_inline unsigned int muxq_claim(struct muxq *q,
-					       const struct muxq_rings *rings,
-					       struct muxq_event *events,
-					       unsigned int max)
+static __always_inline unsigned int
+muxq_claim_many(struct muxq *q, struct muxq_event *events, unsigned int max)
 {
+	const struct muxq_rings *rings = &q->rings;
 	struct muxq_event *next = events;
 	uint64_t *words = q->words, *claims = q->claims;
 	uint64_t claim = muxq_self.claim;
@@ -162,17 +161,40 @@ static __always_inline unsigned int muxq_claim(struct muxq *q,
 	return next - events;
 }
 
+/* For an entry at @pos that is timed, or is not plain. */
+static MUXQ_OUT_OF_LINE unsigned int
+muxq_claim_one_slowly(struct muxq *q, struct muxq_event *event, __u64 pos)
+{
+	if (unlikely(pos % MUXQ_SAMPLE_PERIOD == 0))
+		muxq_stamp(&q->rings, pos, pos + 1);
+	return muxq_claim_event(q, event) ? 1 : muxq_claim_many(q, event, 1);
+}
+
+/* The same with no loops, for what a lightly loaded queue gets. */
+static __always_inline unsigned int muxq_claim_one(struct muxq *q,
+						   struct muxq_event *event)
+{
+	uint64_t claim = muxq_self.claim;
+	__u64 end;
+
+	if (!muxq_take_entries(&q->rings, event, 1, claim, &end))
+		return 0;
+	if (likely((end - 1) % MUXQ_SAMPLE_PERIOD &&
+		   muxq_claim_plainly(q->words, q->claims, claim, event)))
+		return 1;
+	return muxq_claim_one_slowly(q, event, end - 1);
+}
+
 /* Rule E: the compare-and-swap before this load makes up the barrier. */
 static inline bool muxq_flags_set(const struct muxq *q, uint32_t flags)
 {
 	return (load_seq_cst(&q->rings.shared->flags) & flags) == flags;
 }
 
-static __always_inline unsigned int
-muxq_claim_and_kick(struct muxq *q, struct muxq_event *events, unsigned int max)
+/* Follows each claim, and returns its @count. */
+static __always_inline unsigned int muxq_kick_after(struct muxq *q,
+						    unsigned int count)
 {
-	unsigned int count = muxq_claim(q, &q->rings, events, max);
-
 	if (unlikely(muxq_flags_set(q,
 				    MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)))
 		muxq_kick_if_empty(q);

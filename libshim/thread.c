@@ -92,6 +92,7 @@ static void in_child(void)
 		if (q->backend == &muxq_epoll_backend)
 			muxq_epoll_let_go(q);
 	muxq_forks++;
+	muxq_self.queue = NULL;
 	pthread_rwlock_init(&queues_lock, NULL);
 	LIST_INIT(&queues);
 }

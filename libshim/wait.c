@@ -148,28 +148,50 @@ static MUXQ_OUT_OF_LINE int wait_gated(struct muxq *q,
 	return count;
 }
 
-int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
-	      int64_t timeout_ns)
+static MUXQ_OUT_OF_LINE int wait_fully(struct muxq *q,
+				       struct muxq_event *events,
+				       unsigned int max, int64_t timeout_ns)
 {
 	struct muxq_timeout timeout = { .ns = timeout_ns };
-	int err = muxq_check(q);
 
-	if (unlikely(err))
-		return err;
-	if (unlikely(!events || !max || max > INT_MAX))
-		return -EINVAL;
-	if (unlikely(muxq_self.queue != q))
-		muxq_self_wait_on(q);
-	muxq_self.claim += CLAIM_STEP;
 	if (unlikely(q->gated))
 		return wait_gated(q, events, max, &timeout);
 	if (unlikely(load_relaxed(&q->stopped)))
 		return stopped(q);
-
-	/* What a busy worker does: take one event that is there already. */
-	if (max == 1 && timeout_ns && q->rings.shared &&
-	    muxq_claim_and_kick(q, events, 1) &&
-	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, events, 1)))
-		return 1;
 	return wait_unlimited(q, events, max, &timeout);
+}
+
+/* What a busy worker does: take one event that is there already. */
+static MUXQ_OUT_OF_LINE int
+wait_for_one(struct muxq *q, struct muxq_event *event, int64_t timeout_ns)
+{
+	if (likely(timeout_ns && q->rings.shared && !q->gated &&
+		   !load_relaxed(&q->stopped)) &&
+	    muxq_kick_after(q, muxq_claim_one(q, event)) &&
+	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, event, 1)))
+		return 1;
+	return wait_fully(q, event, 1, timeout_ns);
+}
+
+static MUXQ_OUT_OF_LINE int wait_anew(struct muxq *q, struct muxq_event *events,
+				      unsigned int max, int64_t timeout_ns)
+{
+	int err = muxq_check(q);
+
+	if (err)
+		return err;
+	muxq_self_wait_on(q);
+	return muxq_wait(q, events, max, timeout_ns);
+}
+
+int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
+	      int64_t timeout_ns)
+{
+	if (unlikely(!q || muxq_self.queue != q))
+		return wait_anew(q, events, max, timeout_ns);
+	if (unlikely(!events || !max || max > INT_MAX))
+		return -EINVAL;
+	muxq_self.claim += CLAIM_STEP;
+	return max == 1 ? wait_for_one(q, events, timeout_ns) :
+			  wait_fully(q, events, max, timeout_ns);
 }

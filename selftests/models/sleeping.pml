@@ -235,7 +235,7 @@ proctype worker()
 	byte count;
 	bool keep, got, seen;
 
-claim:	/* muxq_claim_and_kick() */
+claim:	/* muxq_claim_one() and muxq_kick_after() */
 	in_order(NO_CLAIM_BARRIER, atomic { got = ring > 0; ring = ring - got },
 		 load_flags(FULL | NEED_WAKE));
 	atomic {

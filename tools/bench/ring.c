@@ -17,9 +17,8 @@
 static _Alignas(128) struct muxq_shared shared;
 static _Alignas(128) struct muxq_entry entries[ENTRIES];
 static _Alignas(128) uint64_t words[ENTRIES], claims[ENTRIES];
-static const struct muxq_rings rings = { &shared, entries,
-					 .mask = ENTRIES - 1 };
-static struct muxq queue = { .words = words,
+static struct muxq queue = { .rings = { &shared, entries, .mask = ENTRIES - 1 },
+			     .words = words,
 			     .claims = claims,
 			     .nr_words = ENTRIES };
 /* The library keeps its own to itself. */
@@ -77,8 +76,7 @@ static void *empty_ring(void *arg)
 			fill();
 		meet(&meetings);
 		start = now_ns();
-		while ((count = muxq_claim(&queue, &rings, events,
-					   race.batch))) {
+		while ((count = muxq_claim_many(&queue, events, race.batch))) {
 			while (count--) {
 				racer->token_sum += events[count].token;
 				must(!muxq_release(&queue, events[count].source,
