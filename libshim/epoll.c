@@ -87,8 +87,7 @@ static void let_go(struct item *src)
 		syscall(SYS_close, fd);
 }
 
-/* Also in a forked child, which would otherwise keep the pipes open. */
-void muxq_epoll_let_go(struct muxq *q)
+static void epoll_let_go(struct muxq *q)
 {
 	for (uint32_t i = 0; i < q->nr_slots; i++)
 		let_go(&epoll_queue(q)->sources[i]);
@@ -101,7 +100,7 @@ static void epoll_close(struct muxq *q)
 
 	/* In a forked child, the fork may have caught these half changed. */
 	if (!muxq_check(q)) {
-		muxq_epoll_let_go(q);
+		epoll_let_go(q);
 		while ((item = TAILQ_FIRST(&e->line))) {
 			TAILQ_REMOVE(&e->line, item, link);
 			if (!muxq_is_handle(item->source))
@@ -549,6 +548,7 @@ const struct muxq_backend_ops muxq_epoll_backend = {
 	.id = MUXQ_BACKEND_EPOLL,
 	.open = epoll_open,
 	.close = epoll_close,
+	.let_go = epoll_let_go,
 	.grow = epoll_grow,
 	.add = epoll_add,
 	.modify = epoll_modify,

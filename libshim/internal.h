@@ -80,6 +80,8 @@ struct muxq_backend_ops {
 	int (*open)(struct muxq **q, const struct muxq_opts *opts);
 	/* Frees all of that. */
 	void (*close)(struct muxq *q);
+	/* If set, closes in a forked child what would outlast the parent's close. */
+	void (*let_go)(struct muxq *q);
 
 	/* These four run under the queue's lock. */
 	int (*grow)(struct muxq *q); /* returns how many words there are */
@@ -317,7 +319,6 @@ void muxq_team_detach(struct muxq *q);
 void muxq_team_assist(struct muxq *q);
 
 /* epoll.c */
-void muxq_epoll_let_go(struct muxq *q);
 int muxq_epoll_nest(struct muxq *q, int fd);
 void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
 		       unsigned int count);

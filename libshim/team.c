@@ -142,6 +142,12 @@ static int team_wait(struct muxq *q, struct muxq_event *events,
 	return err == -ETIME ? 0 : err;
 }
 
+static void team_let_go(struct muxq *q)
+{
+	close(q->team->fd);
+	q->team->fd = -1;
+}
+
 /* An engine's thread needs no core, but must not keep boosted workers waiting. */
 void muxq_team_assist(struct muxq *q)
 {
@@ -180,6 +186,7 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 	if (*opts->gang)
 		ioctl(fd, MUXQ_IOC_GANG_REPORT, muxq_clock_report());
 	team->ops.wait = team_wait;
+	team->ops.let_go = team_let_go;
 	q->backend = &team->ops;
 	q->team = team;
 	return 0;

@@ -89,8 +89,8 @@ static void in_child(void)
 	struct muxq *q;
 
 	LIST_FOREACH(q, &queues, open)
-		if (q->backend == &muxq_epoll_backend)
-			muxq_epoll_let_go(q);
+		if (q->backend->let_go)
+			q->backend->let_go(q);
 	muxq_forks++;
 	muxq_self.queue = NULL;
 	pthread_rwlock_init(&queues_lock, NULL);

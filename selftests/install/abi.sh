@@ -47,7 +47,7 @@ adds() {
 breaks 'two members swapped' 'muxq_entry member __u64 value' $abi \
 	'/^struct muxq_entry/,/^}/{s/ value;/ claimed_ns;/;t;s/ claimed_ns;/ value;/}'
 breaks "a member's sign" 'int32_t error' $api 's/\tint32_t error;/\tuint32_t error;/'
-breaks 'a longer event' 'muxq_event size' $api 's/reserved\[2\]/reserved[3]/'
+breaks 'a longer event' 'muxq_event size' $api 's/\tuint64_t claim_cell;/& uint64_t last;/'
 breaks 'an option put first' 'muxq_opts member uint32_t backend' $api \
 	's/\tuint32_t backend;/\tuint64_t first;\n&/'
 breaks "a callback's arguments" 'gone' $api 's/(\*gone)(uint64_t token, /(*gone)(/'
@@ -66,7 +66,7 @@ adds 'an ioctl and its struct' $abi \
 	'/define MUXQ_IOC_STOP/a struct muxq_new { __u64 a; };\n#define MUXQ_IOC_NEW _IOW(0xB9, 0x3f, struct muxq_new)'
 adds 'an enumerator put last' $api 's/\tMUXQ_POLICY_ALWAYS,/& MUXQ_NEW,/'
 adds 'an option put last' $api 's/\tconst char \*gang;/& uint64_t last;/'
-adds 'a use for reserved room' $api 's/reserved\[2\]/use, reserved[1]/'
+adds 'a use for reserved room' $abi 's/reserved\[6\]/use, reserved[5]/'
 adds 'a function' $api '/^int muxq_stop/a int muxq_new(void);'
 adds 'a symbol of a new version' $map \
 	'/muxq_hook_find;/d; /^MUXQ_PRIVATE/i MUXQ_NEW { global: muxq_hook_find; };'

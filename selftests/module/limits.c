@@ -13,6 +13,7 @@ static const char *const limits[] = {
 	PARAMETERS "max_user_queues",
 	PARAMETERS "max_user_sources",
 	PARAMETERS "max_user_posts",
+	PARAMETERS "max_user_teams",
 };
 
 FIXTURE(user)
@@ -63,19 +64,23 @@ static void open_two_queues(void)
 
 static void reopen_while_a_child_has_the_fd(void)
 {
-	struct muxq *q = open_queue();
+	struct muxq *q = open_queue(.flags = MUXQ_COSCHED);
 	int alive[2];
+	char byte;
 
-	must(!pipe(alive));
+	unix_pair(alive);
 	if (!fork())
-		_exit(close(alive[1]) || read(alive[0], alive, 1));
+		_exit(close(alive[0]) || write(alive[1], "", 1) != 1 ||
+		      !readable(alive[1], PATIENCE));
+	must(readable(alive[0], PATIENCE) && read(alive[0], &byte, 1) == 1);
 	muxq_close(q);
-	open_queue();
+	open_queue(.flags = MUXQ_COSCHED);
 }
 
 TEST_F(user, a_closed_queue_does_not_count_while_a_child_lives)
 {
 	write_file(limits[0], "1");
+	write_file(limits[3], "1");
 	ASSERT_EQ(0, as_user(NOBODY, reopen_while_a_child_has_the_fd));
 }
 

@@ -18,9 +18,11 @@
 #define SMALL 100
 #define LARGE (1 << 20)
 /* The most that a peer has sent when it stops. */
-#define STOP_AT (128 << 10)
+#define STOP_AT (64 << 10)
 #define DEAF_MESSAGE 4096
 #define DEAF_MESSAGES 48
+/* Most of the time that the default deadlines give the bad peers. */
+#define DURATION (50 * SECOND)
 
 /* Each echoes messages that start with their length. */
 struct server {
@@ -250,9 +252,10 @@ static void misbehave(struct server *s)
 	free(many);
 }
 
-/* In milliseconds, from when each request was due. */
-static double p99_of(int fd, uint32_t length, int requests, int64_t mean_gap)
+/* In milliseconds, from when each request was due. *@early is of the first tenth. */
+static double p99_of(int fd, uint32_t length, int64_t mean_gap, double *early)
 {
+	int requests = DURATION / mean_gap;
 	char *message = messages_of(length, 1), *reply = zalloc(1, length);
 	double *latencies = zalloc(requests, sizeof(double)), p99;
 	unsigned short seed[3] = { 1 };
@@ -266,6 +269,7 @@ static double p99_of(int fd, uint32_t length, int requests, int64_t mean_gap)
 		latencies[i] = (double)(now_ns() - due) / MS;
 		must(!memcmp(message, reply, length));
 	}
+	*early = quantile(latencies, requests / 10, 0.99);
 	p99 = quantile(latencies, requests, 0.99);
 	free(message);
 	free(reply);
@@ -274,14 +278,14 @@ static double p99_of(int fd, uint32_t length, int requests, int64_t mean_gap)
 }
 
 enum {
-	SMALL_ALONE,
-	SMALL_BESIDE,
-	LARGE_ALONE,
-	LARGE_BESIDE,
+	ALONE,
+	BESIDE,
+	BESIDE_EARLY,
 	NR_STALL_FIGURES
 };
 
-static void measure(enum contender_id id, double figures[NR_STALL_FIGURES])
+static void measure(enum contender_id id, uint32_t length, int64_t mean_gap,
+		    double figures[NR_STALL_FIGURES])
 {
 	struct linger at_once = { .l_onoff = 1 };
 	pthread_t trickler;
@@ -290,17 +294,13 @@ static void measure(enum contender_id id, double figures[NR_STALL_FIGURES])
 
 	server_start(&s, id);
 	fd = dial(&s, false);
-	p99_of(fd, LARGE, 20, 0);
 	settle();
-	figures[SMALL_ALONE] = p99_of(fd, SMALL, 4000, MS);
-	figures[LARGE_ALONE] = p99_of(fd, LARGE, 500, 50 * MS);
+	figures[ALONE] = p99_of(fd, length, mean_gap, &(double){ 0 });
 
 	misbehave(&s);
 	trickling = true;
 	trickler = spawn(trickle, NULL);
-	settle();
-	figures[SMALL_BESIDE] = p99_of(fd, SMALL, 4000, MS);
-	figures[LARGE_BESIDE] = p99_of(fd, LARGE, 500, 50 * MS);
+	figures[BESIDE] = p99_of(fd, length, mean_gap, &figures[BESIDE_EARLY]);
 	/* No deadline and no pressure has made it easier. */
 	must(s.open == PEERS + 1);
 
@@ -315,24 +315,29 @@ static void measure(enum contender_id id, double figures[NR_STALL_FIGURES])
 	server_stop(&s);
 }
 
-void bench_stall(void)
+/* Returns the engine's ratio. */
+static double compare(const char *title, uint32_t length, int64_t mean_gap)
 {
 	static const enum contender_id ids[] = { ENGINE, ENGINE_EPOLL,
 						 EPOLL_ONESHOT };
-	static const char *const columns[] = {
-		"100 B alone",	"100 B beside", "1 MiB alone",
-		"1 MiB beside", NULL,
-	};
-	double figures[ARRAY_SIZE(ids)][NR_STALL_FIGURES], *own = figures[0];
+	static const char *const columns[] = { "alone", "beside 5,000",
+					       "their first 5 s", NULL };
+	double figures[ARRAY_SIZE(ids)][NR_STALL_FIGURES];
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
-		progress("%s", contenders[ids[i]].name);
-		measure(ids[i], figures[i]);
+		progress("%u bytes on %s", length, contenders[ids[i]].name);
+		measure(ids[i], length, mean_gap, figures[i]);
 	}
-	table("A healthy client's p99 in ms, alone and beside 5,000 bad peers",
-	      columns);
+	table(title, columns);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		row(contenders[ids[i]].name, figures[i]);
-	result("p99_vs_alone", fmax(own[SMALL_BESIDE] / own[SMALL_ALONE],
-				    own[LARGE_BESIDE] / own[LARGE_ALONE]));
+	return figures[0][BESIDE] / figures[0][ALONE];
+}
+
+void bench_stall(void)
+{
+	double small = compare("p99 of 100-byte echoes, in ms", SMALL, MS);
+	double large = compare("p99 of 1 MiB echoes, in ms", LARGE, 50 * MS);
+
+	result("p99_vs_alone", fmax(small, large));
 }
