@@ -18,8 +18,7 @@ struct muxq_deadline {
 
 struct muxq_deadlines {
 	struct muxq_deadline idle, message, send;
-	unsigned long
-		message_began; /* as the input had it, to tell the next one */
+	unsigned long message_began; /* tells one from the next */
 	unsigned long sampled; /* when the socket was last asked for the next */
 	u32 undelivered;
 };

@@ -4,27 +4,32 @@
 /* Enough to keep a target busy between two turns of its origin. */
 #define MUXQ_BACKLOG_MAX (256 << 10)
 
-/* Returns the conn with its engine's table locked, or NULL if it has gone. */
-static struct muxq_conn *muxq_origin_get(struct muxq_machine *machine,
-					 u64 handle)
+static void muxq_origin_wake(struct muxq_conn *conn)
 {
-	struct muxq_engine *engine = muxq_engine_of(machine, handle);
-	struct muxq_conn *conn;
-
-	spin_lock(&engine->table_lock);
-	conn = muxq_conn_find(engine, handle);
-	if (!conn)
-		spin_unlock(&engine->table_lock);
-	return conn;
+	conn->forward.waiting = false;
+	muxq_conn_schedule(conn);
 }
 
-static void muxq_origin_put(struct muxq_conn *conn, bool schedule)
+static u32 muxq_forward_note(struct muxq_conn *conn, u64 target, u32 waiting,
+			     bool notify)
 {
-	if (schedule) {
-		conn->forward.waiting = false;
-		muxq_conn_schedule(conn);
+	struct muxq_forward *forward = &conn->forward;
+	bool behind = muxq_forward_is_behind(conn);
+
+	WRITE_ONCE(forward->awaited, forward->awaited + notify);
+	if (forward->target == target) {
+		WRITE_ONCE(forward->backlog, forward->backlog + waiting);
+	} else {
+		/* Not even this one counts: it may be the last of a multicast. */
+		forward->target = target;
+		WRITE_ONCE(forward->backlog, 0);
+		waiting = 0;
 	}
-	spin_unlock(&conn->engine->table_lock);
+	/* The first that is awaited opens the window by one. */
+	if (behind != muxq_forward_is_behind(conn) ||
+	    (notify && forward->awaited == 1))
+		muxq_origin_wake(conn);
+	return waiting;
 }
 
 /**
@@ -39,27 +44,16 @@ static void muxq_origin_put(struct muxq_conn *conn, bool schedule)
 u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
 		       bool notify)
 {
-	struct muxq_conn *conn =
-		muxq_origin_get(target->engine->machine, origin);
-	struct muxq_forward *forward;
-	bool behind;
+	struct muxq_engine *engine =
+		muxq_engine_of(target->engine->machine, origin);
+	struct muxq_conn *conn;
 
-	if (!conn)
-		return 0;
-	forward = &conn->forward;
-	behind = muxq_forward_is_behind(conn);
-	WRITE_ONCE(forward->awaited, forward->awaited + notify);
-	if (forward->target == target->handle) {
-		WRITE_ONCE(forward->backlog, forward->backlog + waiting);
-	} else {
-		/* Not even this one counts: it may be the last of a multicast. */
-		forward->target = target->handle;
-		WRITE_ONCE(forward->backlog, 0);
-		waiting = 0;
-	}
-	/* The first that is awaited opens the window by one. */
-	muxq_origin_put(conn, behind != muxq_forward_is_behind(conn) ||
-				      (notify && forward->awaited == 1));
+	spin_lock(&engine->table_lock);
+	conn = muxq_conn_find(engine, origin);
+	waiting = conn ? muxq_forward_note(conn, target->handle, waiting,
+					   notify) :
+			 0;
+	spin_unlock(&engine->table_lock);
 	return waiting;
 }
 
@@ -71,19 +65,21 @@ u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
  */
 void muxq_forward_end(struct muxq_conn *target, u64 origin, u32 counted)
 {
-	struct muxq_conn *conn =
-		muxq_origin_get(target->engine->machine, origin);
-	struct muxq_forward *forward;
+	struct muxq_engine *engine =
+		muxq_engine_of(target->engine->machine, origin);
+	struct muxq_conn *conn;
 
-	if (!conn)
-		return;
-	forward = &conn->forward;
-	if (forward->target == target->handle)
-		WRITE_ONCE(forward->backlog,
-			   forward->backlog -
-				   min_t(u64, forward->backlog, counted));
-	muxq_origin_put(conn,
-			forward->waiting && !muxq_forward_is_behind(conn));
+	spin_lock(&engine->table_lock);
+	conn = muxq_conn_find(engine, origin);
+	if (conn && conn->forward.target == target->handle) {
+		struct muxq_forward *forward = &conn->forward;
+
+		counted = min_t(u64, forward->backlog, counted);
+		WRITE_ONCE(forward->backlog, forward->backlog - counted);
+		if (forward->waiting && !muxq_forward_is_behind(conn))
+			muxq_origin_wake(conn);
+	}
+	spin_unlock(&engine->table_lock);
 }
 
 /**
@@ -93,14 +89,15 @@ void muxq_forward_end(struct muxq_conn *target, u64 origin, u32 counted)
  */
 void muxq_forward_reported(struct muxq_conn *target, u64 origin)
 {
-	struct muxq_conn *conn =
-		muxq_origin_get(target->engine->machine, origin);
+	struct muxq_engine *engine =
+		muxq_engine_of(target->engine->machine, origin);
+	struct muxq_conn *conn;
 
-	if (!conn)
-		return;
-	WRITE_ONCE(conn->forward.awaited,
-		   conn->forward.awaited - !!conn->forward.awaited);
-	muxq_origin_put(conn, false);
+	spin_lock(&engine->table_lock);
+	conn = muxq_conn_find(engine, origin);
+	if (conn && conn->forward.awaited)
+		WRITE_ONCE(conn->forward.awaited, conn->forward.awaited - 1);
+	spin_unlock(&engine->table_lock);
 }
 
 /**
@@ -111,15 +108,18 @@ void muxq_forward_reported(struct muxq_conn *target, u64 origin)
  */
 void muxq_relay_count(struct muxq_machine *machine, u64 origin, int change)
 {
-	struct muxq_conn *conn = muxq_origin_get(machine, origin);
+	struct muxq_engine *engine = muxq_engine_of(machine, origin);
+	struct muxq_conn *conn;
 
-	if (!conn)
-		return;
+	spin_lock(&engine->table_lock);
+	conn = muxq_conn_find(engine, origin);
 	/* A process can give a new conn the handle of an old one. */
-	if (change > 0 || conn->forward.relayed)
+	if (conn && (change > 0 || conn->forward.relayed))
 		WRITE_ONCE(conn->forward.relayed,
 			   conn->forward.relayed + change);
-	muxq_origin_put(conn, change < 0 && conn->forward.waiting);
+	if (conn && change < 0 && conn->forward.waiting)
+		muxq_origin_wake(conn);
+	spin_unlock(&engine->table_lock);
 }
 
 /**

@@ -219,12 +219,12 @@ static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
 		muxq_transfers_report(conn);
 		return MUXQ_STEP_AGAIN;
 	}
+	if (!input->have && turn->dry)
+		return MUXQ_STEP_DRY;
 	if (input->have) {
 		length = min_t(u32, input->have, parts->iov_len);
 		memcpy(parts->iov_base, input->data, length);
 		lost = muxq_input_consume(conn, length);
-	} else if (turn->dry) {
-		return MUXQ_STEP_DRY;
 	} else {
 		length = muxq_read(conn, turn, parts,
 				   transfer->nr_parts - transfer->next,

@@ -56,7 +56,7 @@ typedef int64_t s64;
 /* These guard the kernel against its users, or against stalls. */
 #define array_index_nospec(index, ...) (index)
 #define lockdep_assert_held(lock) ((void)(lock))
-#define lockdep_assert(condition) ((void)0)
+#define lockdep_assert(...) ((void)0)
 #define cond_resched() ((void)0)
 
 #define READ_ONCE(x) load_relaxed(&(x))
