@@ -90,8 +90,7 @@ bool muxq_closing_step(struct muxq_conn *conn, int *error)
 	}
 
 	if (!closing->end_reported) {
-		if (READ_ONCE(conn->forward.relayed) &&
-		    muxq_forward_holds_back(conn, 1))
+		if (muxq_relay_is_under_way(conn))
 			return false;
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, input->left,
 				 -(input->error ?: *error));

@@ -5,6 +5,8 @@
 #define MUXQ_MESSAGE_PROGRESS 1024
 /* How often within its limit a send that waits asks the socket. */
 #define MUXQ_SEND_SAMPLES 8
+/* The limit for a send that other peers wait for. */
+#define MUXQ_BLOCKING_MS 1000
 
 /* The clock may be about to tick, and no deadline comes early. */
 static unsigned long muxq_limit_of(u32 ms)
@@ -22,7 +24,7 @@ void muxq_deadlines_init(struct muxq_deadlines *deadlines,
 {
 	deadlines->idle.limit = muxq_limit_of(args->idle_ms);
 	deadlines->message.limit = muxq_limit_of(args->message_ms);
-	deadlines->send.limit = muxq_limit_of(args->send_ms);
+	deadlines->send_ms = args->send_ms;
 }
 
 /* Returns whether the clock runs. It starts again after @enough of @progress. */
@@ -61,12 +63,18 @@ static bool muxq_send_timed_out(struct muxq_conn *conn)
 {
 	struct muxq_deadlines *deadlines = &conn->deadlines;
 	struct muxq_deadline *send = &deadlines->send;
-	unsigned long period = send->limit / MUXQ_SEND_SAMPLES + 1;
-	unsigned long now = muxq_clock();
+	unsigned long period, now = muxq_clock();
+	u32 ms = deadlines->send_ms;
 	bool waits = !conn->output.error &&
 		     (muxq_oldest_send(&conn->transfers) ||
 		      conn->closing.delivering);
 
+	if (!waits)
+		conn->output.blocking = false;
+	else if (conn->output.blocking)
+		ms = min_t(u32, ms, MUXQ_BLOCKING_MS);
+	send->limit = muxq_limit_of(ms);
+	period = send->limit / MUXQ_SEND_SAMPLES + 1;
 	if (!send->running)
 		deadlines->sampled = now;
 	if (!muxq_deadline_run(send, waits, conn->output.progress, 1))

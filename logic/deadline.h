@@ -21,6 +21,7 @@ struct muxq_deadlines {
 	unsigned long message_began; /* tells one from the next */
 	unsigned long sampled; /* when the socket was last asked for the next */
 	u32 undelivered;
+	u32 send_ms;
 };
 
 void muxq_deadlines_init(struct muxq_deadlines *deadlines,

@@ -100,25 +100,34 @@ void muxq_forward_reported(struct muxq_conn *target, u64 origin)
 	spin_unlock(&engine->table_lock);
 }
 
+/* A process can give a new conn the handle of an old one. */
+static void muxq_count_change(u32 *count, int change)
+{
+	if (change > 0 || *count)
+		WRITE_ONCE(*count, *count + change);
+}
+
 /**
  * muxq_relay_count() - count a relayed message as it starts and as it ends
  * @machine: the machine
  * @origin: the handle of the conn that received it
- * @change: 1 or -1
+ * @relayed: 1, 0 or -1, for those that have not gone
+ * @pacing: the same for those that hold their origin back
  */
-void muxq_relay_count(struct muxq_machine *machine, u64 origin, int change)
+void muxq_relay_count(struct muxq_machine *machine, u64 origin, int relayed,
+		      int pacing)
 {
 	struct muxq_engine *engine = muxq_engine_of(machine, origin);
 	struct muxq_conn *conn;
 
 	spin_lock(&engine->table_lock);
 	conn = muxq_conn_find(engine, origin);
-	/* A process can give a new conn the handle of an old one. */
-	if (conn && (change > 0 || conn->forward.relayed))
-		WRITE_ONCE(conn->forward.relayed,
-			   conn->forward.relayed + change);
-	if (conn && change < 0 && conn->forward.waiting)
-		muxq_origin_wake(conn);
+	if (conn) {
+		muxq_count_change(&conn->forward.relayed, relayed);
+		muxq_count_change(&conn->forward.pacing, pacing);
+		if (relayed <= 0 && conn->forward.waiting)
+			muxq_origin_wake(conn);
+	}
 	spin_unlock(&engine->table_lock);
 }
 
@@ -133,25 +142,41 @@ bool muxq_forward_is_behind(const struct muxq_conn *conn)
 	return READ_ONCE(conn->forward.backlog) > MUXQ_BACKLOG_MAX;
 }
 
+static bool muxq_forward_waits(struct muxq_conn *conn, const u32 *count,
+			       u32 limit)
+{
+	bool waiting;
+
+	spin_lock(&conn->engine->table_lock);
+	waiting = muxq_forward_is_behind(conn) || *count >= limit;
+	conn->forward.waiting = waiting;
+	spin_unlock(&conn->engine->table_lock);
+	return waiting;
+}
+
 /**
  * muxq_forward_holds_back() - whether a conn has to wait for its targets
  * @conn: the conn, in its turn
- * @max_relayed: it has to if this many relayed messages have not gone
+ * @window: it has to if this many relayed messages hold it back
  *
  * Return: the answer. If true, the conn gets a turn when that may have changed.
  */
-bool muxq_forward_holds_back(struct muxq_conn *conn, u32 max_relayed)
+bool muxq_forward_holds_back(struct muxq_conn *conn, u32 window)
 {
-	struct muxq_forward *forward = &conn->forward;
-	bool waiting;
-
 	if (likely(!muxq_forward_is_behind(conn) &&
-		   READ_ONCE(forward->relayed) < max_relayed))
+		   READ_ONCE(conn->forward.pacing) < window))
 		return false;
-	spin_lock(&conn->engine->table_lock);
-	waiting = muxq_forward_is_behind(conn) ||
-		  forward->relayed >= max_relayed;
-	forward->waiting = waiting;
-	spin_unlock(&conn->engine->table_lock);
-	return waiting;
+	return muxq_forward_waits(conn, &conn->forward.pacing, window);
+}
+
+/**
+ * muxq_relay_is_under_way() - whether any of a conn's relayed messages has not gone
+ * @conn: the conn, in its turn
+ *
+ * Return: as muxq_forward_holds_back().
+ */
+bool muxq_relay_is_under_way(struct muxq_conn *conn)
+{
+	return READ_ONCE(conn->forward.relayed) &&
+	       muxq_forward_waits(conn, &conn->forward.relayed, 1);
 }

@@ -18,6 +18,7 @@ struct muxq_forward {
 	u64 backlog; /* bytes that wait there, since another target had one */
 	u32 awaited; /* forwards whose MUXQ_SENT has yet to be reported */
 	u32 relayed; /* an offload's copies that have not gone yet */
+	u32 pacing; /* those of them that hold the conn back */
 	bool waiting; /* the conn needs a turn when one of those falls */
 };
 
@@ -25,8 +26,10 @@ u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
 		       bool notify);
 void muxq_forward_end(struct muxq_conn *target, u64 origin, u32 counted);
 void muxq_forward_reported(struct muxq_conn *target, u64 origin);
-void muxq_relay_count(struct muxq_machine *machine, u64 origin, int change);
+void muxq_relay_count(struct muxq_machine *machine, u64 origin, int relayed,
+		      int pacing);
+bool muxq_relay_is_under_way(struct muxq_conn *conn);
 bool muxq_forward_is_behind(const struct muxq_conn *conn);
-bool muxq_forward_holds_back(struct muxq_conn *conn, u32 max_relayed);
+bool muxq_forward_holds_back(struct muxq_conn *conn, u32 window);
 
 #endif /* _MUXQ_FORWARD_H */

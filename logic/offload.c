@@ -10,6 +10,7 @@ struct muxq_mail {
 	u64 origin, target;
 	struct muxq_block *block; /* held */
 	struct kvec message;
+	bool multicast;
 };
 
 struct muxq_offload {
@@ -88,13 +89,56 @@ static int muxq_relay(struct muxq_conn *conn, struct muxq_block *block,
 			.target = target,
 			.block = block,
 			.message = message,
+			.multicast = offload->nr_targets > 1,
 		};
 		atomic_inc(&block->refs);
-		muxq_relay_count(machine, conn->handle, 1);
+		muxq_relay_count(machine, conn->handle, 1, 1);
 		muxq_engine_push(engine, &mail->node, &engine->mail);
 	}
 	cond_resched();
 	return 0;
+}
+
+/*
+ * A target of a multicast may fall behind the others, by as much as other sends may.
+ * After that it sets the pace, but only for as long as it keeps moving.
+ */
+static bool muxq_may_lag(struct muxq_conn *conn, u32 length)
+{
+	return conn->holder.held + length <= conn->transfers.max_unsent &&
+	       muxq_budget_is_ample(conn->engine, length);
+}
+
+static void muxq_mail_send(struct muxq_engine *engine, struct muxq_mail *mail)
+{
+	struct muxq_conn *conn = muxq_conn_find(engine, mail->target);
+	struct muxq_region *unregistered = NULL;
+	struct muxq_order order = {
+		.origin = mail->origin,
+		.parts = &mail->message,
+		.regions = &unregistered,
+		.nr_parts = 1,
+		.length = mail->message.iov_len,
+		.unregistered = mail->message.iov_len,
+		.flags = MUXQ_ORDER_RELAYED,
+	};
+
+	if (conn && !conn->closing.begun && !conn->output.error) {
+		if (mail->multicast && muxq_may_lag(conn, order.length))
+			order.flags |= MUXQ_ORDER_LAGS;
+		muxq_op_send(conn, &order);
+	}
+
+	/* Unless a transfer has taken it over. */
+	if (order.flags & MUXQ_ORDER_RELAYED) {
+		muxq_relay_count(engine->machine, mail->origin, -1, -1);
+	} else if (order.flags & MUXQ_ORDER_LAGS) {
+		muxq_relay_count(engine->machine, mail->origin, 0, -1);
+		conn->output.blocking = false;
+	} else if (mail->multicast && !conn->output.blocking) {
+		conn->output.blocking = true;
+		muxq_conn_schedule(conn);
+	}
 }
 
 /**
@@ -108,25 +152,10 @@ void muxq_mail_run(struct muxq_engine *engine)
 	struct llist_node *all =
 		llist_reverse_order(llist_del_all(&engine->mail));
 	struct muxq_machine *machine = engine->machine;
-	struct muxq_region *unregistered = NULL;
 	struct muxq_mail *mail, *next;
 
 	llist_for_each_entry_safe(mail, next, all, node) {
-		struct muxq_conn *conn = muxq_conn_find(engine, mail->target);
-		struct muxq_order order = {
-			.origin = mail->origin,
-			.parts = &mail->message,
-			.regions = &unregistered,
-			.nr_parts = 1,
-			.length = mail->message.iov_len,
-			.unregistered = mail->message.iov_len,
-			.flags = MUXQ_ORDER_RELAYED,
-		};
-
-		if (conn && !conn->closing.begun && !conn->output.error)
-			muxq_op_send(conn, &order);
-		if (order.flags & MUXQ_ORDER_RELAYED)
-			muxq_relay_count(machine, mail->origin, -1);
+		muxq_mail_send(engine, mail);
 		muxq_block_put(&machine->pool, mail->block);
 		muxq_budget_free(engine, mail, sizeof(*mail));
 		muxq_pressure_check(engine);

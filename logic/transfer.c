@@ -20,7 +20,7 @@ void muxq_transfers_init(struct muxq_transfers *transfers, u32 max_unsent)
 	transfers->max_unsent = max_unsent;
 }
 
-/* A window limits how many replies and relayed messages there can be. */
+/* Replies are limited by the window, and relayed messages by their origins. */
 static bool muxq_counts_as_unsent(u32 flags)
 {
 	return !(flags & (MUXQ_INSTRUCTION_FINISH | MUXQ_ORDER_RELAYED));
@@ -219,7 +219,8 @@ void muxq_transfer_complete(struct muxq_conn *conn,
 	if (transfer->forwarded)
 		muxq_forward_end(conn, transfer->origin, transfer->forwarded);
 	if (flags & MUXQ_ORDER_RELAYED)
-		muxq_relay_count(engine->machine, transfer->origin, -1);
+		muxq_relay_count(engine->machine, transfer->origin, -1,
+				 flags & MUXQ_ORDER_LAGS ? 0 : -1);
 
 	if (flags & MUXQ_INSTRUCTION_NOTIFY ||
 	    (transfer->error && !conn->output.error &&

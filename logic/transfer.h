@@ -8,6 +8,8 @@
 /* Among the flags of an order and its transfer, above MUXQ_INSTRUCTION_*. */
 #define MUXQ_ORDER_FILLS BIT(8) /* its parts are written, and not read */
 #define MUXQ_ORDER_RELAYED BIT(9)
+#define MUXQ_ORDER_LAGS \
+	BIT(10) /* relayed, and its origin does not wait for it */
 
 /* An instruction that has been copied and checked, or a relayed message. */
 struct muxq_order {

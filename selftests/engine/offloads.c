@@ -38,7 +38,7 @@ static void *make_frames(size_t total, unsigned int seed)
 	return stream;
 }
 
-TEST(a_multicast_reaches_each_target_at_the_pace_of_the_slowest)
+TEST(a_multicast_waits_for_a_target_that_has_no_send_timeout)
 {
 	enum {
 		TARGETS = 3,
@@ -53,7 +53,8 @@ TEST(a_multicast_reaches_each_target_at_the_pace_of_the_slowest)
 	struct crew crew;
 
 	for (int i = 0; i < TARGETS; i++) {
-		struct pair to = attach_tcp(q);
+		struct pair to = attach_tcp(q, .max_unsent = 64 << 10,
+					    .send_timeout_ns = MUXQ_NO_TIMEOUT);
 
 		shrink_buffers(&to);
 		targets[i] = to.source;
@@ -70,6 +71,43 @@ TEST(a_multicast_reaches_each_target_at_the_pace_of_the_slowest)
 	threads[0] = reader_start(&readers[0]);
 	for (int i = 0; i < TARGETS; i++)
 		pthread_join(threads[i], NULL);
+	crew_stop(&crew);
+}
+
+static unsigned int note_end(struct muxq *q, const struct muxq_event *event,
+			     void *ended)
+{
+	must(event->events == MUXQ_END && event->error == -ETIMEDOUT);
+	must(!atomic_exchange((_Atomic muxq_source *)ended, event->source));
+	return 0;
+}
+
+TEST(a_target_that_does_not_read_lags_and_then_is_ended)
+{
+	const size_t total = 1 << 20;
+	struct muxq *q = open_engine();
+	struct pair from = attach_tcp(q, FIXED(4096), .flags = MUXQ_PAUSED);
+	struct pair deaf = attach_tcp(q, .max_unsent = total * 5 / 4),
+		    good = attach_tcp(q);
+	muxq_source targets[] = { deaf.source, good.source };
+	struct writer writer = { from.peer, random_bytes(total, 1), total };
+	_Atomic muxq_source ended = 0;
+	struct crew crew;
+
+	shrink_buffers(&deaf);
+	ASSERT_EQ(0, offload(q, from.source, RELAY(targets, 2)));
+	crew_start(&crew, q, 2, note_end, &ended);
+	for (int round = 0; round < 2; round++) {
+		int64_t start = now_ns();
+		pthread_t thread = writer_start(&writer);
+
+		ASSERT_EQ(0, ended);
+		ASSERT_TRUE(receives(good.peer, writer.data, total));
+		ASSERT_GT(PATIENCE, now_ns() - start);
+		pthread_join(thread, NULL);
+		pause_ns(QUIET);
+	}
+	eventually(ended == deaf.source);
 	crew_stop(&crew);
 }
 
