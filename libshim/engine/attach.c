@@ -39,12 +39,17 @@ static int start(struct muxq *q, const struct muxq_engine_opts *opts)
 		.spin_ns = opts->spin_ns == MUXQ_NO_SPIN ? 0 :
 			   opts->spin_ns		 ?:
 							   DEFAULT_SPIN_NS,
-		.max_waiting = opts->max_waiting ?: muxq_default_max_waiting(),
+		.max_waiting = opts->max_waiting,
 	};
 	bool kernel = q->backend->id == MUXQ_BACKEND_KERNEL;
-	struct muxq_port *port = calloc(1, sizeof(*port));
-	int err;
+	struct muxq_port *port;
+	int err = opts->max_waiting ?
+			  0 :
+			  muxq_default_max_waiting(&setup.max_waiting);
 
+	if (err)
+		return err;
+	port = calloc(1, sizeof(*port));
 	if (!port)
 		return -ENOMEM;
 	pthread_rwlock_init(&port->lock, NULL);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
+#include <sys/sysinfo.h>
 
 #include "port.h"
 
@@ -46,10 +46,14 @@ static uint64_t cgroup_limit(void)
 	return limit;
 }
 
-uint64_t muxq_default_max_waiting(void)
+int muxq_default_max_waiting(__u64 *bytes)
 {
-	uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
 	uint64_t limit = cgroup_limit();
+	struct sysinfo machine;
 
-	return MIN(ram / 16, limit / 4);
+	if (sysinfo(&machine))
+		return -errno;
+	*bytes = MIN((uint64_t)machine.totalram * machine.mem_unit / 16,
+		     limit / 4);
+	return 0;
 }

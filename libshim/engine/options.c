@@ -103,16 +103,28 @@ static int set(int fd, int level, int number, int value)
 		setsockopt(fd, level, number, &value, sizeof(value)));
 }
 
+/* For an option that every socket has. Returns its value or a negative errno. */
+static int identify(int fd, int number)
+{
+	socklen_t size = sizeof(int);
+	int value;
+
+	return getsockopt(fd, SOL_SOCKET, number, &value, &size) ? -errno :
+								   value;
+}
+
 /* Returns what kinds a socket is of, or a negative errno. */
 static int kinds_of(int fd, int type)
 {
-	int protocol, family = get(fd, SOL_SOCKET, SO_DOMAIN);
+	int family = identify(fd, SO_DOMAIN),
+	    protocol = identify(fd, SO_PROTOCOL);
 
+	if (family < 0 || protocol < 0)
+		return family < 0 ? family : protocol;
 	if (family == AF_UNIX)
 		return LOCAL;
 	if (family != AF_INET && family != AF_INET6)
 		return -EPERM;
-	protocol = get(fd, SOL_SOCKET, SO_PROTOCOL);
 	if (type == SOCK_STREAM && protocol == IPPROTO_TCP)
 		return TCP;
 	if (type == SOCK_DGRAM && protocol == IPPROTO_UDP)
@@ -131,7 +143,7 @@ static const char *first_refused(int fd, int kinds)
 
 const char *muxq_refused_option(int fd)
 {
-	int kinds = kinds_of(fd, get(fd, SOL_SOCKET, SO_TYPE));
+	int kinds = kinds_of(fd, identify(fd, SO_TYPE));
 
 	return kinds < 0 ? NULL : first_refused(fd, kinds);
 }

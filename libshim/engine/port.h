@@ -169,7 +169,7 @@ void muxq_links_free(struct muxq *q);
 int muxq_socket_prepare(int fd, int type);
 
 /* memory.c */
-uint64_t muxq_default_max_waiting(void);
+int muxq_default_max_waiting(__u64 *bytes);
 
 /* regions.c */
 bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,

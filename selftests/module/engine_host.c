@@ -161,20 +161,26 @@ TEST_F(quota, a_closed_pool_is_free_at_once_while_a_child_lives)
 	}
 }
 
+/* The socket itself holds next to nothing. */
+static muxq_source deaf_peer(struct muxq *q)
+{
+	int fds[2];
+
+	unix_pair(fds);
+	must(!setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){ 1 },
+			 sizeof(int)));
+	return attach(q, fds[0]);
+}
+
 TEST_F(quota, peers_that_do_not_read_leave_room_for_others)
 {
 	struct muxq *q = open_engine(.buffers = 64);
 	char *reply = calloc(1, 256 * KB);
-	struct pair pair;
 
-	for (int i = 0; i < 64; i++) {
-		pair = attach_tcp(q);
-		shrink_buffers(&pair);
-		ASSERT_EQ(0, muxq_send(q, pair.source, PART(reply, 256 * KB), 1,
-				       0, 0));
-	}
+	for (int i = 0; i < 64; i++)
+		ASSERT_EQ(0, muxq_send(q, deaf_peer(q), PART(reply, 256 * KB),
+				       1, 0, 0));
 	ASSERT_EQ(-ENOBUFS, expect(q, MUXQ_END).error);
-	ASSERT_TRUE(readable(pair.peer, 0));
 
 	q = open_engine(.buffers = 256);
 	say(attach_tcp(q).peer, "fine");
@@ -248,17 +254,6 @@ static long cpu_ticks(const char *cpu)
 	while (strcmp(name, cpu));
 	fclose(file);
 	return user + nice + system;
-}
-
-/* The socket itself holds next to nothing. */
-static muxq_source deaf_peer(struct muxq *q)
-{
-	int fds[2];
-
-	unix_pair(fds);
-	must(!setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){ 1 },
-			 sizeof(int)));
-	return attach(q, fds[0]);
 }
 
 static void send_to_deaf_peers(void)

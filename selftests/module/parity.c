@@ -4,6 +4,7 @@
  * and the same events. Each call is followed by waits until there are no more.
  */
 #include <kselftest_harness.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -79,6 +80,9 @@ static void open_file(struct world *w, struct file *f)
 	f->kind = roll(w, KINDS);
 	if (f->kind == TCP) {
 		tcp_pair(fds);
+		/* Or what has arrived would depend on when an ACK is sent. */
+		must(!setsockopt(fds[0], SOL_TCP, TCP_NODELAY, &(int){ 1 },
+				 sizeof(int)));
 	} else if (f->kind <= PACKETS) {
 		must(!socketpair(AF_UNIX,
 				 f->kind == STREAM ? SOCK_STREAM :
