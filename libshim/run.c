@@ -77,6 +77,7 @@ static void leave(const struct worker *worker)
 	pthread_t last;
 	bool unjoined;
 
+	muxq_cancel_disable();
 	muxq_leave();
 	pthread_mutex_lock(&run->lock);
 	if (!worker->caller && !--run->threads)

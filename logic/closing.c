@@ -33,19 +33,20 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	if (conn->output.error || muxq_input_is_kept(input))
 		return false;
 	/* The FIN counts as one. */
-	if (input->drained) {
-		if (input->reset && tcp &&
-		    muxq_socket_undelivered(conn) > closing->shut)
+	if (input->drained && input->reset) {
+		if (tcp && muxq_socket_undelivered(conn) > closing->shut)
 			*error = input->reset;
 		return false;
 	}
 
 	/* The FIN tells the peer at once, and its acknowledgement wakes the conn. */
 	if (!closing->shut && tcp && !muxq_socket_shutdown(conn)) {
-		closing->delivering = true;
+		closing->delivering = muxq_socket_undelivered(conn);
 		muxq_alarm_set(conn, now + muxq_ticks(MUXQ_RETRY_MS));
 		return true;
 	}
+	if (input->drained)
+		return false;
 	if (!closing->shut || closing->delivering)
 		closing->delivered = now;
 	closing->shut = true;

@@ -69,9 +69,7 @@ static bool muxq_send_timed_out(struct muxq_conn *conn)
 		     (muxq_oldest_send(&conn->transfers) ||
 		      conn->closing.delivering);
 
-	if (!waits)
-		conn->output.blocking = false;
-	else if (conn->output.blocking)
+	if (conn->transfers.pacing)
 		ms = min_t(u32, ms, MUXQ_BLOCKING_MS);
 	send->limit = muxq_limit_of(ms);
 	period = send->limit / MUXQ_SEND_SAMPLES + 1;
@@ -93,6 +91,16 @@ static bool muxq_send_timed_out(struct muxq_conn *conn)
 		muxq_alarm_set(conn, deadlines->sampled + period);
 	}
 	return muxq_deadline_passed(conn, send);
+}
+
+/**
+ * muxq_send_deadline_restart() - a conn's sends have begun to hold up other peers
+ * @conn: the conn
+ */
+void muxq_send_deadline_restart(struct muxq_conn *conn)
+{
+	conn->deadlines.send.running = false;
+	muxq_conn_schedule(conn);
 }
 
 static bool muxq_message_timed_out(struct muxq_conn *conn)

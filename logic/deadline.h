@@ -26,6 +26,7 @@ struct muxq_deadlines {
 
 void muxq_deadlines_init(struct muxq_deadlines *deadlines,
 			 const struct muxq_attach *args);
+void muxq_send_deadline_restart(struct muxq_conn *conn);
 void muxq_deadlines_check(struct muxq_conn *conn, bool dry);
 
 #endif /* _MUXQ_DEADLINE_H */

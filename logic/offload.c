@@ -124,21 +124,22 @@ static void muxq_mail_send(struct muxq_engine *engine, struct muxq_mail *mail)
 	};
 
 	if (conn && !conn->closing.begun && !conn->output.error) {
-		if (mail->multicast && muxq_may_lag(conn, order.length))
-			order.flags |= MUXQ_ORDER_LAGS;
+		bool paced = conn->transfers.pacing;
+
+		if (mail->multicast)
+			order.flags |= muxq_may_lag(conn, order.length) ?
+					       MUXQ_ORDER_LAGS :
+					       MUXQ_ORDER_PACES;
 		muxq_op_send(conn, &order);
+		if (!paced && conn->transfers.pacing)
+			muxq_send_deadline_restart(conn);
 	}
 
 	/* Unless a transfer has taken it over. */
-	if (order.flags & MUXQ_ORDER_RELAYED) {
+	if (order.flags & MUXQ_ORDER_RELAYED)
 		muxq_relay_count(engine->machine, mail->origin, -1, -1);
-	} else if (order.flags & MUXQ_ORDER_LAGS) {
+	else if (order.flags & MUXQ_ORDER_LAGS)
 		muxq_relay_count(engine->machine, mail->origin, 0, -1);
-		conn->output.blocking = false;
-	} else if (mail->multicast && !conn->output.blocking) {
-		conn->output.blocking = true;
-		muxq_conn_schedule(conn);
-	}
 }
 
 /**

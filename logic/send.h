@@ -13,7 +13,6 @@
 
 struct muxq_output {
 	bool sending; /* it needs a turn when the socket has room */
-	bool blocking; /* a multicast waits for it, and so its other targets do */
 	bool reported; /* the process has been told of the error */
 	int error; /* the first, which fails all later sends */
 	u64 progress; /* grows whenever a send that waits gets on */

@@ -161,6 +161,10 @@ struct muxq_transfer *muxq_transfer_add(struct muxq_conn *conn,
 	transfers->count++;
 	list_add_tail(&transfer->link, list);
 	muxq_budget_hold(conn, transfer->size + transfer->copied);
+	if (order->flags & MUXQ_ORDER_PACES && !transfers->pacing) {
+		transfers->pacing = transfer;
+		transfers->caught_up = 0;
+	}
 	if (muxq_is_forward(transfer))
 		transfer->forwarded = muxq_forward_begin(
 			conn, order->origin, transfer->size + transfer->copied,
@@ -192,6 +196,35 @@ static void muxq_transfer_free(struct muxq_conn *conn,
 	muxq_budget_free(conn->engine, transfer, transfer->size);
 }
 
+static void muxq_next_pacing(struct muxq_transfers *transfers)
+{
+	struct list_head *link = transfers->pacing->link.next;
+
+	for (; link != &transfers->sends; link = link->next) {
+		transfers->pacing =
+			container_of(link, struct muxq_transfer, link);
+		if (transfers->pacing->flags & MUXQ_ORDER_PACES)
+			return;
+	}
+	transfers->pacing = NULL;
+}
+
+/* The lag stays as it is, or the others would wait until all of it had gone. */
+static void muxq_catch_up(struct muxq_conn *conn, u32 bytes)
+{
+	struct muxq_transfers *transfers = &conn->transfers;
+	struct muxq_transfer *next;
+
+	transfers->caught_up += bytes;
+	while ((next = transfers->pacing) &&
+	       transfers->caught_up >= next->size + next->copied) {
+		transfers->caught_up -= next->size + next->copied;
+		muxq_next_pacing(transfers);
+		next->flags ^= MUXQ_ORDER_PACES | MUXQ_ORDER_LAGS;
+		muxq_relay_count(conn->engine->machine, next->origin, 0, -1);
+	}
+}
+
 /**
  * muxq_transfer_complete() - end a transfer, and keep it only to report it
  * @conn: its conn, which must then get a turn or be in one
@@ -218,6 +251,10 @@ void muxq_transfer_complete(struct muxq_conn *conn,
 		muxq_conn_credit(conn);
 	if (transfer->forwarded)
 		muxq_forward_end(conn, transfer->origin, transfer->forwarded);
+	if (transfer == conn->transfers.pacing)
+		muxq_next_pacing(&conn->transfers);
+	if (flags & MUXQ_ORDER_LAGS)
+		muxq_catch_up(conn, transfer->size + transfer->copied);
 	if (flags & MUXQ_ORDER_RELAYED)
 		muxq_relay_count(engine->machine, transfer->origin, -1,
 				 flags & MUXQ_ORDER_LAGS ? 0 : -1);

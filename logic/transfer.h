@@ -8,8 +8,9 @@
 /* Among the flags of an order and its transfer, above MUXQ_INSTRUCTION_*. */
 #define MUXQ_ORDER_FILLS BIT(8) /* its parts are written, and not read */
 #define MUXQ_ORDER_RELAYED BIT(9)
-#define MUXQ_ORDER_LAGS \
-	BIT(10) /* relayed, and its origin does not wait for it */
+/* A copy of a multicast is one or the other: its origin waits for it, or not. */
+#define MUXQ_ORDER_PACES BIT(10)
+#define MUXQ_ORDER_LAGS BIT(11)
 
 /* An instruction that has been copied and checked, or a relayed message. */
 struct muxq_order {
@@ -52,6 +53,8 @@ struct muxq_transfers {
 	struct list_head completed;
 	u64 unsent; /* the memory of those that the window does not limit */
 	u32 max_unsent;
+	struct muxq_transfer *pacing; /* the first send that paces a multicast */
+	u64 caught_up; /* what has gone of those that lag, and not been made up for */
 };
 
 void muxq_transfers_init(struct muxq_transfers *transfers, u32 max_unsent);

@@ -111,6 +111,31 @@ TEST(a_target_that_does_not_read_lags_and_then_is_ended)
 	crew_stop(&crew);
 }
 
+TEST(a_target_that_lags_lets_the_others_go_on_as_it_moves)
+{
+	const size_t total = 4 << 20;
+	struct muxq *q = open_engine();
+	struct pair from = attach_tcp(q, FIXED(4096), .flags = MUXQ_PAUSED);
+	struct pair slow = attach_tcp(q, .max_unsent = total / 2,
+				      .send_timeout_ns = MUXQ_NO_TIMEOUT),
+		    good = attach_tcp(q);
+	muxq_source targets[] = { slow.source, good.source };
+	struct writer writer = { from.peer, random_bytes(total, 1), total };
+	static char got[1 << 20];
+	struct crew crew;
+
+	shrink_buffers(&slow);
+	ASSERT_EQ(0, offload(q, from.source, RELAY(targets, 2)));
+	crew_start(&crew, q, 2, never, NULL);
+	writer_start(&writer);
+	ASSERT_TRUE(receives(good.peer, writer.data, total * 3 / 8));
+	while (readable(good.peer, 10 * QUIET))
+		ASSERT_LT(0, read(good.peer, got, sizeof(got)));
+
+	ASSERT_TRUE(receives(slow.peer, writer.data, total / 4));
+	ASSERT_TRUE(readable(good.peer, PATIENCE));
+}
+
 TEST(a_relay_outlives_a_target_and_can_be_turned_off)
 {
 	struct muxq *q = open_engine();

@@ -109,13 +109,17 @@ TEST(the_fin_waits_for_the_last_record)
 {
 	char *data = random_bytes(1 << 20, 1);
 
-	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(backends); i++) {
 		struct muxq *q;
-		struct pair pair = tls_pair(&q, backends[i], 0);
+		struct pair pair = tls_pair(&q, backends[i / 2], 0);
 		struct reader reader = { pair.peer, data,
 					 fill(q, &pair, data) };
 		pthread_t thread;
 
+		if (i % 2) {
+			shutdown(pair.peer, SHUT_WR);
+			expect_done(q, MUXQ_END);
+		}
 		ASSERT_EQ(0, muxq_shutdown(q, pair.source));
 		ASSERT_TRUE(quiet(q));
 		thread = reader_start(&reader);
