@@ -91,7 +91,7 @@ TEST(a_target_that_does_not_read_lags_and_then_is_ended)
 		    good = attach_tcp(q);
 	muxq_source targets[] = { deaf.source, good.source };
 	struct writer writer = { from.peer, random_bytes(total, 1), total };
-	_Atomic muxq_source ended = 0;
+	atomic_ullong ended = 0;
 	struct crew crew;
 
 	shrink_buffers(&deaf);
