@@ -5,6 +5,7 @@
 #include <linux/uaccess.h>
 
 #include "core/mapping.h"
+#include "core/poll.h"
 #include "core/serve.h"
 #include "core/source.h"
 #include "core/wait.h"
@@ -75,10 +76,10 @@ static int muxq_ioctl_wait(struct muxq_queue *q, struct muxq_sleep __user *argp)
 		return -EFAULT;
 	unsafe_get_user(args.deadline_ns, &argp->deadline_ns, fault);
 	unsafe_get_user(args.max, &argp->max, fault);
-	unsafe_get_user(args.reserved, &argp->reserved, fault);
+	unsafe_get_user(args.ticket, &argp->ticket, fault);
 	user_read_access_end();
 
-	if (args.deadline_ns < MUXQ_NO_DEADLINE || args.reserved)
+	if (args.deadline_ns < MUXQ_NO_DEADLINE)
 		return -EINVAL;
 	return muxq_wait(q, &args);
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading and unloading. core/queue.h, engine/machine.h and sched/sched.h explain it. */
+/* Loading and unloading. core/queue.h, engine/host.h and sched/sched.h explain it. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
 #include "core/muxer.h"
 #include "core/quota.h"
+#include "core/runner.h"
 #include "core/source.h"
 #include "core/stats.h"
 #include "device.h"
@@ -41,12 +42,14 @@ static int __init muxq_init(void)
 	err = muxq_sched_module_init();
 	if (err)
 		goto exit_engine;
+	muxq_runners_init();
 	err = misc_register(&muxq_device);
 	if (err)
-		goto exit_sched;
+		goto exit_runners;
 	return 0;
 
-exit_sched:
+exit_runners:
+	muxq_runners_exit();
 	muxq_sched_module_exit();
 exit_engine:
 	muxq_engine_module_exit();
@@ -62,6 +65,7 @@ exit_sources:
 static void __exit muxq_exit(void)
 {
 	misc_deregister(&muxq_device);
+	muxq_runners_exit();
 	muxq_sched_module_exit();
 	muxq_engine_module_exit();
 	muxq_sysfs_exit();

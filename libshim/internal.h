@@ -108,20 +108,12 @@ struct muxq_slot {
 	uint32_t next_free; /* an index plus one, or 0 */
 };
 
-struct muxq_rings {
-	struct muxq_shared *shared;
-	struct muxq_entry *events;
-	__u64 *returns;
-	uint32_t mask;
-};
-
 struct muxq {
 	/* Read on every call, and seldom written. */
 	const struct muxq_backend_ops *backend;
 	uint64_t *words;
 	uint64_t *claims; /* for each word, its claim or 0 */
 	struct muxq_slot *slots;
-	struct muxq_rings rings; /* on the module */
 	struct muxq_port *port; /* once the engines are started */
 	uint32_t nr_words;
 	uint32_t max_sources;
@@ -131,6 +123,7 @@ struct muxq {
 	int fd;
 	struct muxq_team *team; /* if its workers are scheduled */
 	bool gated; /* by a team or a concurrency limit */
+	bool has_lanes; /* it is on the module, and is not gated */
 	bool stopped;
 	bool has_hooks;
 	bool starting;
@@ -160,6 +153,13 @@ struct muxq_self {
 	uint64_t claim; /* of its last wait */
 	struct muxq *queue; /* it may wait there with no more ado */
 	struct muxq *deferred; /* it may have left instructions there */
+
+	/* These belong to lanes.c. */
+	uint32_t ticket; /* from its last wait in the kernel that ended well */
+	uint32_t turn; /* the ring that it took from last */
+	bool lane_first;
+	uint64_t news; /* when it last found nothing beyond its lane */
+	uint64_t lap_end; /* its lane's tail, plus 1, when it found work unserved */
 };
 
 extern __thread struct muxq_self muxq_self
@@ -307,11 +307,6 @@ int muxq_permit_wait(struct muxq *q, struct muxq_timeout *timeout);
 unsigned int muxq_permits_take(struct muxq *q, unsigned int max);
 void muxq_permits_give(struct muxq *q, unsigned int count);
 void muxq_permits_stop(struct muxq *q);
-
-/* kernel.c */
-void muxq_kick_if_empty(struct muxq *q);
-unsigned int muxq_kernel_claim(struct muxq *q, struct muxq_event *events,
-			       unsigned int max);
 
 /* team.c */
 int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts);

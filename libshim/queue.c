@@ -106,6 +106,9 @@ static int complete_opts(struct muxq_opts *opts)
 		return -EINVAL;
 	if (opts->spin_ns < MUXQ_NO_SPIN || opts->spin_ns > MAX_SPIN_NS)
 		return -EINVAL;
+	if (opts->patience_ns && (opts->patience_ns < MUXQ_PATIENCE_MIN_NS ||
+				  opts->patience_ns > MUXQ_PATIENCE_MAX_NS))
+		return -EINVAL;
 	return 0;
 }
 
@@ -146,6 +149,7 @@ static int open_queue(struct muxq **out, const struct muxq_opts *opts)
 	q->claims = muxq_table_alloc(opts->max_sources * sizeof(*q->claims));
 	err = q->slots && q->claims ? muxq_team_attach(q, opts) : -ENOMEM;
 	q->gated = q->team || opts->concurrency;
+	q->has_lanes = q->backend == &muxq_kernel_backend && !q->gated;
 	q->max_posts = opts->max_posts;
 	q->concurrency = opts->concurrency;
 	q->permits = opts->concurrency;

@@ -1,9 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* A worker's side of the two rings. The rules by letter are in muxq_abi.h. */
+/* A worker's side of an event ring. The rules by letter are in muxq_abi.h. */
 #ifndef MUXQ_RINGS_H
 #define MUXQ_RINGS_H
 
 #include "internal.h"
+
+struct muxq_ring {
+	struct muxq_ends *ends;
+	struct muxq_entry *entries;
+	uint64_t mask;
+	uint64_t number;
+};
+
+static inline uint64_t muxq_ring_depth(const struct muxq_ring *ring)
+{
+	uint64_t head = load_acquire(&ring->ends->head);
+
+	return load_acquire(&ring->ends->tail) - head;
+}
 
 /* Takes the word that a copied entry names, and completes the event. */
 static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
@@ -44,22 +58,22 @@ static inline bool muxq_claim_event(struct muxq *q, struct muxq_event *event)
 }
 
 /*
- * Takes up to @max entries off the event ring, and returns how many. *@end is
+ * Takes up to @max entries off a ring, and returns how many. *@end is
  * the position after them. Each event gets @claim, which most will need.
  */
 static __always_inline unsigned int
-muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
+muxq_take_entries(const struct muxq_ring *ring, struct muxq_event *events,
 		  unsigned int max, uint64_t claim, __u64 *end)
 {
-	const size_t size = sizeof(*rings->events), wrap = rings->mask * size;
-	__u64 head = load_acquire(&rings->shared->head);
-	char *ring = (char *)rings->events;
+	const size_t size = sizeof(*ring->entries), wrap = ring->mask * size;
+	__u64 head = load_acquire(&ring->ends->head);
+	char *entries = (char *)ring->entries;
 	__u64 count, i;
 
 	do {
 		size_t offset = head * size;
 
-		count = load_acquire(&rings->shared->tail) - head; /* Rule A */
+		count = load_acquire(&ring->ends->tail) - head; /* Rule A */
 		if (!count)
 			return 0;
 		if (count > max)
@@ -68,7 +82,7 @@ muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
 			struct muxq_entry *entry;
 
 			offset &= wrap;
-			entry = (struct muxq_entry *)(ring + offset);
+			entry = (struct muxq_entry *)(entries + offset);
 			events[i] = (struct muxq_event){
 				.token = load_relaxed(&entry->token),
 				.source = load_relaxed(&entry->source),
@@ -77,20 +91,19 @@ muxq_take_entries(const struct muxq_rings *rings, struct muxq_event *events,
 			};
 		}
 		*end = head + count;
-	} while (unlikely(!compare_swap(&rings->shared->head, &head, *end)));
+	} while (unlikely(!compare_swap(&ring->ends->head, &head, *end)));
 	return count; /* Rule B */
 }
 
 /* Tells the kernel when the timed positions from @pos to @end were claimed. */
-static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_rings *rings,
-					__u64 pos, __u64 end)
+static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_ring *ring, __u64 pos,
+					__u64 end)
 {
 	int64_t now = muxq_now();
 
 	for (pos += -pos % MUXQ_SAMPLE_PERIOD; pos < end;
 	     pos += MUXQ_SAMPLE_PERIOD)
-		store_relaxed(&rings->events[pos & rings->mask].claimed_ns,
-			      now);
+		store_relaxed(&ring->entries[pos & ring->mask].claimed_ns, now);
 }
 
 /* The usual case of muxq_claim_event(), in fewer instructions. */
@@ -135,9 +148,9 @@ muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 
 /* Claims up to @max events. Returns 0 only if it found the ring empty. */
 static __always_inline unsigned int
-muxq_claim_many(struct muxq *q, struct muxq_event *events, unsigned int max)
+muxq_claim_many(struct muxq *q, const struct muxq_ring *ring,
+		struct muxq_event *events, unsigned int max)
 {
-	const struct muxq_rings *rings = &q->rings;
 	struct muxq_event *next = events;
 	uint64_t *words = q->words, *claims = q->claims;
 	uint64_t claim = muxq_self.claim;
@@ -145,7 +158,7 @@ muxq_claim_many(struct muxq *q, struct muxq_event *events, unsigned int max)
 	do {
 		__u64 end;
 		unsigned int taken =
-			muxq_take_entries(rings, events, max, claim, &end);
+			muxq_take_entries(ring, events, max, claim, &end);
 		struct muxq_event *last = events + taken;
 
 		if (!taken)
@@ -156,88 +169,36 @@ muxq_claim_many(struct muxq *q, struct muxq_event *events, unsigned int max)
 		if (unlikely(next < last))
 			next = muxq_claim_rest(q, next, last);
 		if (unlikely((end - 1) % MUXQ_SAMPLE_PERIOD < taken))
-			muxq_stamp(rings, end - taken, end);
+			muxq_stamp(ring, end - taken, end);
 	} while (unlikely(next == events));
 	return next - events;
 }
 
 /* For an entry at @pos that is timed, or is not plain. */
 static MUXQ_OUT_OF_LINE unsigned int
-muxq_claim_one_slowly(struct muxq *q, struct muxq_event *event, __u64 pos)
+muxq_claim_one_slowly(struct muxq *q, const struct muxq_ring *ring,
+		      struct muxq_event *event, __u64 pos)
 {
 	if (unlikely(pos % MUXQ_SAMPLE_PERIOD == 0))
-		muxq_stamp(&q->rings, pos, pos + 1);
-	return muxq_claim_event(q, event) ? 1 : muxq_claim_many(q, event, 1);
+		muxq_stamp(ring, pos, pos + 1);
+	return muxq_claim_event(q, event) ? 1 :
+					    muxq_claim_many(q, ring, event, 1);
 }
 
 /* The same with no loops, for what a lightly loaded queue gets. */
 static __always_inline unsigned int muxq_claim_one(struct muxq *q,
+						   const struct muxq_ring *ring,
 						   struct muxq_event *event)
 {
 	uint64_t claim = muxq_self.claim;
 	__u64 end;
 
-	if (!muxq_take_entries(&q->rings, event, 1, claim, &end))
+	if (!muxq_take_entries(ring, event, 1, claim, &end))
 		return 0;
 	if (likely((end - 1) % MUXQ_SAMPLE_PERIOD &&
 		   muxq_claim_plainly(q->words, q->claims, claim, event)))
 		return 1;
-	return muxq_claim_one_slowly(q, event, end - 1);
-}
-
-/* Rule E: the compare-and-swap before this load makes up the barrier. */
-static inline bool muxq_flags_set(const struct muxq *q, uint32_t flags)
-{
-	return (load_seq_cst(&q->rings.shared->flags) & flags) == flags;
-}
-
-/* Follows each claim, and returns its @count. */
-static __always_inline unsigned int muxq_kick_after(struct muxq *q,
-						    unsigned int count)
-{
-	if (unlikely(muxq_flags_set(q,
-				    MUXQ_SHARED_FULL | MUXQ_SHARED_NEED_WAKE)))
-		muxq_kick_if_empty(q);
-	return count;
-}
-
-static inline bool muxq_ring_empty(const struct muxq_rings *rings)
-{
-	return load_relaxed(&rings->shared->head) ==
-	       load_acquire(&rings->shared->tail);
-}
-
-/* Returns false if the return ring is full. */
-static inline bool muxq_return(const struct muxq_rings *rings,
-			       muxq_source source)
-{
-	uint32_t pos = load_relaxed(&rings->shared->return_hint);
-
-	for (;; pos++) {
-		uint32_t head = load_acquire(&rings->shared->return_head);
-		__u64 empty;
-
-		/* A preempted worker may have put back an old hint. */
-		if (pos - head > rings->mask + 1)
-			pos = head;
-		if (pos - head > rings->mask)
-			return false;
-		empty = pos;
-		if (compare_swap(&rings->returns[pos & rings->mask], &empty,
-				 source)) /* Rule D */
-			break;
-	}
-	/* Rule D: pairs with itself in other workers, through the hint. */
-	__atomic_thread_fence(__ATOMIC_ACQ_REL);
-	store_relaxed(&rings->shared->return_hint, pos + 1);
-	return true;
-}
-
-static inline bool muxq_returns_pending(const struct muxq_rings *rings)
-{
-	uint32_t head = load_acquire(&rings->shared->return_head);
-
-	return load_acquire(&rings->returns[head & rings->mask]) != head;
+	return muxq_claim_one_slowly(q, ring, event, end - 1);
 }
 
 #endif /* MUXQ_RINGS_H */

@@ -319,6 +319,7 @@ static MUXQ_OUT_OF_LINE int release_slowly(struct muxq *q, muxq_source source,
 int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
 {
 	const uint64_t idle = (source & WORD_GENERATION) | MUXQ_WORD_LIVE;
+	const uint64_t any = MUXQ_WORD_EVENTS | MUXQ_WORD_LANE;
 	uint64_t *word, old;
 
 	if (unlikely(muxq_check(q) || flags | q->concurrency ||
@@ -328,9 +329,12 @@ int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
 	/* Most often nothing has happened during the claim. */
 	word = &q->words[muxq_index(source)];
 	old = load_relaxed(word);
-	if (likely(((old & ~MUXQ_WORD_EVENTS) ^ idle) == MUXQ_WORD_CLAIMED)) {
+	if (likely(((old & ~any) ^ idle) == MUXQ_WORD_CLAIMED)) {
 		store_relaxed(&q->claims[muxq_index(source)], 0);
-		if (likely(compare_swap(word, &old, idle))) /* Rule C */
+		if (likely(compare_swap(
+			    word, &old,
+			    old & ~(MUXQ_WORD_EVENTS |
+				    MUXQ_WORD_CLAIMED)))) /* Rule C */
 			return 0;
 	}
 	return release_slowly(q, source, 0);

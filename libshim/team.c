@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "lanes.h"
 #include "member.h"
 
 struct muxq_team {
@@ -124,7 +124,7 @@ static int team_wait(struct muxq *q, struct muxq_event *events,
 	if (err)
 		return err;
 	if (!muxq_member_yields(&worker->member))
-		count = muxq_kernel_claim(q, events, max);
+		count = muxq_claim_shared(q, events, max);
 
 	while (!count && !err) {
 		args.deadline_ns = muxq_deadline(timeout);
@@ -133,7 +133,7 @@ static int team_wait(struct muxq *q, struct muxq_event *events,
 			return err;
 		/* The kernel counts on this claim, if it has given a core. */
 		if (!err || !muxq_member_yields(&worker->member))
-			count = muxq_kernel_claim(q, events, max);
+			count = muxq_claim_shared(q, events, max);
 	}
 
 	timeout->interrupted = err == -EINTR;

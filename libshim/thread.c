@@ -140,6 +140,7 @@ void muxq_self_wait_on(struct muxq *q)
 {
 	turn_to(q);
 	muxq_self.queue = q;
+	muxq_self.news = -1;
 }
 
 void muxq_self_defer_to(struct muxq *q)

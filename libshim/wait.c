@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <muxq_engine.h>
 
-#include "rings.h"
+#include "lanes.h"
 
 /* A worker that never runs dry still gives the engines a turn this often. */
 #define WAITS_PER_TURN 256
@@ -165,9 +165,11 @@ static MUXQ_OUT_OF_LINE int wait_fully(struct muxq *q,
 static MUXQ_OUT_OF_LINE int
 wait_for_one(struct muxq *q, struct muxq_event *event, int64_t timeout_ns)
 {
-	if (likely(timeout_ns && q->rings.shared && !q->gated &&
-		   !load_relaxed(&q->stopped)) &&
-	    muxq_kick_after(q, muxq_claim_one(q, event)) &&
+	const struct muxq_ring *lane = NULL;
+
+	if (likely(timeout_ns && q->has_lanes && !load_relaxed(&q->stopped)))
+		lane = muxq_only_lane(muxq_mapped(q));
+	if (likely(lane) && muxq_claim_one(q, lane, event) &&
 	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, event, 1)))
 		return 1;
 	return wait_fully(q, event, 1, timeout_ns);

@@ -4,9 +4,14 @@
  *
  * A process opens /dev/muxq, calls MUXQ_IOC_SETUP once and maps the result:
  *
- *	struct muxq_shared | event ring | return ring | ownership words
+ *	struct muxq_shared | event rings | return ring | ownership words
  *
  * Unmapping it stops the queue and removes its sources.
+ *
+ * Event ring 0 is the shared ring, whose entries are for any worker. Each of the
+ * others is a lane. A lane has at most one runner: the worker that got its ticket
+ * from MUXQ_IOC_WAIT. Other workers leave its entries alone unless the kernel has
+ * offered them, or they may not wait. That is a courtesy: any claim is safe.
  *
  * The kernel keeps its own copy of every position and flag that it writes,
  * and bounds everything that it reads.
@@ -14,7 +19,8 @@
  * Memory ordering
  * ===============
  *
- * Comments in the module and in the library refer to these rules by letter.
+ * Comments in the module and in the library refer to these rules by letter. G and H
+ * are in muxq_engine_abi.h.
  *
  * A. Publishing. The kernel queues the ownership word, writes the entry, and
  *    stores @tail with release. A worker loads @tail with acquire.
@@ -32,15 +38,20 @@
  *    @return_head with acquire. Workers pass on @return_hint with release and
  *    acquire, so that no slot is seen full before those ahead of it.
  *
- * E. Sleeping. The kernel sets NEED_WAKE or FULL, issues a full barrier, and
- *    looks at the return ring or @head. A worker writes the return ring or
- *    @head, issues a full barrier, and looks at @flags. At least one of them
- *    sees the other.
+ * E. Sleeping. The kernel adds to @sleepers, clears @timing or sets FULL, issues
+ *    a full barrier, and looks at the return ring or @head. A worker writes the
+ *    return ring or @head, issues a full barrier, and looks at those three. At
+ *    least one of them sees the other.
  *
  * F. Looking without waiting. UNSERVED is set before work leaves the return
  *    ring, and cleared with release after it is published. A worker that loads
- *    the return ring, @flags and @tail with acquire, in that order, therefore
- *    finds each piece of work in one of them.
+ *    the return ring, @flags and each @tail with acquire, in that order,
+ *    therefore finds each piece of work in one of them.
+ *
+ * I. News. Whoever leaves work outside a runner's lane then adds to @news, fully
+ *    ordered. A runner loads @news with acquire before it looks for such work,
+ *    and need not look again while the value stays. @offers does the same for
+ *    the @offered of all lanes.
  */
 #ifndef _UAPI_MUXQ_ABI_H
 #define _UAPI_MUXQ_ABI_H
@@ -48,12 +59,17 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define MUXQ_ABI_VERSION 2
+#define MUXQ_ABI_VERSION 3
 
 #define MUXQ_RING_ENTRIES_MIN 2
 #define MUXQ_RING_ENTRIES_MAX (1U << 16)
 #define MUXQ_SOURCES_MAX (1U << 24)
 #define MUXQ_POSTS_MAX (1U << 24)
+#define MUXQ_PATIENCE_MIN_NS 100000
+#define MUXQ_PATIENCE_MAX_NS 1000000000
+
+/* Lanes are numbered from 1. A ticket has its lane's number in these bits. */
+#define MUXQ_LANE_MASK 0x3ffU
 
 /*
  * A source's handle is its generation above the index of its ownership word.
@@ -66,18 +82,20 @@
  * A live word that is neither queued nor claimed is idle.
  */
 #define MUXQ_WORD_EVENTS 0x23dfULL /* EPOLLIN to EPOLLWRBAND, and EPOLLRDHUP */
-#define MUXQ_WORD_LIVE (1ULL << 16) /* added, and not removed */
-#define MUXQ_WORD_QUEUED (1ULL << 17) /* it has an entry in the event ring */
-#define MUXQ_WORD_CLAIMED (1ULL << 18) /* a worker owns it */
-#define MUXQ_WORD_RECHECK (1ULL << 19) /* woken while claimed */
-#define MUXQ_WORD_AGAIN (1ULL << 20) /* publish it even if it is not ready */
-#define MUXQ_WORD_USER (0xffULL << 24) /* the library's own */
+#define MUXQ_WORD_LANE_SHIFT 14 /* the lane that served it last, or 0 */
+#define MUXQ_WORD_LANE ((__u64)MUXQ_LANE_MASK << MUXQ_WORD_LANE_SHIFT)
+#define MUXQ_WORD_USER (7ULL << 24) /* the library's own */
+#define MUXQ_WORD_LIVE (1ULL << 27) /* added, and not removed */
+#define MUXQ_WORD_QUEUED (1ULL << 28) /* it has an entry in an event ring */
+#define MUXQ_WORD_CLAIMED (1ULL << 29) /* a worker owns it */
+#define MUXQ_WORD_RECHECK (1ULL << 30) /* woken while claimed */
+#define MUXQ_WORD_AGAIN (1ULL << 31) /* publish it even if it is not ready */
 
-/* One position of the event ring in this many is timed. */
+/* One position of an event ring in this many is timed. */
 #define MUXQ_SAMPLE_PERIOD 64
 
 /**
- * struct muxq_entry - a slot of the event ring
+ * struct muxq_entry - a slot of an event ring
  * @token: as given to MUXQ_IOC_ADD or MUXQ_IOC_POST
  * @source: a handle, 0 for a posted event, or an engine's report
  * @value: as given to MUXQ_IOC_POST, or 0
@@ -90,44 +108,78 @@ struct muxq_entry {
 	__aligned_u64 claimed_ns;
 };
 
-/* Work waits in the kernel, on its way to the event ring. */
-#define MUXQ_SHARED_UNSERVED (1U << 0)
-/* A worker sleeps or the fd is polled. Kick after writing the return ring. */
-#define MUXQ_SHARED_NEED_WAKE (1U << 1)
-/* That work waits for room. With NEED_WAKE, kick after emptying the ring. */
-#define MUXQ_SHARED_FULL (1U << 2)
-/* An engine has work, and needs a worker to wait or to serve. */
-#define MUXQ_SHARED_CALLED (1U << 3)
-
 /**
- * struct muxq_shared - the start of the mapping, in cache lines by writer
+ * struct muxq_ends - the two ends of an event ring, in cache lines by writer
  * @tail: the position after the last published entry
- * @flags: MUXQ_SHARED_*
- * @return_head: the position that the kernel reads next in the return ring
+ * @offered: a lane's entries before this position are for any runner
+ * @ticket: a worker that has another is not, or no longer, the lane's runner
  * @head: the position of the first unclaimed entry
- * @return_hint: no position of the return ring before this one is free
+ * @elsewhere: counts the runner's claims from other rings, as a sign of life
  *
- * Positions only grow, and select a slot modulo the ring's size. A slot of the
- * return ring is a __u64. It holds a handle, or while it is empty the low 32
- * bits of the position that may fill it. One compare-and-swap thus both
- * reserves and fills a slot, and a preempted worker leaves no gap.
+ * Positions only grow, and select a slot modulo the ring's size.
  */
-struct muxq_shared {
+struct muxq_ends {
 	/* Written by the kernel. */
 	__aligned_u64 tail;
-	__u32 flags;
-	__u32 return_head;
+	__aligned_u64 offered;
+	__u32 ticket;
 	/* private: */
-	__u8 pad0[112];
+	__u8 pad0[108];
 
 	/* public: Written by workers. */
 	__aligned_u64 head;
+	__u32 elsewhere;
+	/* private: */
+	__u8 pad1[116];
+};
+
+/* Work waits in the kernel, on its way to an event ring. */
+#define MUXQ_SHARED_UNSERVED (1U << 0)
+/* That work waits for room. */
+#define MUXQ_SHARED_FULL (1U << 1)
+/* An engine has work, and needs a worker to wait or to serve. */
+#define MUXQ_SHARED_CALLED (1U << 2)
+
+/**
+ * struct muxq_shared - the start of the mapping
+ * @news: see rule I
+ * @offers: likewise
+ * @flags: MUXQ_SHARED_*
+ * @return_head: the position that the kernel reads next in the return ring
+ * @sleepers: not 0 if a worker may be asleep, or the fd is polled
+ * @timing: 1 while the patience timer runs, which also looks at the return ring
+ * @return_hint: no position of the return ring before this one is free
+ * @ends: of the shared ring, and then of each lane
+ *
+ * While there are @sleepers, kick after writing the return ring, and after emptying
+ * an event ring under MUXQ_SHARED_FULL. A worker that is about to wait need not,
+ * if the kernel is @timing.
+ *
+ * A slot of the return ring is a __u64. It holds a handle, or while it is empty
+ * the low 32 bits of the position that may fill it. One compare-and-swap thus both
+ * reserves and fills a slot, and a preempted worker leaves no gap.
+ */
+struct muxq_shared {
+	__aligned_u64 news;
+	__u32 offers;
+	__u32 flags;
+	__u32 return_head;
+	/* private: */
+	__u8 pad0[108];
+
+	/* public: */
+	__u32 sleepers;
+	__u32 timing;
 	/* private: */
 	__u8 pad1[120];
+
 	/* public: */
 	__u32 return_hint;
 	/* private: */
 	__u8 pad2[124];
+
+	/* public: */
+	struct muxq_ends ends[];
 };
 
 /* Only muxers and MUXQ_IOC_SERVE serve the queue. */
@@ -142,14 +194,17 @@ struct muxq_shared {
  * struct muxq_setup - the argument of MUXQ_IOC_SETUP
  * @version: MUXQ_ABI_VERSION, or the call fails with EPROTO
  * @flags: MUXQ_SETUP_*
- * @ring_entries: the size of both rings, a power of two
+ * @ring_entries: the size of the shared ring and the return ring, a power of two
  * @max_sources: how many ownership words the mapping has room for
- * @max_posts: how many posted events may wait behind the event ring
+ * @max_posts: how many posted events may wait behind the shared ring
  * @features: returns MUXQ_FEATURE_*
- * @events_offset: returns where the event ring starts
+ * @events_offset: returns where the event rings start, one after another
  * @returns_offset: returns where the return ring starts
  * @words_offset: returns where the ownership words start
  * @map_size: returns the length to map, shared, at offset 0
+ * @patience_ns: how long an event may wait for a busy runner, or 0 for 1 ms
+ * @lanes: returns how many there are
+ * @lane_entries: returns the size of each, a power of two
  * @reserved: must be 0
  */
 struct muxq_setup {
@@ -163,7 +218,10 @@ struct muxq_setup {
 	__u32 returns_offset;
 	__u32 words_offset;
 	__u32 map_size;
-	__u32 reserved[6];
+	__u32 patience_ns;
+	__u32 lanes;
+	__u32 lane_entries;
+	__u32 reserved[3];
 };
 
 /* The source has no file. Only the return ring delivers it. */
@@ -193,12 +251,12 @@ struct muxq_ctl {
  * struct muxq_sleep - the argument of MUXQ_IOC_WAIT
  * @deadline_ns: on CLOCK_MONOTONIC, or MUXQ_NO_DEADLINE
  * @max: how many entries the caller will try to claim, whatever the result
- * @reserved: must be 0
+ * @ticket: from the caller's last wait, or 0
  */
 struct muxq_sleep {
 	__s64 deadline_ns;
 	__u32 max;
-	__u32 reserved;
+	__u32 ticket;
 };
 
 /**
@@ -213,7 +271,7 @@ struct muxq_posting {
 
 #define MUXQ_SOURCE_IDLE 0
 #define MUXQ_SOURCE_BACKLOG 1 /* in a selector or the shared queue */
-#define MUXQ_SOURCE_QUEUED 2 /* in the event ring */
+#define MUXQ_SOURCE_QUEUED 2 /* in an event ring */
 #define MUXQ_SOURCE_CLAIMED 3
 #define MUXQ_SOURCE_UNFINISHED 4 /* attached, with unfinished events */
 
@@ -282,7 +340,10 @@ struct muxq_listing {
 #define MUXQ_IOC_ADD _IOW(MUXQ_IOC_TYPE, 0x42, struct muxq_ctl)
 #define MUXQ_IOC_MODIFY _IOW(MUXQ_IOC_TYPE, 0x43, struct muxq_ctl)
 #define MUXQ_IOC_REMOVE _IOW(MUXQ_IOC_TYPE, 0x44, struct muxq_ctl)
-/* Sleeps until the event ring has an entry, or ETIME, EINTR or ESHUTDOWN. */
+/*
+ * Sleeps until the caller runs a lane and has something to claim, and returns its
+ * ticket. After 0, ETIME, EINTR or ESHUTDOWN, the caller runs no lane.
+ */
 #define MUXQ_IOC_WAIT _IOW(MUXQ_IOC_TYPE, 0x45, struct muxq_sleep)
 /*
  * Serves the queue in the caller, under either policy. The argument is a value,

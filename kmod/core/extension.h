@@ -1,22 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * How a part that the core knows nothing of joins a queue. It can borrow
- * workers, and put reports in the event ring: entries that have no ownership
+ * workers, and put reports in the event rings: entries that have no ownership
  * word, and a number below 2^32 in place of a handle.
  */
 #ifndef _MUXQ_EXTENSION_H
 #define _MUXQ_EXTENSION_H
 
-#include "queue.h"
+#include "lane.h"
 
 #define MUXQ_MAX_NOTICES 4096
 
 struct muxq_extension_ops {
 	/*
-	 * Called by a waiting worker with no lock held. @keep is as for
-	 * muxq_serve(). With @all it must do all the work that was there before.
+	 * Called by a waiting worker with no lock held. With @all it must do all
+	 * the work that was there before.
 	 */
-	void (*run)(struct muxq_extension *extension, u32 keep, bool all);
+	void (*run)(struct muxq_extension *extension, struct muxq_taker taker,
+		    bool all);
 	/*
 	 * Adds what it knows of a source that has no file. Called by any process,
 	 * with no lock held. Returns 0 or -EINTR.
@@ -42,6 +43,16 @@ struct muxq_extension {
 	u32 notice;
 };
 
+/*
+ * Reports that must be claimed in their order. They stay with one ring until all
+ * that are there have been claimed. It starts zeroed, and lasts as long as the queue.
+ */
+struct muxq_outlet {
+	struct muxq_lane *lane; /* NULL for the shared ring */
+	u64 end; /* the position after the last */
+	atomic_t in_backlog; /* while not 0, the server writes the two above */
+};
+
 /* Returns 0, and then the queue owns @extension, or -EBUSY. */
 static inline int muxq_extend(struct muxq_queue *q,
 			      struct muxq_extension *extension)
@@ -55,16 +66,11 @@ static inline struct muxq_extension *muxq_extension_of(struct muxq_queue *q)
 	return smp_load_acquire(&q->extension);
 }
 
-static inline bool muxq_stopped(struct muxq_queue *q)
-{
-	return READ_ONCE(q->flags) & MUXQ_QUEUE_STOPPED;
-}
-
 /* wait.c */
 void muxq_call_worker(struct muxq_queue *q);
 /* serve.c */
-void muxq_publish_reports(struct muxq_queue *q,
-			  const struct muxq_entry *reports, u32 count, u32 keep,
-			  long limit);
+void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,
+			  const struct muxq_entry *reports, u32 count,
+			  struct muxq_taker taker, long limit);
 
 #endif /* _MUXQ_EXTENSION_H */

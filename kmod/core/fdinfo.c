@@ -3,8 +3,8 @@
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
 
+#include "lane.h"
 #include "mapping.h"
-#include "ring.h"
 
 struct muxq_claims {
 	u32 count;
@@ -58,26 +58,31 @@ void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
 {
 	struct pid_namespace *ns = proc_pid_ns(file_inode(m->file)->i_sb);
 	bool always = READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS;
-	/* Rule B: pairs with a claim, so that the tail is not the older. */
-	u64 head = smp_load_acquire(&q->shared->head);
+	u32 unclaimed = muxq_ring_depth(&q->ring), running = 0;
 	const struct muxq_figure *figure;
+	struct muxq_lane *lane;
+
+	muxq_for_each_lane(lane, q) {
+		unclaimed += muxq_ring_depth(&lane->ring);
+		running += muxq_lane_has_runner(lane);
+	}
 
 	seq_printf(m, "muxq_id:\t%u\n", q->id);
 	seq_printf(m, "muxq_pid:\t%d\n", pid_nr_ns(q->owner, ns));
 	seq_printf(m, "muxq_policy:\t%s\n", always ? "always" : "auto");
-	seq_printf(m, "muxq_ring_entries:\t%u\n", q->ring_entries);
-	seq_printf(m, "muxq_unclaimed:\t%llu\n",
-		   min_t(u64, READ_ONCE(q->tail) - head, q->ring_entries));
+	seq_printf(m, "muxq_ring_entries:\t%u\n", q->ring.mask + 1);
+	seq_printf(m, "muxq_running:\t%u\n", running);
+	seq_printf(m, "muxq_unclaimed:\t%u\n", unclaimed);
 	muxq_show_claims(q, m);
 
-	muxq_ring_harvest(q);
+	muxq_queue_harvest(q);
 	for (figure = muxq_totals; figure->name; figure++) {
 		if (figure->stats == BIT(MUXQ_STAT_QUEUES))
 			continue;
 		seq_printf(m, "muxq_%s:\t%ld\n", figure->name,
-			   muxq_figure_total(figure, &q->selectors->stats));
+			   muxq_figure_total(figure, q->stats));
 	}
 	for (figure = muxq_delays; figure->name; figure++)
 		seq_printf(m, "muxq_delays_%s:\t%ld\n", figure->name,
-			   muxq_figure_total(figure, &q->selectors->stats));
+			   muxq_figure_total(figure, q->stats));
 }

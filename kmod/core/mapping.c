@@ -20,31 +20,25 @@ static u32 muxq_mapping_size(struct muxq_queue *q)
 /**
  * muxq_mapping_create() - allocate the rings
  * @q: a new queue
- * @setup: receives the layout
+ * @setup: has their sizes, and receives the layout
  *
  * Return: 0 or -ENOMEM.
  */
 int muxq_mapping_create(struct muxq_queue *q, struct muxq_setup *setup)
 {
-	u32 events = sizeof(*q->shared);
-	u32 returns = events + q->ring_entries * sizeof(*q->events);
-	void *base;
+	u32 entries = setup->ring_entries + setup->lanes * setup->lane_entries;
 
-	q->words_offset = PAGE_ALIGN(returns + q->ring_entries * sizeof(u64));
+	setup->events_offset = struct_size(q->shared, ends, 1 + setup->lanes);
+	setup->returns_offset =
+		setup->events_offset + entries * sizeof(struct muxq_entry);
+	setup->words_offset = PAGE_ALIGN(setup->returns_offset +
+					 setup->ring_entries * sizeof(u64));
+	q->words_offset = setup->words_offset;
+	setup->map_size = muxq_mapping_size(q);
 
 	/* vmalloc_user() would not charge the cgroup. */
-	base = __vmalloc(q->words_offset, MUXQ_GFP_SHARED);
-	if (!base)
-		return -ENOMEM;
-	q->shared = base;
-	q->events = base + events;
-	q->returns = base + returns;
-
-	setup->events_offset = events;
-	setup->returns_offset = returns;
-	setup->words_offset = q->words_offset;
-	setup->map_size = muxq_mapping_size(q);
-	return 0;
+	q->shared = __vmalloc(q->words_offset, MUXQ_GFP_SHARED);
+	return q->shared ? 0 : -ENOMEM;
 }
 
 /**

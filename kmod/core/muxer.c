@@ -3,26 +3,25 @@
  * Muxers: a kthread on each CPU. Users take turns, and so do each user's queues,
  * so that opening more queues gains no larger share.
  */
+#include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
 #include <linux/hash.h>
-#include <linux/poll.h>
 #include <linux/sched.h>
 #include <linux/smpboot.h>
 
 #include "muxer.h"
-#include "selector.h"
 #include "serve.h"
 
-/* Users are hashed into this many lanes. */
-#define MUXQ_LANE_BITS 6
-#define MUXQ_LANES (1 << MUXQ_LANE_BITS)
+/* Users are hashed into this many buckets. */
+#define MUXQ_BUCKET_BITS 6
+#define MUXQ_BUCKETS (1 << MUXQ_BUCKET_BITS)
 
 struct muxq_muxer {
 	spinlock_t lock; /* protects the rest */
-	struct list_head lanes[MUXQ_LANES];
-	DECLARE_BITMAP(busy_lanes, MUXQ_LANES);
-	unsigned int next_lane;
+	struct list_head buckets[MUXQ_BUCKETS];
+	DECLARE_BITMAP(busy_buckets, MUXQ_BUCKETS);
+	unsigned int next_bucket;
 	bool open; /* the thread is not parked, or about to be */
 };
 
@@ -33,15 +32,15 @@ static enum cpuhp_state muxq_hotplug_state;
 static bool muxq_muxer_offer(unsigned int cpu, struct muxq_queue *q)
 {
 	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
-	u32 lane = hash_32(__kuid_val(q->payer), MUXQ_LANE_BITS);
+	u32 bucket = hash_32(__kuid_val(q->payer), MUXQ_BUCKET_BITS);
 	unsigned long flags;
 	bool taken;
 
 	spin_lock_irqsave(&muxer->lock, flags);
 	taken = muxer->open;
 	if (taken) {
-		list_add_tail(&q->muxer_link, &muxer->lanes[lane]);
-		__set_bit(lane, muxer->busy_lanes);
+		list_add_tail(&q->muxer_link, &muxer->buckets[bucket]);
+		__set_bit(bucket, muxer->busy_buckets);
 		if (wake_up_process(per_cpu(muxq_muxer_task, cpu)))
 			muxq_count(q, MUXQ_STAT_MUXER_WAKEUPS, 1);
 	}
@@ -79,23 +78,52 @@ void muxq_muxer_call(struct muxq_queue *q)
 	muxq_muxer_assign(q);
 }
 
+/**
+ * muxq_muxer_put() - drop a reference to a queue, or have a muxer drop the last
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_muxer_put(struct muxq_queue *q)
+{
+	if (refcount_dec_not_one(&q->ref.refcount))
+		return;
+	/* No muxer has the queue, or there would be another reference. */
+	smp_acquire__after_ctrl_dep();
+	atomic_set(&q->muxer_pending, 1);
+	muxq_muxer_assign(q);
+}
+
+/**
+ * muxq_muxers_preempt() - cause a context switch on every CPU, soon
+ */
+void muxq_muxers_preempt(void)
+{
+	int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		wake_up_process(per_cpu(muxq_muxer_task, cpu));
+	cpus_read_unlock();
+}
+
 /* The caller inherits the reference of muxq_muxer_call(). */
 static struct muxq_queue *muxq_muxer_next(unsigned int cpu)
 {
 	struct muxq_muxer *muxer = per_cpu_ptr(&muxq_muxers, cpu);
 	struct muxq_queue *q = NULL;
-	unsigned int lane;
+	unsigned int bucket;
 
 	spin_lock_irq(&muxer->lock);
-	lane = find_next_bit_wrap(muxer->busy_lanes, MUXQ_LANES,
-				  muxer->next_lane);
-	if (lane < MUXQ_LANES) {
-		q = list_first_entry(&muxer->lanes[lane], struct muxq_queue,
+	bucket = find_next_bit_wrap(muxer->busy_buckets, MUXQ_BUCKETS,
+				    muxer->next_bucket);
+	if (bucket < MUXQ_BUCKETS) {
+		q = list_first_entry(&muxer->buckets[bucket], struct muxq_queue,
 				     muxer_link);
 		list_del(&q->muxer_link);
-		if (list_empty(&muxer->lanes[lane]))
-			__clear_bit(lane, muxer->busy_lanes);
-		muxer->next_lane = lane + 1;
+		if (list_empty(&muxer->buckets[bucket]))
+			__clear_bit(bucket, muxer->busy_buckets);
+		muxer->next_bucket = bucket + 1;
 	}
 	spin_unlock_irq(&muxer->lock);
 	return q;
@@ -103,7 +131,8 @@ static struct muxq_queue *muxq_muxer_next(unsigned int cpu)
 
 static int muxq_muxer_should_run(unsigned int cpu)
 {
-	return !bitmap_empty(per_cpu(muxq_muxers, cpu).busy_lanes, MUXQ_LANES);
+	return !bitmap_empty(per_cpu(muxq_muxers, cpu).busy_buckets,
+			     MUXQ_BUCKETS);
 }
 
 static void muxq_muxer_run(unsigned int cpu)
@@ -115,12 +144,9 @@ static void muxq_muxer_run(unsigned int cpu)
 	/* Pairs with muxq_muxer_call(): a later call gets another turn. */
 	atomic_xchg(&q->muxer_pending, 0);
 	if (muxq_trylock(q)) {
-		muxq_serve(q, MUXQ_MUXER, 0);
+		muxq_serve(q, MUXQ_MUXER, MUXQ_NO_TAKER);
 		muxq_unlock(q);
 	}
-	/* For muxq_call_worker(), which may not wake them itself. */
-	if (READ_ONCE(q->flags) & MUXQ_SHARED_CALLED)
-		wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
 	muxq_queue_put(q);
 	cond_resched();
 }
@@ -169,12 +195,13 @@ static int muxq_cpu_offline(unsigned int cpu)
  */
 int __init muxq_muxers_init(void)
 {
-	int cpu, lane, ret;
+	int cpu, bucket, ret;
 
 	for_each_possible_cpu(cpu) {
 		spin_lock_init(&per_cpu(muxq_muxers, cpu).lock);
-		for (lane = 0; lane < MUXQ_LANES; lane++)
-			INIT_LIST_HEAD(&per_cpu(muxq_muxers, cpu).lanes[lane]);
+		for (bucket = 0; bucket < MUXQ_BUCKETS; bucket++)
+			INIT_LIST_HEAD(
+				&per_cpu(muxq_muxers, cpu).buckets[bucket]);
 	}
 
 	ret = smpboot_register_percpu_thread(&muxq_muxer_threads);

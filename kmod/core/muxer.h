@@ -5,6 +5,8 @@
 #include "queue.h"
 
 void muxq_muxer_call(struct muxq_queue *q);
+void muxq_muxer_put(struct muxq_queue *q);
+void muxq_muxers_preempt(void);
 int muxq_muxers_init(void);
 void muxq_muxers_exit(void);
 

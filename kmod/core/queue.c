@@ -6,12 +6,14 @@
 
 #include "extension.h"
 #include "mapping.h"
+#include "poll.h"
 #include "quota.h"
-#include "ring.h"
+#include "selector.h"
 #include "serve.h"
-#include "source.h"
-#include "stats.h"
 #include "wait.h"
+
+/* Lanes share twice the shared ring's size between them, but have at least this. */
+#define MUXQ_LANE_ENTRIES_MIN 64U
 
 static int muxq_check_setup(const struct muxq_setup *setup)
 {
@@ -27,6 +29,9 @@ static int muxq_check_setup(const struct muxq_setup *setup)
 	if (!setup->max_sources || setup->max_sources > MUXQ_SOURCES_MAX ||
 	    !setup->max_posts || setup->max_posts > MUXQ_POSTS_MAX)
 		return -EINVAL;
+	if (setup->patience_ns && (setup->patience_ns < MUXQ_PATIENCE_MIN_NS ||
+				   setup->patience_ns > MUXQ_PATIENCE_MAX_NS))
+		return -EINVAL;
 	return 0;
 }
 
@@ -36,11 +41,9 @@ static void muxq_queue_init(struct muxq_queue *q,
 	static atomic_t last_id;
 
 	q->id = atomic_inc_return(&last_id);
-	q->ring_entries = setup->ring_entries;
 	q->max_sources = setup->max_sources;
 	q->max_posts = setup->max_posts;
 	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_QUEUE_ALWAYS : 0;
-	q->clock_offset = muxq_clock_offset();
 	q->mm = current->mm;
 	mmgrab(q->mm);
 	q->owner = get_pid(task_tgid(current));
@@ -48,21 +51,74 @@ static void muxq_queue_init(struct muxq_queue *q,
 	spin_lock_init(&q->lock);
 	mutex_init(&q->serve_mutex);
 	mutex_init(&q->ctl_mutex);
-	INIT_LIST_HEAD(&q->idle);
 	INIT_LIST_HEAD(&q->active);
 	INIT_LIST_HEAD(&q->backlog);
 	xa_init_flags(&q->sources, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&q->word_pages, XA_FLAGS_ACCOUNT);
-	init_waitqueue_head(&q->pollers);
+	muxq_patience_init(q, setup->patience_ns ?: NSEC_PER_MSEC);
+	muxq_poll_init(q);
 	kref_init(&q->ref);
+}
+
+static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
+{
+	u32 size = setup->ring_entries;
+	struct muxq_ring layout;
+	struct muxq_lane *lane;
+	int err;
+
+	setup->lanes = min(nr_cpu_ids, MUXQ_LANE_MASK);
+	setup->lane_entries =
+		min_t(u32, size,
+		      rounddown_pow_of_two(max(2 * size / setup->lanes,
+					       MUXQ_LANE_ENTRIES_MIN)));
+	q->stats = alloc_percpu_gfp(struct muxq_stats,
+				    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	q->lanes = kvcalloc(setup->lanes, sizeof(*lane), GFP_KERNEL_ACCOUNT);
+	if (!q->stats || !q->lanes || muxq_mapping_create(q, setup))
+		return -ENOMEM;
+	q->nr_lanes = setup->lanes;
+	q->awaited = &q->ring;
+	muxq_returns_init(&q->returns,
+			  (void *)q->shared + setup->returns_offset, size,
+			  &q->shared->return_head);
+
+	layout = (struct muxq_ring){
+		.ends = q->shared->ends,
+		.entries = (void *)q->shared + setup->events_offset,
+		.mask = size - 1,
+		.queue_id = q->id,
+		.stats = q->stats,
+		.clock_offset = muxq_clock_offset(),
+	};
+	/* No ticket has this bit. */
+	layout.ends->ticket = MUXQ_TICKET_HELD;
+	err = muxq_ring_init(&q->ring, &layout);
+	muxq_for_each_lane(lane, q) {
+		layout.number++;
+		layout.ends++;
+		layout.entries += layout.mask + 1;
+		layout.mask = setup->lane_entries - 1;
+		err = err ?: muxq_ring_init(&lane->ring, &layout);
+		if (!err)
+			muxq_lane_init(q, lane);
+	}
+	return err;
 }
 
 static void muxq_queue_free(struct kref *ref)
 {
 	struct muxq_queue *q = container_of(ref, struct muxq_queue, ref);
+	struct muxq_lane *lane;
 
+	muxq_patience_cancel(q);
+	irq_work_sync(&q->wake_pollers);
+	muxq_for_each_lane(lane, q)
+		muxq_ring_destroy(&lane->ring);
+	muxq_ring_destroy(&q->ring);
+	kvfree(q->lanes);
 	muxq_mapping_destroy(q);
-	kfree(q->samples);
+	free_percpu(q->stats);
 	free_percpu(q->selectors);
 	put_pid(q->owner);
 	mmdrop(q->mm);
@@ -97,9 +153,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 		err = PTR_ERR(q->quota);
 		goto put_queue;
 	}
-	err = muxq_selectors_create(q) ?: muxq_mapping_create(q, setup);
-	if (!err)
-		err = muxq_ring_init(q);
+	err = muxq_selectors_create(q) ?: muxq_rings_create(q, setup);
 	if (err)
 		goto put_quota;
 
@@ -140,8 +194,10 @@ void muxq_queue_clear(struct muxq_queue *q)
 /* What a queue keeps until its file is closed. */
 static u32 muxq_queue_remains(const struct muxq_queue *q)
 {
-	return sizeof(*q) + ksize(q->samples) + q->words_offset +
-	       num_possible_cpus() * sizeof(struct muxq_selector);
+	return sizeof(*q) + q->words_offset +
+	       q->nr_lanes * sizeof(struct muxq_lane) +
+	       num_possible_cpus() * (sizeof(struct muxq_selector) +
+				      sizeof(struct muxq_stats));
 }
 
 /**
@@ -186,10 +242,25 @@ void muxq_queue_settle(struct muxq_queue *q)
 void muxq_queue_close(struct muxq_queue *q)
 {
 	muxq_queue_clear(q);
+	/* A tick may call a muxer, which takes a reference. */
+	muxq_patience_cancel(q);
 	if (q->extension)
 		q->extension->ops->close(q->extension);
 	else
 		muxq_queue_finish(q);
+}
+
+/**
+ * muxq_queue_harvest() - count the delays of all timed entries that have been claimed
+ * @q: the queue
+ */
+void muxq_queue_harvest(struct muxq_queue *q)
+{
+	struct muxq_lane *lane;
+
+	muxq_ring_harvest(&q->ring);
+	muxq_for_each_lane(lane, q)
+		muxq_ring_harvest(&lane->ring);
 }
 
 /**
@@ -198,7 +269,7 @@ void muxq_queue_close(struct muxq_queue *q)
  */
 void muxq_queue_finish(struct muxq_queue *q)
 {
-	muxq_ring_harvest(q);
+	muxq_queue_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
 	if (q->retired)
 		muxq_uncharge(q->quota, MUXQ_RESOURCE_MEMORY,

@@ -5,11 +5,18 @@
  * Path
  * ====
  *
- * A source's wait queue calls muxq_wakeup(). With nothing queued ahead, that
- * publishes the event itself. Otherwise it pushes the source to this CPU's
- * selector. A server (a muxer, or a worker that is in the kernel anyway) drains
- * the selectors and the return ring into the backlog, polls each source there,
- * and publishes the ready ones. Claims and releases happen in user space.
+ * A source's wait queue calls muxq_wakeup(), in selector.c. If the wake-up says
+ * enough and there is room, that publishes the event itself: in the source's lane,
+ * or in the shared ring if that lane has no worker. lane.c then sees to it that a
+ * worker comes, out of muxq_wait() in wait.c. Claims and releases happen in user
+ * space.
+ *
+ * Otherwise the source goes to this CPU's selector. A server (a muxer, or a worker
+ * that is in the kernel anyway) drains the selectors and the return ring into the
+ * backlog, polls each source there, and publishes the ready ones. That is serve.c.
+ *
+ * A runner that does not come back loses its lane: to runner.c if it blocks, and to
+ * patience.c if it stays busy.
  *
  * Locks, outermost first
  * ======================
@@ -20,7 +27,8 @@
  *			the return ring
  *   the source's wait queue lock
  *   selector->lock	the writing end of this CPU's selector
- *   lock		flags, tail, idle workers, active selectors
+ *   lock		flags, the shared ring's tail, active selectors
+ *   lane->lock		see lane.h; never two at once
  *   muxer->lock	the queues that wait for that muxer
  *
  * A muxer works for every user, so it never waits for serve_mutex. Nor does a
@@ -28,12 +36,12 @@
  * muxq_unlock() is the only way to drop the mutex, and it finds a server for
  * whatever is left.
  *
- * The event ring has one writer at a time. While MUXQ_SHARED_UNSERVED is clear,
+ * The shared ring has one writer at a time. While MUXQ_SHARED_UNSERVED is clear,
  * that is the holder of @lock. While it is set, it is the holder of
  * @serve_mutex. Clearing it takes both.
  *
- * Pollers of the queue's fd are woken only from process context, with no
- * spinlock held. Their callbacks may signal an eventfd that is a source here.
+ * Pollers of the queue's fd are woken with no spinlock held, since their callbacks
+ * may signal an eventfd that is a source here.
  *
  * Lifetimes
  * =========
@@ -44,14 +52,16 @@
  * mutex keeps a source alive. MUXQ_IOC_REMOVE calls it, and so does
  * muxq_queue_clear() when the mapping goes or the file is released.
  *
- * The queue has one reference for its file, and one while a muxer has it. A
- * mapping holds the file, and the file holds the module. An extension that
- * finishes a close later holds the file's reference and the module until then.
+ * The queue has one reference for its file, one while a muxer has it, and one for
+ * each struct muxq_runner. A mapping holds the file, and the file holds the module.
+ * An extension that finishes a close later holds the file's reference and the module
+ * until then. Unloading waits for the other references.
  */
 #ifndef _MUXQ_QUEUE_H
 #define _MUXQ_QUEUE_H
 
 #include <linux/cache.h>
+#include <linux/irq_work.h>
 #include <linux/kref.h>
 #include <linux/list.h>
 #include <linux/llist.h>
@@ -61,7 +71,9 @@
 #include <linux/wait.h>
 #include <linux/xarray.h>
 
-#include "muxq_abi.h"
+#include "patience.h"
+#include "returns.h"
+#include "ring.h"
 
 /* Private flags, above the MUXQ_SHARED_* ones. */
 #define MUXQ_QUEUE_ALWAYS BIT(16)
@@ -86,36 +98,40 @@ struct muxq_item {
 struct muxq_queue {
 	/* Set up once. */
 	struct muxq_shared *shared;
-	struct muxq_entry *events;
-	u64 *returns;
-	u64 *samples; /* arrival times of the timed positions */
+	struct muxq_lane *lanes;
 	struct muxq_selector __percpu *selectors;
+	struct muxq_stats __percpu *stats;
 	struct mm_struct *mm; /* only compared */
 	struct muxq_quota *quota;
 	struct muxq_extension *extension; /* may be set later */
-	s64 clock_offset; /* of the owner's time namespace */
 	kuid_t payer;
-	u32 ring_entries;
+	u32 nr_lanes;
 	u32 words_offset;
 	u32 max_sources;
 	u32 max_posts;
 	u32 id;
 
-	/* Protects the fields below. A direct event touches only this line. */
+	/* Read for each event, and seldom written. */
+	u32 flags; /* under @lock */
+	u32 offers_taken; /* no offer up to this count is left */
+	struct task_struct *only_worker; /* only compared; see wait.c */
+	u32 only_ticket;
+	bool several_workers;
+
+	/* Protects the fields below. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
-	u32 flags;
-	u64 tail;
-	struct list_head idle; /* the most recently idle worker first */
+	struct muxq_ring ring; /* the shared one */
 	struct list_head active; /* selectors with something to drain */
-	u64 head_seen; /* belongs to the event ring's writer */
-	u64 *return_slot; /* at return_head, and written with it */
+	struct wait_queue_entry *stand_in; /* for workers that sleep elsewhere */
 
 	/* Protects the fields below. */
 	struct mutex serve_mutex ____cacheline_aligned_in_smp;
 	struct list_head backlog;
+	struct muxq_returns returns;
+	struct muxq_ring *awaited; /* where the backlog's first item needs room */
+	u32 turns;
 	u32 nr_posts;
 	long nr_reports[2]; /* the extension's notices are counted second */
-	u32 return_head;
 
 	/* Protects the fields below. Erasing a source takes both mutexes. */
 	struct mutex ctl_mutex;
@@ -124,7 +140,10 @@ struct muxq_queue {
 	u32 nr_word_pages;
 	bool retired; /* charged as memory, and no longer as a queue */
 
+	struct muxq_patience patience ____cacheline_aligned_in_smp;
+
 	wait_queue_head_t pollers;
+	struct irq_work wake_pollers;
 	struct list_head muxer_link; /* under that muxer's lock */
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
 	atomic_t nr_vmas;
@@ -132,17 +151,59 @@ struct muxq_queue {
 	struct pid *owner; /* set up once, and only shown */
 };
 
+static __always_inline void muxq_count(struct muxq_queue *q,
+				       enum muxq_stat stat, long n)
+{
+	muxq_stats_add(q->stats, stat, n);
+}
+
+/* Rule I: has runners look beyond their lanes. This is a full barrier. */
+static inline void muxq_announce(struct muxq_queue *q)
+{
+	atomic64_inc_return((atomic64_t *)&q->shared->news);
+}
+
+/* Rule E: a lane's list, the pollers and a stand-in each count as one. */
+static inline void muxq_count_sleepers(struct muxq_queue *q, int n)
+{
+	atomic_add(n, (atomic_t *)&q->shared->sleepers);
+}
+
 /* Sets the flags in @set and clears those in @clear, here and for workers. */
 static inline void muxq_change_flags(struct muxq_queue *q, u32 set, u32 clear)
 {
-	u32 flags = (q->flags & ~clear) | set;
+	u32 old = q->flags, flags = (old & ~clear) | set;
 
 	lockdep_assert_held(&q->lock);
-	if (flags == q->flags)
+	if (flags == old)
 		return;
 	WRITE_ONCE(q->flags, flags);
 	/* Rule F: pairs with the library's load of the flags. */
 	smp_store_release(&q->shared->flags, flags & MUXQ_QUEUE_SHARED_FLAGS);
+	if (flags & ~old)
+		muxq_announce(q);
+}
+
+static inline bool muxq_stopped(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_QUEUE_STOPPED;
+}
+
+static inline bool muxq_unserved(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
+	       muxq_returns_pending(&q->returns);
+}
+
+/* With one of these, only a server publishes. Nothing overtakes a full backlog. */
+#define MUXQ_NOT_DIRECT (MUXQ_SHARED_FULL | MUXQ_QUEUE_ALWAYS)
+
+/* Whether the holder of the spinlock may add @count entries to the shared ring. */
+static inline bool muxq_may_share(struct muxq_queue *q, u32 count)
+{
+	lockdep_assert_held(&q->lock);
+	return !(q->flags & MUXQ_NOT_DIRECT) && !muxq_unserved(q) &&
+	       muxq_ring_room(&q->ring) >= count;
 }
 
 struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
@@ -153,6 +214,7 @@ void muxq_queue_settle(struct muxq_queue *q);
 void muxq_queue_close(struct muxq_queue *q);
 void muxq_queue_finish(struct muxq_queue *q);
 void muxq_queue_put(struct muxq_queue *q);
+void muxq_queue_harvest(struct muxq_queue *q);
 void muxq_queue_show(struct muxq_queue *q, struct seq_file *m);
 
 #endif /* _MUXQ_QUEUE_H */

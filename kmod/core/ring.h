@@ -1,121 +1,99 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The kernel's side of the event ring, the return ring and the ownership words.
- * The process can write all three at any moment. So each value is read once,
- * none is used as an index or a length, and no loop waits for one to settle.
+ * The kernel's side of an event ring. The process can write all of it at any
+ * moment. So each value is read once, and none is used as an index or a length.
  */
 #ifndef _MUXQ_RING_H
 #define _MUXQ_RING_H
 
-#include <linux/jiffies.h>
+#include <linux/minmax.h>
 
-#include "selector.h"
-#include "source.h"
+#include "muxq_abi.h"
+#include "stats.h"
 #include "trace.h"
 
-int muxq_ring_init(struct muxq_queue *q);
-void muxq_ring_sample(struct muxq_queue *q, u64 pos, u64 arrived_ns);
-void muxq_ring_harvest(struct muxq_queue *q);
-u64 muxq_returns_take(struct muxq_queue *q);
+/* It has one writer at a time. queue.h and lane.h say who. */
+struct muxq_ring {
+	u64 tail;
+	struct muxq_ends *ends;
+	struct muxq_entry *entries;
+	u32 mask;
+	u32 number; /* 0, or its lane's */
+	u32 queue_id; /* for tracepoints */
+	u64 *samples; /* arrival times of the timed positions */
+	struct muxq_stats __percpu *stats;
+	s64 clock_offset; /* of the owner's time namespace */
+};
 
-static inline bool muxq_ring_empty(struct muxq_queue *q)
+int muxq_ring_init(struct muxq_ring *ring, const struct muxq_ring *layout);
+void muxq_ring_destroy(struct muxq_ring *ring);
+void muxq_ring_sample(struct muxq_ring *ring, u64 pos, u64 arrived_ns);
+void muxq_ring_harvest(struct muxq_ring *ring);
+
+static inline u64 muxq_ring_head(const struct muxq_ring *ring)
 {
-	return READ_ONCE(q->shared->head) == READ_ONCE(q->tail);
+	/* Rule B: pairs with the compare-and-swap of a claim. */
+	return smp_load_acquire(&ring->ends->head);
 }
 
-/* Looks at the workers' cache line only when the last look has run out. */
-static inline bool muxq_ring_has_room(struct muxq_queue *q, u64 pos)
+static inline bool muxq_ring_empty(const struct muxq_ring *ring)
 {
-	if (likely(pos - q->head_seen < q->ring_entries))
-		return true;
-	/* Rule B: pairs with the compare-and-swap of a claim. */
-	q->head_seen = smp_load_acquire(&q->shared->head);
-	return pos - q->head_seen < q->ring_entries;
+	return READ_ONCE(ring->ends->head) == READ_ONCE(ring->tail);
+}
+
+/* How many entries nobody has claimed. */
+static inline u32 muxq_ring_depth(const struct muxq_ring *ring)
+{
+	/* First, so that the tail is not the older. */
+	u64 head = muxq_ring_head(ring);
+
+	return min_t(u64, READ_ONCE(ring->tail) - head, ring->mask + 1);
+}
+
+static inline u32 muxq_ring_room(const struct muxq_ring *ring)
+{
+	return ring->mask + 1 - muxq_ring_depth(ring);
+}
+
+/* Whether an entry before @pos is unclaimed. */
+static inline bool muxq_ring_before(const struct muxq_ring *ring, u64 pos)
+{
+	return (s64)(pos - muxq_ring_head(ring)) > 0;
 }
 
 /* An @arrived_ns of 0 means now. */
-static inline void muxq_ring_write(struct muxq_queue *q, u64 pos, u64 token,
+static inline void muxq_ring_write(struct muxq_ring *ring, u64 pos, u64 token,
 				   u64 source, u64 value, u64 arrived_ns)
 {
-	struct muxq_entry *entry = &q->events[pos & (q->ring_entries - 1)];
+	struct muxq_entry *entry = &ring->entries[pos & ring->mask];
 
 	WRITE_ONCE(entry->token, token);
 	WRITE_ONCE(entry->source, source);
 	WRITE_ONCE(entry->value, value);
 	if (unlikely(pos % MUXQ_SAMPLE_PERIOD == 0))
-		muxq_ring_sample(q, pos, arrived_ns);
-	trace_muxq_publish(q, source, pos);
+		muxq_ring_sample(ring, pos, arrived_ns);
+	trace_muxq_publish(ring, source, pos);
+}
+
+/* Writes at the tail, and returns the position after them. */
+static inline u64 muxq_ring_write_all(struct muxq_ring *ring,
+				      const struct muxq_entry *from, u32 count,
+				      u64 arrived_ns)
+{
+	u64 pos = ring->tail, end = pos + count;
+
+	for (; pos != end; pos++, from++)
+		muxq_ring_write(ring, pos, from->token, from->source,
+				from->value, arrived_ns);
+	return end;
 }
 
 /* Shows workers the entries before @tail. */
-static inline void muxq_ring_commit(struct muxq_queue *q, u64 tail)
+static inline void muxq_ring_commit(struct muxq_ring *ring, u64 tail)
 {
-	lockdep_assert_held(&q->lock);
-	WRITE_ONCE(q->tail, tail);
+	WRITE_ONCE(ring->tail, tail);
 	/* Rule A: pairs with the library's load of the tail. */
-	smp_store_release(&q->shared->tail, tail);
-}
-
-#define MUXQ_WORD_STATE (MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED)
-
-static inline bool muxq_word_idle(u64 word)
-{
-	return (word & MUXQ_WORD_STATE) == MUXQ_WORD_LIVE;
-}
-
-/*
- * Adds @events to a source that needs no new entry, because its word @old is
- * not idle. Returns false if the word has changed. Follows rule C.
- */
-static inline bool muxq_merge(struct muxq_source *src, u64 old, __poll_t events)
-{
-	u64 bits = old & MUXQ_WORD_QUEUED ? (__force u32)events :
-					    MUXQ_WORD_RECHECK;
-
-	return !(old & MUXQ_WORD_LIVE) ||
-	       try_cmpxchg(src->word, &old, old | bits);
-}
-
-/*
- * Queues a source whose word @old is idle, and writes its entry at @pos. Returns
- * false if the word has changed. The caller is the ring's writer, and has
- * checked for room.
- */
-static __always_inline bool muxq_publish(struct muxq_queue *q, u64 pos,
-					 struct muxq_source *src, u64 old,
-					 __poll_t events, u64 arrived_ns)
-{
-	u64 new = old | MUXQ_WORD_QUEUED | (__force u32)events;
-
-	if (unlikely(!try_cmpxchg(src->word, &old, new))) /* Rule C */
-		return false;
-	WRITE_ONCE(src->published, jiffies);
-	muxq_ring_write(q, pos, src->item.token, src->item.handle, 0,
-			arrived_ns);
-	return true;
-}
-
-static inline bool muxq_returns_pending(struct muxq_queue *q)
-{
-	u64 *slot = READ_ONCE(q->return_slot);
-
-	return READ_ONCE(*slot) >> MUXQ_GENERATION_SHIFT;
-}
-
-#define MUXQ_NOT_DIRECT \
-	(MUXQ_SHARED_UNSERVED | MUXQ_QUEUE_ALWAYS | MUXQ_QUEUE_POLLED)
-
-/* Whether the holder of the spinlock may write the ring, and overtakes nothing. */
-static inline bool muxq_may_publish(struct muxq_queue *q)
-{
-	lockdep_assert_held(&q->lock);
-	return !(q->flags & MUXQ_NOT_DIRECT) && !muxq_returns_pending(q);
-}
-
-static inline bool muxq_unserved(struct muxq_queue *q)
-{
-	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
-	       muxq_returns_pending(q);
+	smp_store_release(&ring->ends->tail, tail);
 }
 
 #endif /* _MUXQ_RING_H */

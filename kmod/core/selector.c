@@ -4,11 +4,9 @@
 #include <linux/poll.h>
 #include <linux/timekeeping.h>
 
-#include "ring.h"
+#include "lane.h"
 #include "selector.h"
 #include "serve.h"
-#include "trace.h"
-#include "wait.h"
 
 #define MUXQ_EVENTS_PER_CLOCK 16
 
@@ -61,9 +59,10 @@ static u64 muxq_selector_clock(struct muxq_selector *sel)
 }
 
 /* Only the first event of a batch writes anything that the queue shares. */
-static noinline void muxq_select(struct muxq_source *src, int sync)
+static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 {
 	struct muxq_queue *q = src->queue;
+	struct muxq_lane *lane;
 	struct muxq_selector *sel;
 
 	if (!muxq_source_reserve(src)) {
@@ -85,6 +84,7 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 	 * or this sees that the selector is no longer active.
 	 */
 	smp_mb();
+	lane = muxq_lane_choose(q, word);
 	/* The branch orders the writes to sel->link after the drain's release. */
 	if (!READ_ONCE(sel->active)) {
 		spin_lock(&q->lock);
@@ -92,36 +92,59 @@ static noinline void muxq_select(struct muxq_source *src, int sync)
 		list_add_tail(&sel->link, &q->active);
 		muxq_change_flags(q, MUXQ_SHARED_UNSERVED, 0);
 		if (!(q->flags & MUXQ_SHARED_FULL))
-			muxq_find_server(q, sync);
+			muxq_find_server(q, lane, sync);
 		spin_unlock(&q->lock);
+	} else if (lane && !(READ_ONCE(q->flags) & MUXQ_NOT_DIRECT)) {
+		/* The server that was found for the first may be a busy runner. */
+		muxq_lane_wake(lane, sync);
 	}
 	local_unlock(&q->selectors->lock);
 }
 
-/*
- * Carries an event straight to the event ring, if nothing is queued ahead of
- * it. A busy lock means that CPUs are competing, and then a batch is cheaper.
- */
-static bool muxq_publish_direct(struct muxq_source *src, u64 word,
-				__poll_t events, int sync)
+/* Publishes an event for which a worker may have to be found. Returns whether it could. */
+static noinline bool muxq_publish_and_wake(struct muxq_source *src, u64 word,
+					   __poll_t events, int sync)
 {
 	struct muxq_queue *q = src->queue;
+	struct muxq_lane *lane = muxq_lane_choose(q, word);
+	bool published;
+
+	/* The hint says that this CPU is about to be free. */
+	if (lane && muxq_lane_publish(lane, src, word, events, 0, 0,
+				      lane == muxq_lane_here(q) ? sync : 0))
+		return true;
+
+	/* A busy lock means that CPUs are competing, and then a batch is cheaper. */
+	if (!spin_trylock(&q->lock))
+		return false;
+	published = muxq_may_share(q, 1) &&
+		    muxq_queue_source(&q->ring, q->ring.tail, src, word,
+				      word | (__force u32)events, 0);
+	if (published)
+		muxq_shared_commit(q, 1, 0);
+	spin_unlock(&q->lock);
+	return published;
+}
+
+/* Publishes an event in a lane whose runner is keeping up. Returns whether it could. */
+static __always_inline bool muxq_publish(struct muxq_source *src, u64 word,
+					 __poll_t events)
+{
+	struct muxq_lane *lane = muxq_lane_of_word(src->queue, word);
 	bool published;
 	u64 pos;
 
-	if (READ_ONCE(q->flags) & MUXQ_NOT_DIRECT || !spin_trylock(&q->lock))
+	if (unlikely(!lane || !READ_ONCE(lane->limit)))
 		return false;
 
-	pos = q->tail;
-	published = muxq_may_publish(q) && muxq_ring_has_room(q, pos) &&
-		    muxq_publish(q, pos, src, word, events, 0);
-	if (likely(published)) {
-		muxq_ring_commit(q, pos + 1);
-		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
-		if (!list_empty(&q->idle))
-			muxq_wake_worker(q, sync);
-	}
-	spin_unlock(&q->lock);
+	spin_lock(&lane->lock);
+	pos = lane->ring.tail;
+	published = pos < lane->limit &&
+		    muxq_queue_source(&lane->ring, pos, src, word,
+				      word | (__force u32)events, 0);
+	if (likely(published))
+		muxq_ring_commit(&lane->ring, pos + 1);
+	spin_unlock(&lane->lock);
 	return published;
 }
 
@@ -150,14 +173,18 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 	word = READ_ONCE(*src->word);
 	if (likely(muxq_word_idle(word))) {
 		if (likely(exact) &&
-		    muxq_publish_direct(src, word, events, sync))
+		    likely(!(READ_ONCE(src->queue->flags) & MUXQ_NOT_DIRECT)) &&
+		    (likely(muxq_publish(src, word, events)) ||
+		     muxq_publish_and_wake(src, word, events, sync))) {
+			muxq_count(src->queue, MUXQ_STAT_BY_CALLBACK, 1);
 			return 0;
+		}
 	} else if ((exact || !(word & MUXQ_WORD_QUEUED)) &&
 		   muxq_merge(src, word, events)) {
 		muxq_count(src->queue, MUXQ_STAT_MERGED, 1);
 		return 0;
 	}
-	muxq_select(src, sync);
+	muxq_select(src, word, sync);
 	return 0;
 }
 

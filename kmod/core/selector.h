@@ -6,13 +6,11 @@
 #include <linux/local_lock.h>
 
 #include "queue.h"
-#include "stats.h"
 
 #define MUXQ_SELECTOR_ENTRIES 64
 
 /* One CPU's way into one queue. That CPU writes, and any server reads. */
 struct muxq_selector {
-	struct muxq_stats stats;
 	local_lock_t lock;
 	u64 clock_ns; /* the last reading, when it was made, and its users since */
 	u32 clock_jiffies;
@@ -25,13 +23,6 @@ struct muxq_selector {
 	struct llist_head overflow;
 	struct muxq_item *ring[MUXQ_SELECTOR_ENTRIES];
 };
-
-static __always_inline void muxq_count(struct muxq_queue *q,
-				       enum muxq_stat stat, long n)
-{
-	this_cpu_add(q->selectors->stats.count[stat], n);
-	this_cpu_add(muxq_stats.count[stat], n);
-}
 
 int muxq_selectors_create(struct muxq_queue *q);
 int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,

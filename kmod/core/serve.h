@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SERVE_H
 #define _MUXQ_SERVE_H
 
-#include "source.h"
+#include "lane.h"
 
 enum muxq_server {
 	MUXQ_WORKER,
@@ -20,8 +20,9 @@ static inline bool muxq_trylock(struct muxq_queue *q)
 }
 
 void muxq_unlock(struct muxq_queue *q);
-void muxq_find_server(struct muxq_queue *q, int sync);
-bool muxq_serve(struct muxq_queue *q, enum muxq_server server, u32 keep);
+void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync);
+bool muxq_serve(struct muxq_queue *q, enum muxq_server server,
+		struct muxq_taker taker);
 void muxq_kick(struct muxq_queue *q);
 void muxq_recheck(struct muxq_source *src);
 void muxq_forget(struct muxq_source *src);

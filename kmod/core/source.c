@@ -8,7 +8,6 @@
 #include <linux/slab.h>
 
 #include "mapping.h"
-#include "selector.h"
 #include "serve.h"
 #include "source.h"
 

@@ -47,6 +47,44 @@ static inline void muxq_source_unreserve(struct muxq_source *src)
 	atomic_xchg(&src->reserved, 0);
 }
 
+#define MUXQ_WORD_STATE (MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED)
+
+static inline bool muxq_word_idle(u64 word)
+{
+	return (word & MUXQ_WORD_STATE) == MUXQ_WORD_LIVE;
+}
+
+/*
+ * Adds @events to a source that needs no new entry, because its word @old is
+ * not idle. Returns false if the word has changed. Follows rule C.
+ */
+static inline bool muxq_merge(struct muxq_source *src, u64 old, __poll_t events)
+{
+	u64 bits = old & MUXQ_WORD_QUEUED ? (__force u32)events :
+					    MUXQ_WORD_RECHECK;
+
+	return !(old & MUXQ_WORD_LIVE) ||
+	       try_cmpxchg(src->word, &old, old | bits);
+}
+
+/*
+ * Changes the word of a source from @old, which is idle, to @new and queued, and writes
+ * its entry at @pos. Returns false if the word has changed. The caller is the ring's
+ * writer, and has checked for room.
+ */
+static __always_inline bool muxq_queue_source(struct muxq_ring *ring, u64 pos,
+					      struct muxq_source *src, u64 old,
+					      u64 new, u64 arrived_ns)
+{
+	/* Rule C */
+	if (unlikely(!try_cmpxchg(src->word, &old, new | MUXQ_WORD_QUEUED)))
+		return false;
+	WRITE_ONCE(src->published, jiffies);
+	muxq_ring_write(ring, pos, src->item.token, src->item.handle, 0,
+			arrived_ns);
+	return true;
+}
+
 /* @then is in jiffies, or 0 for never. */
 static inline u64 muxq_ms_since(u32 then)
 {

@@ -30,6 +30,9 @@ enum muxq_stat {
 	MUXQ_STAT_MUXER_WAKEUPS,
 	MUXQ_STAT_WAITS,
 	MUXQ_STAT_KICKS,
+	MUXQ_STAT_BLOCKS,
+	MUXQ_STAT_OVERDUE,
+	MUXQ_STAT_OFFERS,
 	MUXQ_STAT_DELAY_NS,
 	MUXQ_STAT_DELAY_SAMPLES,
 
@@ -54,6 +57,13 @@ struct muxq_stats {
 };
 
 DECLARE_PER_CPU(struct muxq_stats, muxq_stats);
+
+static __always_inline void muxq_stats_add(struct muxq_stats __percpu *stats,
+					   enum muxq_stat stat, long n)
+{
+	this_cpu_add(stats->count[stat], n);
+	this_cpu_add(muxq_stats.count[stat], n);
+}
 
 /* A figure that users see: the sum of the counters in the bit mask @stats. */
 struct muxq_figure {

@@ -9,7 +9,8 @@
 #include <linux/sched.h>
 #include <linux/tracepoint.h>
 
-#include "queue.h"
+struct muxq_queue;
+struct muxq_ring;
 
 /* clang-format off */
 TRACE_EVENT(muxq_arrive,
@@ -68,20 +69,22 @@ TRACE_EVENT(muxq_drain,
 );
 
 TRACE_EVENT(muxq_publish,
-	TP_PROTO(const struct muxq_queue *q, u64 source, u64 pos),
-	TP_ARGS(q, source, pos),
+	TP_PROTO(const struct muxq_ring *ring, u64 source, u64 pos),
+	TP_ARGS(ring, source, pos),
 	TP_STRUCT__entry(
 		__field(u64, source)
 		__field(u64, pos)
 		__field(u32, queue)
+		__field(u32, lane)
 	),
 	TP_fast_assign(
 		__entry->source = source;
 		__entry->pos = pos;
-		__entry->queue = q->id;
+		__entry->queue = ring->queue_id;
+		__entry->lane = ring->number;
 	),
-	TP_printk("queue=%u source=%#llx pos=%llu",
-		  __entry->queue, __entry->source, __entry->pos)
+	TP_printk("queue=%u source=%#llx pos=%llu lane=%u",
+		  __entry->queue, __entry->source, __entry->pos, __entry->lane)
 );
 
 TRACE_EVENT(muxq_serve,
@@ -127,6 +130,38 @@ DEFINE_EVENT(muxq_worker_class, muxq_sleep,
 DEFINE_EVENT(muxq_worker_class, muxq_wake,
 	TP_PROTO(const struct muxq_queue *q, const struct task_struct *worker),
 	TP_ARGS(q, worker)
+);
+
+DECLARE_EVENT_CLASS(muxq_lane_class,
+	TP_PROTO(const struct muxq_ring *ring, u32 entries),
+	TP_ARGS(ring, entries),
+	TP_STRUCT__entry(
+		__field(u32, queue)
+		__field(u32, lane)
+		__field(u32, entries)
+	),
+	TP_fast_assign(
+		__entry->queue = ring->queue_id;
+		__entry->lane = ring->number;
+		__entry->entries = entries;
+	),
+	TP_printk("queue=%u lane=%u entries=%u",
+		  __entry->queue, __entry->lane, __entry->entries)
+);
+
+DEFINE_EVENT(muxq_lane_class, muxq_block,
+	TP_PROTO(const struct muxq_ring *ring, u32 entries),
+	TP_ARGS(ring, entries)
+);
+
+DEFINE_EVENT(muxq_lane_class, muxq_overdue,
+	TP_PROTO(const struct muxq_ring *ring, u32 entries),
+	TP_ARGS(ring, entries)
+);
+
+DEFINE_EVENT(muxq_lane_class, muxq_offer,
+	TP_PROTO(const struct muxq_ring *ring, u32 entries),
+	TP_ARGS(ring, entries)
 );
 /* clang-format on */
 

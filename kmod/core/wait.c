@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Idle workers, and event loops that poll the queue's fd.
+ * A worker's wait in the kernel.
  *
- * No worker sleeps beside an unclaimed entry. It joins the idle list only if it
- * finds the ring empty under the queue's lock, each later entry wakes one
- * worker under that lock, and a woken worker always goes back to claim.
- *
- * Workers that sleep elsewhere have a stand-in: an entry with no task, which
- * stays last on the idle list, and is told of each worker that should be woken.
+ * Workers that something else schedules sleep elsewhere, and run no lane. All their
+ * events go by the shared ring. They have a stand-in: a wait queue entry that is told,
+ * under the queue's lock, of each worker that should be woken.
  */
 #include <linux/hrtimer.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 #include <linux/task_work.h>
 #include <linux/time_namespace.h>
 
 #include "extension.h"
 #include "muxer.h"
-#include "ring.h"
+#include "runner.h"
 #include "serve.h"
 #include "wait.h"
 
@@ -33,50 +31,6 @@ s64 muxq_clock_offset(void)
 	return timespec64_to_ns(&offset);
 }
 
-static void muxq_leave_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
-{
-	/* The last access: the entry is on its worker's stack. */
-	list_del_init_careful(&wait->entry);
-	if (list_empty(&q->idle) && !(q->flags & MUXQ_QUEUE_POLLED))
-		muxq_change_flags(q, 0, MUXQ_SHARED_NEED_WAKE);
-}
-
-static struct wait_queue_entry *muxq_first_idle(struct muxq_queue *q)
-{
-	return list_first_entry(&q->idle, struct wait_queue_entry, entry);
-}
-
-static noinline void muxq_tell_stand_in(struct muxq_queue *q, int sync)
-{
-	struct wait_queue_entry *wait = muxq_first_idle(q);
-
-	wait->func(wait, TASK_NORMAL, sync, NULL);
-	/* It may have nobody to wake, and then pollers would never hear. */
-	if (q->flags & MUXQ_QUEUE_POLLED && !(q->flags & MUXQ_QUEUE_STOPPED))
-		muxq_muxer_call(q);
-}
-
-/**
- * muxq_wake_worker() - wake the most recently idle worker
- * @q: a queue that has one, with its spinlock held
- * @sync: a hint to the scheduler
- */
-void muxq_wake_worker(struct muxq_queue *q, int sync)
-{
-	struct wait_queue_entry *wait;
-
-	lockdep_assert_held(&q->lock);
-	wait = muxq_first_idle(q);
-	if (unlikely(!wait->private)) {
-		muxq_tell_stand_in(q, sync);
-		return;
-	}
-	muxq_count(q, MUXQ_STAT_WORKER_WAKEUPS, 1);
-	trace_muxq_wake(q, wait->private);
-	default_wake_function(wait, TASK_NORMAL, sync, NULL);
-	muxq_leave_idle(q, wait);
-}
-
 /**
  * muxq_call_worker() - have a worker run the extension, some time after this call
  * @q: the queue
@@ -90,15 +44,15 @@ void muxq_call_worker(struct muxq_queue *q)
 	spin_lock_irqsave(&q->lock, flags);
 	if (!(q->flags & MUXQ_SHARED_CALLED)) {
 		muxq_change_flags(q, MUXQ_SHARED_CALLED, 0);
-		if (!list_empty(&q->idle))
-			muxq_wake_worker(q, 0);
-		else if (q->flags & MUXQ_QUEUE_POLLED)
-			muxq_muxer_call(q);
+		muxq_wake_worker(q);
+		if (q->flags & MUXQ_QUEUE_POLLED)
+			irq_work_queue(&q->wake_pollers);
 	}
 	spin_unlock_irqrestore(&q->lock, flags);
 }
 
-static void muxq_run_extension(struct muxq_queue *q, u32 keep, bool all)
+static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
+			       bool all)
 {
 	struct muxq_extension *extension = muxq_extension_of(q);
 
@@ -107,7 +61,7 @@ static void muxq_run_extension(struct muxq_queue *q, u32 keep, bool all)
 		muxq_change_flags(q, 0, MUXQ_SHARED_CALLED);
 		spin_unlock_irq(&q->lock);
 	}
-	extension->ops->run(extension, keep, all);
+	extension->ops->run(extension, taker, all);
 }
 
 /**
@@ -119,78 +73,7 @@ static void muxq_run_extension(struct muxq_queue *q, u32 keep, bool all)
 void muxq_flush_extension(struct muxq_queue *q)
 {
 	if (READ_ONCE(q->extension))
-		muxq_run_extension(q, 0, false);
-}
-
-/* From here on, releases kick. Returns whether work came before that. */
-static bool muxq_ask_for_kicks(struct muxq_queue *q)
-{
-	muxq_change_flags(q, MUXQ_SHARED_NEED_WAKE, 0);
-	/* Rule E: pairs with the write to the return ring. */
-	smp_mb();
-	return muxq_unserved(q);
-}
-
-/**
- * muxq_nothing_to_do() - whether a worker may sleep
- * @q: the queue, with its spinlock held, and the worker or a stand-in idle on it
- *
- * Return: true if whatever comes from now on will call muxq_wake_worker().
- */
-__always_inline bool muxq_nothing_to_do(struct muxq_queue *q)
-{
-	if (q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
-	    !muxq_ring_empty(q))
-		return false;
-	if (!muxq_ask_for_kicks(q))
-		return true;
-	if (!(q->flags & MUXQ_QUEUE_ALWAYS))
-		return mutex_is_locked(&q->serve_mutex);
-	muxq_muxer_call(q);
-	return true;
-}
-
-/* Joins the idle list, unless there is something better to do than sleep. */
-static bool muxq_enter_idle(struct muxq_queue *q, struct wait_queue_entry *wait)
-{
-	list_add(&wait->entry, &q->idle);
-	if (!muxq_nothing_to_do(q)) {
-		muxq_leave_idle(q, wait);
-		return false;
-	}
-	__set_current_state(TASK_INTERRUPTIBLE);
-	return true;
-}
-
-/* Returns whether @deadline, if there is one, has passed. */
-static bool muxq_sleep(struct muxq_queue *q, ktime_t *deadline)
-{
-	DECLARE_WAITQUEUE(wait, current);
-	bool idle, expired = false;
-
-	spin_lock_irq(&q->lock);
-	idle = muxq_enter_idle(q, &wait);
-	spin_unlock_irq(&q->lock);
-	if (!idle) {
-		cond_resched();
-		return deadline && ktime_get() >= *deadline;
-	}
-
-	trace_muxq_sleep(q, current);
-	if (deadline)
-		expired = !schedule_hrtimeout_range(
-			deadline, READ_ONCE(current->timer_slack_ns),
-			HRTIMER_MODE_ABS);
-	else
-		schedule();
-
-	/* Pairs with list_del_init_careful() in muxq_leave_idle(). */
-	if (!list_empty_careful(&wait.entry)) {
-		spin_lock_irq(&q->lock);
-		muxq_leave_idle(q, &wait);
-		spin_unlock_irq(&q->lock);
-	}
-	return expired;
+		muxq_run_extension(q, MUXQ_NO_TAKER, false);
 }
 
 /**
@@ -215,41 +98,55 @@ __always_inline ktime_t *muxq_begin_wait(struct muxq_queue *q,
 	return until;
 }
 
+static __always_inline bool muxq_has_entries(struct muxq_queue *q,
+					     struct muxq_lane *lane)
+{
+	if (!lane)
+		return !muxq_ring_empty(&q->ring);
+	return !muxq_ring_empty(&lane->ring) || !muxq_ring_empty(&q->ring) ||
+	       muxq_has_offers(q);
+}
+
+/* Returns the error that ends a wait whatever it has found, or 0. */
+static __always_inline int muxq_wait_error(struct muxq_queue *q)
+{
+	if (muxq_stopped(q))
+		return -ESHUTDOWN;
+	return signal_pending(current) ? -ERESTARTNOHAND : 0;
+}
+
 /**
- * muxq_look() - what a waiting worker does while it is awake
+ * muxq_look() - what a waiting worker does while it may take work
  * @q: the queue
- * @max: how many entries it will try to claim
+ * @taker: the caller
  * @expired: whether its deadline has passed
  *
- * Return: the result of its wait, or MUXQ_NOTHING_YET.
+ * Return: 0 if it should try to claim, an error, or MUXQ_NOTHING_YET.
  */
-__always_inline int muxq_look(struct muxq_queue *q, u32 max, bool expired)
+__always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
+			      bool expired)
 {
 	bool served = READ_ONCE(q->extension), at_hand = false;
-	u32 flags;
+	int err;
 
 	/* Before any way out: we may have been woken to do these. */
 	if (unlikely(served)) {
 		at_hand = !(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) &&
-			  !muxq_ring_empty(q);
+			  muxq_has_entries(q, taker.lane);
 		if (!at_hand)
-			muxq_run_extension(q, max, false);
+			muxq_run_extension(q, taker, false);
 	}
-	flags = READ_ONCE(q->flags);
-	if (!(flags & MUXQ_QUEUE_ALWAYS) && muxq_unserved(q) &&
-	    muxq_trylock(q)) {
-		muxq_serve(q, MUXQ_WORKER, max);
+	if (unlikely(muxq_unserved(q)) &&
+	    !(READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS) && muxq_trylock(q)) {
+		muxq_serve(q, MUXQ_WORKER, taker);
 		muxq_unlock(q);
 		served = true;
 	}
 
-	if (flags & MUXQ_QUEUE_STOPPED)
-		return -ESHUTDOWN;
-	if (signal_pending(current))
-		return -ERESTARTNOHAND;
+	err = muxq_wait_error(q);
 	/* Even if another has claimed it: we must not sleep on that. */
-	if (at_hand || !muxq_ring_empty(q))
-		return 0;
+	if (err || at_hand || muxq_has_entries(q, taker.lane))
+		return err;
 	if (expired)
 		return -ETIME;
 	/*
@@ -259,75 +156,163 @@ __always_inline int muxq_look(struct muxq_queue *q, u32 max, bool expired)
 	return served && task_work_pending(current) ? 0 : MUXQ_NOTHING_YET;
 }
 
+/* The same for a worker that has found no vacant lane. */
+static int muxq_look_without_lane(struct muxq_queue *q, bool expired)
+{
+	muxq_flush_extension(q);
+	return muxq_wait_error(q)	  ?:
+		       expired		  ? -ETIME :
+	       task_work_pending(current) ? 0 :
+					    MUXQ_NOTHING_YET;
+}
+
+/*
+ * A queue with one worker needs no timer, as there is nobody else to wake. Nothing would
+ * free a lane then, so the kernel keeps that worker's ticket for it.
+ */
+static __always_inline u32 muxq_callers_ticket(struct muxq_queue *q, u32 given)
+{
+	if (READ_ONCE(q->several_workers))
+		return given;
+	if (likely(READ_ONCE(q->only_worker) == current) ||
+	    !cmpxchg(&q->only_worker, NULL, current))
+		return q->only_ticket;
+	WRITE_ONCE(q->several_workers, true);
+	muxq_patience_start(q);
+	return 0;
+}
+
 /**
- * muxq_wait() - wait for an entry in the event ring
+ * muxq_wait() - wait until the caller runs a lane, and has something to claim
  * @q: the queue
  * @args: checked arguments
  *
- * Return: 0, which may be early, or -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
+ * Return: a ticket, which may be early. Otherwise the caller runs no lane, and this is
+ * 0, -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
  */
 int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 {
 	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
+	u32 ticket = muxq_callers_ticket(q, args->ticket & ~MUXQ_TICKET_HELD);
+	struct muxq_runner *runner = muxq_runner_enter(q);
+	struct muxq_lane *lane, *here;
+	struct muxq_sleeper sleeper;
 	bool expired = false;
 	int ret;
 
-	while ((ret = muxq_look(q, args->max, expired)) == MUXQ_NOTHING_YET)
-		expired = muxq_sleep(q, deadline);
-	return ret;
+	init_waitqueue_entry(&sleeper.wait, current);
+	for (;;) {
+		lane = muxq_lane_numbered(q, ticket & MUXQ_LANE_MASK);
+		if (unlikely(!lane || !muxq_lane_held_with(lane, ticket))) {
+			here = muxq_lane_here(q);
+			ticket = muxq_lane_take(here);
+			lane = ticket ? here : NULL;
+		}
+		if (likely(lane)) {
+			muxq_lane_set_off_cpu(lane, false);
+			ret = muxq_look(q,
+					(struct muxq_taker){ lane, args->max },
+					expired);
+		} else {
+			ret = muxq_look_without_lane(q, expired);
+		}
+		if (ret != MUXQ_NOTHING_YET)
+			break;
+
+		/* The timer runs while any lane has entries to spare. */
+		if (lane && muxq_patience_timing(&q->patience) &&
+		    single_task_running() && muxq_ask_for_offer(lane)) {
+			ret = 0;
+			break;
+		}
+
+		here = muxq_lane_here(q);
+		if (!muxq_lane_sleep(here, lane, ticket, &sleeper))
+			continue;
+		trace_muxq_sleep(q, current);
+		/* muxq_stop() sets this before it takes the lane's lock. */
+		if (unlikely(muxq_stopped(q)))
+			__set_current_state(TASK_RUNNING);
+		else if (deadline)
+			expired = !schedule_hrtimeout_range(
+				deadline, READ_ONCE(current->timer_slack_ns),
+				HRTIMER_MODE_ABS);
+		else
+			schedule();
+		ticket = muxq_lane_awake(here, &sleeper);
+	}
+
+	if (unlikely(ret) && lane) {
+		muxq_lane_vacate(lane, ticket);
+		lane = NULL;
+	}
+	if (!READ_ONCE(q->several_workers))
+		q->only_ticket = ticket;
+	muxq_runner_exit(runner, lane, ticket);
+	return lane ? ticket : ret;
 }
 
 /**
- * muxq_work_waiting() - count what no worker has claimed, for a scheduler
+ * muxq_serve_now() - the kernel's part of a wait with a zero timeout
  * @q: the queue
- * @limit: the most that is of interest
+ * @max: how many entries the caller will try to claim
  *
- * Context: any.
- * Return: at most @limit, and no more than a guess, since the process can lie.
+ * Return: 1 if a backlog remains, else 0.
  */
-u32 muxq_work_waiting(struct muxq_queue *q, u32 limit)
+int muxq_serve_now(struct muxq_queue *q, u32 max)
 {
-	static const struct muxq_figure depth = { NULL, BIT(MUXQ_STAT_DEPTH) };
-	/* Rule B: pairs with a claim, so that the tail is not the older. */
-	u64 head = smp_load_acquire(&q->shared->head);
-	u64 count = min_t(u64, READ_ONCE(q->tail) - head, limit);
+	struct muxq_taker taker = { .max = max };
+	bool more;
 
-	count += !!(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED);
-	if (count < limit && muxq_unserved(q))
-		count += muxq_figure_total(&depth, &q->selectors->stats) ?: 1;
-	return min_t(u64, count, limit);
+	muxq_count(q, MUXQ_STAT_WAITS, 1);
+	if (READ_ONCE(q->extension))
+		muxq_run_extension(q, taker, true);
+	muxq_lock(q);
+	more = muxq_serve(q, MUXQ_WORKER, taker);
+	muxq_unlock(q);
+	return more;
 }
 
 /**
- * muxq_stand_in_of() - find a queue's stand-in
- * @q: the queue, with its spinlock held
- *
- * Return: the entry, or NULL.
- */
-struct wait_queue_entry *muxq_stand_in_of(struct muxq_queue *q)
-{
-	struct wait_queue_entry *last;
-
-	if (list_empty(&q->idle))
-		return NULL;
-	last = list_last_entry(&q->idle, struct wait_queue_entry, entry);
-	return last->private ? NULL : last;
-}
-
-/**
- * muxq_stand_in() - put an entry on the idle list for good
+ * muxq_stop() - end all waits, now and later
  * @q: the queue
- * @wait: has a function and no task, and is on no list
+ */
+void muxq_stop(struct muxq_queue *q)
+{
+	struct muxq_extension *extension;
+	struct muxq_lane *lane;
+
+	spin_lock_irq(&q->lock);
+	muxq_change_flags(q, MUXQ_QUEUE_STOPPED, 0);
+	if (q->stand_in)
+		muxq_wake_worker(q);
+	spin_unlock_irq(&q->lock);
+	muxq_for_each_lane(lane, q)
+		muxq_lane_stop(lane);
+	wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
+
+	/* Pairs with muxq_extend(): one that comes later sees the flag. */
+	smp_mb();
+	extension = muxq_extension_of(q);
+	if (extension)
+		extension->ops->stop(extension);
+}
+
+/**
+ * muxq_stand_in() - give a queue a stand-in
+ * @q: the queue
+ * @wait: has a function
  *
- * Return: 0, or -EBUSY if the queue has a stand-in.
+ * Return: 0, or -EBUSY if it has one.
  */
 int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait)
 {
 	int err = -EBUSY;
 
 	spin_lock_irq(&q->lock);
-	if (!muxq_stand_in_of(q)) {
-		list_add_tail(&wait->entry, &q->idle);
+	if (!q->stand_in) {
+		q->stand_in = wait;
+		muxq_count_sleepers(q, 1);
 		err = 0;
 	}
 	spin_unlock_irq(&q->lock);
@@ -342,88 +327,47 @@ int muxq_stand_in(struct muxq_queue *q, struct wait_queue_entry *wait)
 void muxq_stand_down(struct muxq_queue *q, struct wait_queue_entry *wait)
 {
 	spin_lock_irq(&q->lock);
-	muxq_leave_idle(q, wait);
-	spin_unlock_irq(&q->lock);
-}
-
-/**
- * muxq_serve_now() - the kernel's part of a wait with a zero timeout
- * @q: the queue
- * @max: how many entries the caller will try to claim
- *
- * Return: 1 if a backlog remains, else 0.
- */
-int muxq_serve_now(struct muxq_queue *q, u32 max)
-{
-	bool more;
-
-	muxq_count(q, MUXQ_STAT_WAITS, 1);
-	if (READ_ONCE(q->extension))
-		muxq_run_extension(q, max, true);
-	muxq_lock(q);
-	more = muxq_serve(q, MUXQ_WORKER, max);
-	muxq_unlock(q);
-	return more;
-}
-
-/**
- * muxq_stop() - end all waits, now and later
- * @q: the queue
- */
-void muxq_stop(struct muxq_queue *q)
-{
-	struct muxq_extension *extension;
-
-	spin_lock_irq(&q->lock);
-	muxq_change_flags(q, MUXQ_QUEUE_STOPPED, 0);
-	while (!list_empty(&q->idle)) {
-		bool last = !muxq_first_idle(q)->private;
-
-		muxq_wake_worker(q, 0);
-		if (last)
-			break;
-		/* There may be any number of them. Let interrupts in. */
-		spin_unlock_irq(&q->lock);
-		cond_resched();
-		spin_lock_irq(&q->lock);
+	if (q->stand_in == wait) {
+		q->stand_in = NULL;
+		muxq_count_sleepers(q, -1);
 	}
 	spin_unlock_irq(&q->lock);
-	wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
-
-	/* Pairs with muxq_extend(): one that comes later sees the flag. */
-	smp_mb();
-	extension = muxq_extension_of(q);
-	if (extension)
-		extension->ops->stop(extension);
 }
 
 /**
- * muxq_poll() - poll the queue's own fd
- * @q: the queue
- * @file: its file
- * @table: the poller's table
+ * muxq_nothing_to_do() - whether a worker that has a stand-in may sleep
+ * @q: the queue, with its spinlock held
  *
- * An epoll instance stays on the wait queue without calling again. So from the
- * first poll on, the queue is treated as if someone were always asleep on it.
- *
- * Return: readable if a wait has something to do, or the queue is stopped.
+ * Return: true if the stand-in will be told of whatever comes from now on.
  */
-__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
+bool muxq_nothing_to_do(struct muxq_queue *q)
 {
-	unsigned long flags;
-	bool ready;
+	if (q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
+	    !muxq_ring_empty(&q->ring))
+		return false;
+	if (!muxq_unserved(q))
+		return true;
+	if (!(q->flags & MUXQ_QUEUE_ALWAYS))
+		return mutex_is_locked(&q->serve_mutex);
+	muxq_muxer_call(q);
+	return true;
+}
 
-	poll_wait(file, &q->pollers, table);
+/**
+ * muxq_work_waiting() - count what none of a stand-in's workers has claimed
+ * @q: the queue
+ * @limit: the most that is of interest
+ *
+ * Context: any.
+ * Return: at most @limit, and no more than a guess, since the process can lie.
+ */
+u32 muxq_work_waiting(struct muxq_queue *q, u32 limit)
+{
+	static const struct muxq_figure depth = { NULL, BIT(MUXQ_STAT_DEPTH) };
+	u64 count = muxq_ring_depth(&q->ring);
 
-	spin_lock_irqsave(&q->lock, flags);
-	if (!(q->flags & MUXQ_QUEUE_POLLED)) {
-		muxq_change_flags(q, MUXQ_QUEUE_POLLED, 0);
-		if (muxq_ask_for_kicks(q))
-			muxq_muxer_call(q);
-	}
-	ready = q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
-		!muxq_ring_empty(q);
-	spin_unlock_irqrestore(&q->lock, flags);
-
-	return ready ? EPOLLIN | EPOLLRDNORM : 0;
+	count += !!(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED);
+	if (count < limit && muxq_unserved(q))
+		count += muxq_figure_total(&depth, q->stats) ?: 1;
+	return min_t(u64, count, limit);
 }

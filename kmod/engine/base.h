@@ -24,6 +24,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "core/taker.h"
 #include "muxq_engine_abi.h"
 
 #define MUXQ_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
@@ -54,7 +55,8 @@ struct muxq_thread {
 	atomic_t donated;
 	bool burst; /* a hint: the last stream to call a worker did not come alone */
 	struct work_struct call; /* calls a worker at the end of a burst */
-	u32 keep; /* entries that the holder of the mutex will claim itself */
+	struct muxq_taker taker; /* the holder of the mutex, during its turn */
+	struct muxq_outlet *outlet;
 	/* For the usual calls, since clearing one costs as much as all the rest. */
 	struct msghdr in, out;
 };

@@ -80,13 +80,14 @@ void muxq_host_leave(struct muxq_host *host)
 	queue_work(muxq_teardowns, &host->teardown);
 }
 
-static void muxq_host_run(struct muxq_extension *extension, u32 keep, bool all)
+static void muxq_host_run(struct muxq_extension *extension,
+			  struct muxq_taker taker, bool all)
 {
 	struct muxq_host *host = muxq_host(extension);
 
 	if (!muxq_host_enter(host))
 		return;
-	muxq_engines_run(&host->machine, keep, all);
+	muxq_engines_run(&host->machine, taker, all);
 	muxq_host_leave(host);
 }
 
@@ -189,6 +190,7 @@ struct muxq_host *muxq_host_create(struct muxq_queue *q,
 	struct muxq_host *host = kvzalloc(sizeof(*host), MUXQ_GFP);
 	void *mapping;
 	int err;
+	u32 i;
 
 	if (!host)
 		return ERR_PTR(-ENOMEM);
@@ -213,10 +215,13 @@ struct muxq_host *muxq_host_create(struct muxq_queue *q,
 		return ERR_PTR(-ENOMEM);
 	}
 	err = muxq_machine_init(&host->machine, mapping, setup, q->max_sources);
-	if (!err)
-		return host;
-	muxq_host_destroy(host);
-	return ERR_PTR(err);
+	if (err) {
+		muxq_host_destroy(host);
+		return ERR_PTR(err);
+	}
+	for (i = 0; i < setup->engines; i++)
+		host->machine.engines[i]->thread.outlet = &host->outlets[i];
+	return host;
 }
 
 /**

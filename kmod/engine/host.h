@@ -29,6 +29,7 @@ struct muxq_host {
 	struct work_struct teardown;
 	struct completion torn_down;
 	refcount_t refs; /* of the host: its file, and the machine */
+	struct muxq_outlet outlets[MUXQ_ENGINES_MAX];
 	struct muxq_machine machine;
 };
 

@@ -5,7 +5,6 @@
 #include <linux/timekeeping.h>
 
 #include "core/mapping.h"
-#include "core/selector.h"
 #include "host.h"
 #include "logic/turn.h"
 #include "thread.h"
@@ -63,8 +62,9 @@ void muxq_engine_publish(struct muxq_engine *engine)
 	long limit = atomic_long_read(&machine->windows) + muxq_nr_words(q);
 
 	if (engine->nr_reports)
-		muxq_publish_reports(q, engine->reports, engine->nr_reports,
-				     engine->thread.keep, limit);
+		muxq_publish_reports(q, engine->thread.outlet, engine->reports,
+				     engine->nr_reports, engine->thread.taker,
+				     limit);
 	engine->nr_reports = 0;
 }
 
@@ -81,10 +81,12 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 	}
 }
 
-static void muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep, bool all)
+static void muxq_turn_and_unlock(struct muxq_engine *engine,
+				 struct muxq_taker taker, bool all)
 {
-	engine->thread.keep = keep;
+	engine->thread.taker = taker;
 	muxq_engine_turn(engine, all);
+	engine->thread.taker = MUXQ_NO_TAKER;
 	muxq_count_turn(muxq_host_of(engine->machine)->queue, engine->counts);
 	muxq_engine_unlock(engine);
 }
@@ -92,10 +94,11 @@ static void muxq_turn_and_unlock(struct muxq_engine *engine, u32 keep, bool all)
 /**
  * muxq_engines_run() - give each engine that has work a turn, in a worker
  * @machine: the machine
- * @keep: how many entries the worker will claim itself
+ * @taker: what the worker will claim itself
  * @all: do all that is there now, and wait for a turn that is under way
  */
-void muxq_engines_run(struct muxq_machine *machine, u32 keep, bool all)
+void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
+		      bool all)
 {
 	u32 i;
 
@@ -107,7 +110,7 @@ void muxq_engines_run(struct muxq_machine *machine, u32 keep, bool all)
 		else if (!muxq_engine_pending(engine) ||
 			 !muxq_engine_trylock(engine))
 			continue;
-		muxq_turn_and_unlock(engine, keep, all);
+		muxq_turn_and_unlock(engine, taker, all);
 	}
 }
 
@@ -135,7 +138,7 @@ int muxq_engine_flush(struct muxq_engine *engine)
 
 	muxq_count(host->queue, MUXQ_STAT_KICKS, 1);
 	muxq_engine_lock(engine);
-	muxq_turn_and_unlock(engine, 0, false);
+	muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 	/* While its thread polls, the next instruction needs no call. */
 	if (host->spin_ns && atomic_read(&engine->thread.donated))
 		muxq_engine_wake(engine);
@@ -187,7 +190,7 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 			WRITE_ONCE(engine->ring->awake, 1);
 		if (muxq_thread_poll(engine, host->spin_ns)) {
 			muxq_engine_lock(engine);
-			muxq_turn_and_unlock(engine, 0, false);
+			muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 		} else {
 			muxq_thread_doze(engine, host->queue);
 		}
@@ -217,7 +220,7 @@ int muxq_engine_donate(struct muxq_engine *engine)
 	/* Writers who saw the thread awake count on this. */
 	if (muxq_engine_pending(engine)) {
 		muxq_engine_lock(engine);
-		muxq_turn_and_unlock(engine, 0, false);
+		muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 	}
 	return err;
 }

@@ -4,7 +4,8 @@
 
 #include "logic/engine.h"
 
-void muxq_engines_run(struct muxq_machine *machine, u32 keep, bool all);
+void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
+		      bool all);
 void muxq_engines_stop(struct muxq_machine *machine);
 int muxq_engine_flush(struct muxq_engine *engine);
 int muxq_engine_donate(struct muxq_engine *engine);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Giving cores to workers and taking them away. All under muxq_sched.lock. */
-#include "core/selector.h"
+#include "core/queue.h"
 #include "gang.h"
 
 /* Interrupts are off, so a call wakes only so many. Those go on with the rest. */

@@ -208,7 +208,7 @@ struct muxq_gang *muxq_gang_get(struct muxq_queue *q)
 	struct muxq_gang *gang = NULL;
 
 	spin_lock_irq(&q->lock);
-	stand_in = muxq_stand_in_of(q);
+	stand_in = q->stand_in;
 	if (stand_in)
 		gang = container_of(stand_in, struct muxq_team, stand_in)->gang;
 	if (gang)

@@ -83,7 +83,7 @@ static long muxq_worker_ioctl(struct muxq_worker *worker, unsigned int cmd,
 	if (cmd == MUXQ_IOC_WORKER_WAIT) {
 		if (copy_from_user(&args, (void __user *)arg, sizeof(args)))
 			return -EFAULT;
-		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.reserved)
+		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.ticket)
 			return -EINVAL;
 		if (q && q->mm != current->mm)
 			return -EPERM;
@@ -174,7 +174,6 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	team->cosched = flags & MUXQ_TEAM_COSCHED;
 	team->refreshed = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
-	INIT_LIST_HEAD(&team->stand_in.entry);
 	INIT_LIST_HEAD(&team->hungry_link);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
 		INIT_LIST_HEAD(&team->workers[state]);

@@ -2,8 +2,8 @@
 /*
  * A worker's wait: for work, and for a core to do it on.
  *
- * A team's sleepers are not on their queue's idle list. One stand-in is, for as
- * long as the team lasts. So the core is found by whoever brings the work, and
+ * A team's sleepers are not on their queue's lanes. It has one stand-in for them, for
+ * as long as the team lasts. So the core is found by whoever brings the work, and
  * nobody has to be woken only to be told to wait.
  */
 #include <linux/hrtimer.h>
@@ -202,18 +202,19 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
  * @worker: the caller
  * @args: checked arguments
  *
- * Return: as muxq_wait(), or -ESRCH if the worker has left meanwhile.
+ * Return: 0, an error of muxq_wait(), or -ESRCH if the worker has left meanwhile.
  */
 int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 {
 	struct muxq_queue *q = worker->team->queue;
 	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
+	struct muxq_taker taker = { .max = args->max };
 	bool entering, expired = false;
 	int ret;
 
 	for (entering = true;; entering = false) {
 		if (muxq_may_go_on(worker)) {
-			ret = q ? muxq_look(q, args->max, expired) : 0;
+			ret = q ? muxq_look(q, taker, expired) : 0;
 		} else {
 			if (q && entering)
 				muxq_flush_extension(q);

@@ -101,6 +101,8 @@ enum muxq_policy {
  * @group: the name of the group whose cores the workers run on; by default
  *	$MUXQ_GROUP, else none. "" is none.
  * @gang: the same for the gang whose slots they run in, and $MUXQ_GANG
+ * @patience_ns: how long an event may wait for a busy worker while another
+ *	sleeps, from 100,000 to 1,000,000,000; by default 1,000,000
  */
 struct muxq_opts {
 	size_t size;
@@ -114,6 +116,7 @@ struct muxq_opts {
 	uint32_t flags;
 	const char *group;
 	const char *gang;
+	uint64_t patience_ns;
 };
 
 /* Opens a queue. @opts may be NULL. */

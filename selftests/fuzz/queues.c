@@ -20,6 +20,7 @@ static void queue_open(struct queue *q, struct dice *d, bool may_spoil)
 	raw.setup.ring_entries = pick(d, 2, 4, 8, 64);
 	raw.setup.max_sources = pick(d, FILES, 512, 2000);
 	raw.setup.max_posts = pick(d, 1, 4, 1000);
+	raw.setup.patience_ns = pick(d, 0, MUXQ_PATIENCE_MIN_NS);
 	if (may_spoil)
 		spoil(d, &raw.setup, sizeof(raw.setup));
 	raw_call(raw.fd, MUXQ_IOC_SETUP, &raw.setup);
@@ -248,14 +249,22 @@ static void requeue(struct queue *q, uint64_t handle)
 		handle;
 }
 
+static struct muxq_entry *claim_any(struct queue *q, uint32_t first)
+{
+	uint32_t rings = 1 + q->raw.setup.lanes;
+	struct muxq_entry *entry = NULL;
+
+	for (uint32_t i = 0; !entry && i < rings; i++)
+		entry = raw_claim(&q->raw, (first + i) % rings);
+	return entry;
+}
+
 void take_events(struct queue *q, struct dice *d)
 {
-	struct muxq_shared *shared = q->raw.shared;
-	struct muxq_entry *ring = (void *)shared + q->raw.setup.events_offset;
+	uint32_t rings = 1 + q->raw.setup.lanes;
+	struct muxq_entry *entry;
 
-	for (int n = 0; n < 8 && shared->head != shared->tail; n++) {
-		struct muxq_entry *entry =
-			&ring[shared->head++ % q->raw.setup.ring_entries];
+	for (int n = 0; n < 8 && (entry = claim_any(q, roll(d, rings))); n++) {
 		uint64_t source = entry->source;
 		uint32_t index = source % (1 << MUXQ_REPORT_SHIFT) % FILES;
 		bool has_data = source >> MUXQ_REPORT_SHIFT <=
@@ -266,7 +275,9 @@ void take_events(struct queue *q, struct dice *d)
 		entry->claimed_ns = now_ns();
 		if (source >> MUXQ_GENERATION_SHIFT) {
 			q->raw.words[index] = (source & ~0xffffffffULL) |
-					      MUXQ_WORD_LIVE | state;
+					      MUXQ_WORD_LIVE | state |
+					      roll(d, rings + 1)
+						      << MUXQ_WORD_LANE_SHIFT;
 			if (state & ~MUXQ_WORD_CLAIMED)
 				requeue(q, source);
 		} else if (source >> MUXQ_REPORT_SHIFT == MUXQ_REPORT_CLOSED) {
@@ -283,11 +294,14 @@ void take_events(struct queue *q, struct dice *d)
 
 void do_wait(struct dice *d)
 {
+	static __thread uint32_t ticket;
 	struct queue *q = some_queue(d);
-	struct muxq_sleep sleep = { deadline(d), roll(d, 4) };
+	struct muxq_sleep sleep = { deadline(d), roll(d, 4), ticket };
 
-	call(d, q->raw.fd, MUXQ_IOC_WAIT, &sleep);
-	take_events(q, d);
+	ticket = call(d, q->raw.fd, MUXQ_IOC_WAIT, &sleep);
+	/* Otherwise it is a runner that stays busy. */
+	if (roll(d, 8))
+		take_events(q, d);
 }
 
 void do_nudge(struct dice *d)

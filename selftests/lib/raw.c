@@ -43,3 +43,17 @@ int raw_add(struct raw *raw, uint32_t index, int fd)
 	raw->words[index] = RAW_HANDLE(0) | MUXQ_WORD_LIVE;
 	return raw_call(raw->fd, MUXQ_IOC_ADD, &ctl);
 }
+
+struct muxq_entry *raw_claim(struct raw *raw, uint32_t number)
+{
+	const struct muxq_setup *setup = &raw->setup;
+	struct muxq_entry *entries = (void *)raw->shared + setup->events_offset;
+	struct muxq_ends *ends = &raw->shared->ends[number];
+
+	if (ends->head == ends->tail)
+		return NULL;
+	if (!number)
+		return &entries[ends->head++ % setup->ring_entries];
+	entries += setup->ring_entries + (number - 1) * setup->lane_entries;
+	return &entries[ends->head++ % setup->lane_entries];
+}

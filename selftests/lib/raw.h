@@ -22,5 +22,7 @@ struct raw raw_open(void);
 /* Returns the result or a negative errno. */
 int raw_call(int fd, unsigned long request, const void *arg);
 int raw_add(struct raw *raw, uint32_t index, int fd);
+/* Claims the first entry of event ring @number, or returns NULL. */
+struct muxq_entry *raw_claim(struct raw *raw, uint32_t number);
 
 #endif

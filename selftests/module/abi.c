@@ -11,7 +11,7 @@ static void *const bad_address = (void *)8;
 TEST(setup_checks_every_field)
 {
 	int fd = open("/dev/muxq", O_RDWR);
-	struct muxq_setup bad[9], good = raw_setup();
+	struct muxq_setup bad[11], good = raw_setup();
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		bad[i] = good;
@@ -23,7 +23,9 @@ TEST(setup_checks_every_field)
 	bad[5].max_sources = MUXQ_SOURCES_MAX + 1;
 	bad[6].max_posts = 0;
 	bad[7].max_posts = MUXQ_POSTS_MAX + 1;
-	bad[8].reserved[5] = 1;
+	bad[8].reserved[2] = 1;
+	bad[9].patience_ns = MUXQ_PATIENCE_MIN_NS - 1;
+	bad[10].patience_ns = MUXQ_PATIENCE_MAX_NS + 1;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		ASSERT_EQ(-EINVAL, raw_call(fd, MUXQ_IOC_SETUP, &bad[i]));
 	bad[0].version = 0;
@@ -96,9 +98,7 @@ TEST(other_calls_check_their_arguments)
 	ASSERT_EQ(-ENOTTY, raw_call(raw.fd, _IO('x', 0), NULL));
 
 	ASSERT_EQ(-EINVAL, raw_call(raw.fd, MUXQ_IOC_WAIT, &sleep));
-	sleep = (struct muxq_sleep){ .reserved = 1 };
-	ASSERT_EQ(-EINVAL, raw_call(raw.fd, MUXQ_IOC_WAIT, &sleep));
-	sleep.reserved = 0;
+	sleep = (struct muxq_sleep){ .ticket = UINT32_MAX };
 	ASSERT_EQ(-ETIME, raw_call(raw.fd, MUXQ_IOC_WAIT, &sleep));
 }
 

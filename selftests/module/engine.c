@@ -107,13 +107,12 @@ static void put(struct rig *rig, const struct slot *slot)
 
 static struct muxq_entry next_entry(struct rig *rig)
 {
-	struct muxq_shared *shared = rig->raw.shared;
-	struct muxq_entry *entries =
-		(void *)shared + rig->raw.setup.events_offset;
+	struct muxq_entry *entry;
 
 	must(raw_call(rig->raw.fd, MUXQ_IOC_SERVE, NULL) >= 0);
-	must(shared->head != shared->tail);
-	return entries[shared->head++ % rig->raw.setup.ring_entries];
+	entry = raw_claim(&rig->raw, 0);
+	must(entry);
+	return *entry;
 }
 
 TEST(a_bad_instruction_fails_alone_with_its_reason)
@@ -301,7 +300,7 @@ static void misbehave(atomic_int *steps)
 			put_plausible(&seed);
 		raw_call(fd, MUXQ_IOC_SERVE, NULL);
 		victim.ring->tail = victim.ring->head;
-		victim.raw.shared->head = victim.raw.shared->tail;
+		victim.raw.shared->ends->head = victim.raw.shared->ends->tail;
 		if (*steps % 64 == 0) {
 			raw_call(fd, MUXQ_IOC_UNREGISTER, (void *)1);
 			must(raw_call(fd, MUXQ_IOC_REGISTER, &memory) == 1);

@@ -23,7 +23,9 @@ static uint64_t rubbish(unsigned int *seed)
 	case 1:
 		return RAW_HANDLE(noise & 0x1fffff);
 	case 2:
-		return raw.shared->tail + noise % 32 - 16;
+		return raw.shared->ends[noise / 32 % (1 + raw.setup.lanes)]
+			       .tail +
+		       noise % 32 - 16;
 	case 3:
 		return -(noise & 1);
 	default:
@@ -41,7 +43,20 @@ static void *scribble(void *arg)
 	for (;;) {
 		rings[rand_r(&seed) % ring_words] = rubbish(&seed);
 		raw.words[rand_r(&seed) % SOURCES] = rubbish(&seed);
-		raw.shared->head = rubbish(&seed);
+		raw.shared->ends[rand_r(&seed) % (1 + raw.setup.lanes)].head =
+			rubbish(&seed);
+	}
+	return NULL;
+}
+
+/* With a second worker, lanes change hands and the patience timer runs. */
+static void *keep_waiting(void *arg)
+{
+	struct muxq_sleep sleep = { .max = 1 };
+
+	for (;;) {
+		sleep.deadline_ns = now_ns() + MS;
+		sleep.ticket = raw_call(raw.fd, MUXQ_IOC_WAIT, &sleep);
 	}
 	return NULL;
 }
@@ -58,6 +73,7 @@ static void misbehave(atomic_int *steps)
 		must(raw_add(&raw, i, fds[i]) == 0);
 	}
 	spawn(scribble, NULL);
+	spawn(keep_waiting, NULL);
 
 	for (;; ++*steps) {
 		struct muxq_sleep sleep = { now_ns() + 50000,

@@ -184,7 +184,7 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 
 	ASSERT_EQ(0, set_group("liar", 0, 0));
 	team = raw_call(raw.fd, MUXQ_IOC_TEAM, &setup);
-	raw.shared->head = -1000000;
+	raw.shared->ends->head = -1000000;
 	for (int i = 0; i < 4; i++)
 		spawn(lie, (void *)team);
 	eventually(group_figure("liar", "demand") == 4);

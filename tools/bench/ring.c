@@ -14,11 +14,11 @@
 #define FILLS 200
 #define BOUNCES 1000000
 
-static _Alignas(128) struct muxq_shared shared;
+static _Alignas(128) struct muxq_ends shared;
 static _Alignas(128) struct muxq_entry entries[ENTRIES];
 static _Alignas(128) uint64_t words[ENTRIES], claims[ENTRIES];
-static struct muxq queue = { .rings = { &shared, entries, .mask = ENTRIES - 1 },
-			     .words = words,
+static const struct muxq_ring ring = { &shared, entries, ENTRIES - 1, 0 };
+static struct muxq queue = { .words = words,
 			     .claims = claims,
 			     .nr_words = ENTRIES };
 /* The library keeps its own to itself. */
@@ -76,7 +76,8 @@ static void *empty_ring(void *arg)
 			fill();
 		meet(&meetings);
 		start = now_ns();
-		while ((count = muxq_claim_many(&queue, events, race.batch))) {
+		while ((count = muxq_claim_many(&queue, &ring, events,
+						race.batch))) {
 			while (count--) {
 				racer->token_sum += events[count].token;
 				must(!muxq_release(&queue, events[count].source,

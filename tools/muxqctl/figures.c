@@ -24,6 +24,11 @@ const struct figure total_figures[] = {
 	FIGURE("muxer_wakeups", COUNTER, "Wake-ups of muxers"),
 	FIGURE("waits", COUNTER, "System calls to sleep or to serve"),
 	FIGURE("kicks", COUNTER, "System calls to get a queue served"),
+	FIGURE("blocks", COUNTER, "Lanes whose runner blocked"),
+	FIGURE("overdue", COUNTER,
+	       "Lanes taken from a runner that stayed busy"),
+	FIGURE("offers", COUNTER,
+	       "Offers of a lane's entries to other workers"),
 	FIGURE("delay_ns", COUNTER, NULL),
 	FIGURE("delay_samples", COUNTER, NULL),
 	FIGURE("engine_instructions", COUNTER,
@@ -42,8 +47,9 @@ const struct figure total_figures[] = {
 };
 
 const struct figure queue_figures[] = {
-	FIGURE("ring_entries", GAUGE, "Size of the event ring"),
-	FIGURE("unclaimed", GAUGE, "Entries in the event ring"),
+	FIGURE("ring_entries", GAUGE, "Size of the shared ring"),
+	FIGURE("running", GAUGE, "Lanes that have a runner"),
+	FIGURE("unclaimed", GAUGE, "Entries in the event rings"),
 	FIGURE("claimed", GAUGE, "Sources that workers hold"),
 	FIGURE("oldest_claim_ms", GAUGE, "Age of the oldest claim"),
 	{},

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The timer that bounds how long work waits for a runner that stays busy.
+ *
+ * Claims are made in user space, so it samples them. It ticks twice in a queue's
+ * patience: the first tick after a claim notes it, and the second acts. Cancelling
+ * would cost more than a tick, so it runs until a tick finds nothing waiting.
+ */
+#include "compat/compat.h"
+#include "lane.h"
+#include "muxer.h"
+
+/*
+ * A runner that waits for a CPU gets this many times the patience. Another worker
+ * would only join it in the run queue, unless a CPU is idle and so takes offers.
+ */
+#define MUXQ_OFF_CPU_FACTOR 8
+#define MUXQ_STALL_LIMIT (2 * MUXQ_OFF_CPU_FACTOR)
+
+/* A lane's load is its mean depth over about this many ticks, times that many. */
+#define MUXQ_LOAD_TICKS 32
+
+/* Takes the lane from a runner that has stalled, if @common work or its own waits. */
+static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool common)
+{
+	struct muxq_lane_history *history = &lane->history;
+	u32 ticket = READ_ONCE(lane->ticket);
+	bool off_cpu = READ_ONCE(lane->off_cpu);
+	u64 progress = muxq_ring_head(&lane->ring) + ticket +
+		       READ_ONCE(lane->ring.ends->elsewhere);
+
+	if (progress != history->progress)
+		history->stalled = 0;
+	history->progress = progress;
+	if (history->stalled < MUXQ_STALL_LIMIT)
+		history->stalled += off_cpu ? 1 : MUXQ_OFF_CPU_FACTOR;
+
+	if (history->stalled >= MUXQ_STALL_LIMIT && (depth || common) &&
+	    muxq_lane_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
+		muxq_count(lane->queue, MUXQ_STAT_OVERDUE, 1);
+		trace_muxq_overdue(&lane->ring, depth);
+	}
+}
+
+/* Moves sources from the deepest lane, once it has long been twice as deep as another. */
+static void muxq_balance(struct muxq_lane *most, struct muxq_lane *least)
+{
+	u32 high = most->history.load, low = least->history.load;
+	u32 count = (high - low) / MUXQ_LOAD_TICKS / 2;
+
+	if (high < 2 * low + MUXQ_LANE_DEEP * MUXQ_LOAD_TICKS)
+		return;
+	most->history.load -= count * MUXQ_LOAD_TICKS;
+	least->history.load += count * MUXQ_LOAD_TICKS;
+	muxq_lane_offer(most, count);
+	muxq_lane_wake(least, 0);
+}
+
+static bool muxq_has_common_work(struct muxq_queue *q)
+{
+	return READ_ONCE(q->flags) & MUXQ_SHARED_CALLED || muxq_unserved(q) ||
+	       !muxq_ring_empty(&q->ring) || muxq_has_offers(q);
+}
+
+/* With no worker at all, the first to come finds the work, and the second starts this. */
+static bool muxq_needs_timing(struct muxq_queue *q)
+{
+	bool workers = READ_ONCE(q->flags) & MUXQ_QUEUE_POLLED &&
+		       muxq_returns_pending(&q->returns);
+	struct muxq_lane *lane;
+
+	muxq_for_each_lane(lane, q) {
+		if (muxq_lane_has_runner(lane) && !muxq_ring_empty(&lane->ring))
+			return true;
+		workers |= muxq_lane_has_runner(lane) ||
+			   muxq_lane_has_sleeper(lane);
+	}
+	return workers && muxq_has_common_work(q);
+}
+
+static void muxq_check_lanes(struct muxq_queue *q)
+{
+	struct muxq_lane *lane, *most = NULL, *least = NULL;
+	struct muxq_patience *patience = &q->patience;
+	bool common = muxq_has_common_work(q);
+	u64 progress = muxq_ring_head(&q->ring) + READ_ONCE(q->turns);
+
+	muxq_for_each_lane(lane, q) {
+		struct muxq_lane_history *history = &lane->history;
+		u32 depth = muxq_ring_depth(&lane->ring);
+
+		history->load +=
+			depth - DIV_ROUND_UP(history->load, MUXQ_LOAD_TICKS);
+		WRITE_ONCE(history->behind,
+			   muxq_ring_before(&lane->ring, history->tail));
+		history->tail = READ_ONCE(lane->ring.tail);
+
+		if (muxq_lane_has_runner(lane)) {
+			if (history->behind)
+				muxq_wake_any(q, lane, true);
+			muxq_check_runner(lane, depth, common);
+		} else if (!muxq_lane_has_sleeper(lane)) {
+			continue;
+		}
+		if (!most || history->load > most->history.load)
+			most = lane;
+		if (!least || history->load < least->history.load)
+			least = lane;
+	}
+	if (most != least)
+		muxq_balance(most, least);
+
+	/* Runners get to it when they have been once through their lanes. */
+	if (common && patience->waiting && progress == patience->progress &&
+	    !muxq_wake_any(q, muxq_lane_here(q), false) && muxq_unserved(q) &&
+	    !(READ_ONCE(q->flags) & MUXQ_SHARED_FULL))
+		muxq_muxer_call(q);
+	patience->waiting = common;
+	patience->progress = progress;
+}
+
+/* Returns whether the timer has stopped, or another CPU has started it anew. */
+static bool muxq_patience_stop(struct muxq_queue *q)
+{
+	struct muxq_lane *lane;
+
+	WRITE_ONCE(q->shared->timing, 0);
+	/* Rule E, and pairs with the barrier in muxq_patience_start(). */
+	atomic_xchg(&q->patience.timing, 0);
+	muxq_for_each_lane(lane, q)
+		if (READ_ONCE(lane->limit))
+			muxq_lane_reset_limit(lane);
+
+	if (!muxq_needs_timing(q) || atomic_xchg(&q->patience.timing, 1))
+		return true;
+	WRITE_ONCE(q->shared->timing, 1);
+	return false;
+}
+
+static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
+{
+	struct muxq_queue *q =
+		container_of(timer, struct muxq_queue, patience.timer);
+	struct muxq_patience *patience = &q->patience;
+	u32 return_head = READ_ONCE(q->returns.head);
+	bool requeues = return_head != patience->return_head;
+
+	if (muxq_stopped(q))
+		return HRTIMER_NORESTART;
+	muxq_check_lanes(q);
+
+	/* While sources are being requeued, it spares each release a kick. */
+	patience->return_head = return_head;
+	if (!requeues && !muxq_needs_timing(q) && muxq_patience_stop(q))
+		return HRTIMER_NORESTART;
+	hrtimer_forward_now(timer, patience->ns / 2);
+	return HRTIMER_RESTART;
+}
+
+/**
+ * muxq_patience_start() - have the timer watch work that the caller has left to wait
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_patience_start(struct muxq_queue *q)
+{
+	struct muxq_patience *patience = &q->patience;
+
+	/* Pairs with muxq_patience_stop(), and with a second worker's call of this. */
+	smp_mb();
+	if (!READ_ONCE(q->several_workers) || muxq_patience_timing(patience) ||
+	    atomic_xchg(&patience->timing, 1))
+		return;
+	WRITE_ONCE(q->shared->timing, 1);
+	hrtimer_start(&patience->timer, patience->ns / 2, HRTIMER_MODE_REL);
+}
+
+/**
+ * muxq_patience_kicked() - start the timer if kicks have come to cost more than it
+ * @q: a queue that has just been kicked
+ */
+void muxq_patience_kicked(struct muxq_queue *q)
+{
+	unsigned long now = jiffies;
+
+	if (xchg(&q->patience.kicked, now) == now)
+		muxq_patience_start(q);
+}
+
+/**
+ * muxq_patience_init() - prepare a queue's timer
+ * @q: a new queue
+ * @ns: its patience
+ */
+void muxq_patience_init(struct muxq_queue *q, u32 ns)
+{
+	q->patience.ns = ns;
+	hrtimer_setup(&q->patience.timer, muxq_patience_tick, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL);
+}
+
+/**
+ * muxq_patience_cancel() - wait for a tick that has not seen the queue stop
+ * @q: a stopped queue, or one that has never been used
+ */
+void muxq_patience_cancel(struct muxq_queue *q)
+{
+	hrtimer_cancel(&q->patience.timer);
+}

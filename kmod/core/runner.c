@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Seeing a lane's runner block, wherever it does, by a preempt notifier.
+ *
+ * Only a task itself can unregister its notifier, and one that blocks may never run
+ * again. So the notifier goes as its task blocks or dies, or is preempted after it has
+ * lost its lane. Nobody needs to see it resume: its ticket is then out of date, and its
+ * next wait enters the kernel. What is left at an unload thus belongs to tasks that can
+ * run, and goes when each is next switched out.
+ *
+ * The run queue is locked during that switch, so an irq_work does the rest.
+ */
+#include <linux/preempt.h>
+#include <linux/rculist.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "muxer.h"
+#include "runner.h"
+
+/* It belongs to its task, and then to the list of that task's last CPU. */
+struct muxq_runner {
+	struct preempt_notifier notifier;
+	struct muxq_lane *lane; /* of a queue that it has a reference to */
+	u32 ticket;
+	struct llist_node departed;
+};
+
+struct muxq_departures {
+	struct llist_head runners;
+	struct irq_work work;
+};
+
+static DEFINE_PER_CPU(struct muxq_departures, muxq_departures);
+static DEFINE_PER_CPU(long, muxq_nr_runners);
+
+static struct muxq_runner *muxq_runner_of(struct preempt_notifier *notifier)
+{
+	return container_of(notifier, struct muxq_runner, notifier);
+}
+
+static void muxq_runner_free(struct muxq_runner *runner)
+{
+	muxq_muxer_put(runner->lane->queue);
+	kfree(runner);
+	/* Pairs with muxq_runners_exit(), after which the muxers go. */
+	smp_mb();
+	this_cpu_dec(muxq_nr_runners);
+}
+
+static void muxq_see_off(struct irq_work *work)
+{
+	struct muxq_departures *departures =
+		container_of(work, struct muxq_departures, work);
+	struct muxq_runner *runner, *next;
+
+	llist_for_each_entry_safe(
+		runner, next, llist_del_all(&departures->runners), departed) {
+		struct muxq_lane *lane = runner->lane;
+
+		if (muxq_lane_vacate(lane, runner->ticket)) {
+			muxq_count(lane->queue, MUXQ_STAT_BLOCKS, 1);
+			trace_muxq_block(&lane->ring,
+					 muxq_ring_depth(&lane->ring));
+		}
+		muxq_runner_free(runner);
+	}
+}
+
+static void muxq_sched_out(struct preempt_notifier *notifier,
+			   struct task_struct *next)
+{
+	struct muxq_departures *departures = this_cpu_ptr(&muxq_departures);
+	struct muxq_runner *runner = muxq_runner_of(notifier);
+
+	if (task_is_running(current) &&
+	    muxq_lane_held_with(runner->lane, runner->ticket)) {
+		muxq_lane_set_off_cpu(runner->lane, true);
+		return;
+	}
+	/* The scheduler goes on from link.next, before this CPU runs the work. */
+	hlist_del_rcu(&notifier->link);
+	llist_add(&runner->departed, &departures->runners);
+	irq_work_queue(&departures->work);
+}
+
+static void muxq_sched_in(struct preempt_notifier *notifier, int cpu)
+{
+	struct muxq_runner *runner = muxq_runner_of(notifier);
+
+	if (muxq_lane_held_with(runner->lane, runner->ticket))
+		muxq_lane_set_off_cpu(runner->lane, false);
+}
+
+static struct preempt_ops muxq_preempt_ops = {
+	.sched_out = muxq_sched_out,
+	.sched_in = muxq_sched_in,
+};
+
+/**
+ * muxq_runner_enter() - stop watching the caller, for the length of a wait
+ * @q: the queue that it waits on; it gives up its lane in any other
+ *
+ * Return: for muxq_runner_exit().
+ */
+struct muxq_runner *muxq_runner_enter(struct muxq_queue *q)
+{
+	struct muxq_runner *runner = NULL;
+	struct preempt_notifier *notifier;
+
+	preempt_disable();
+	hlist_for_each_entry(notifier, &current->preempt_notifiers, link) {
+		if (notifier->ops == &muxq_preempt_ops) {
+			preempt_notifier_unregister(notifier);
+			runner = muxq_runner_of(notifier);
+			break;
+		}
+	}
+	preempt_enable();
+
+	if (likely(!runner || runner->lane->queue == q))
+		return runner;
+	muxq_lane_vacate(runner->lane, runner->ticket);
+	muxq_runner_free(runner);
+	return NULL;
+}
+
+/**
+ * muxq_runner_exit() - watch the caller from the end of a wait
+ * @runner: from muxq_runner_enter()
+ * @lane: that it runs, or NULL
+ * @ticket: for that
+ *
+ * If there is no memory for this, patience alone serves.
+ */
+void muxq_runner_exit(struct muxq_runner *runner, struct muxq_lane *lane,
+		      u32 ticket)
+{
+	if (unlikely(!lane)) {
+		if (runner)
+			muxq_runner_free(runner);
+		return;
+	}
+	if (!runner) {
+		runner = kmalloc(sizeof(*runner), GFP_NOWAIT | __GFP_NOWARN);
+		if (!runner)
+			return;
+		preempt_notifier_init(&runner->notifier, &muxq_preempt_ops);
+		kref_get(&lane->queue->ref);
+		this_cpu_inc(muxq_nr_runners);
+	}
+	runner->lane = lane;
+	runner->ticket = ticket;
+	preempt_disable();
+	preempt_notifier_register(&runner->notifier);
+	preempt_enable();
+}
+
+/**
+ * muxq_runners_init() - turn preempt notifiers on
+ */
+void __init muxq_runners_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		init_irq_work(&per_cpu(muxq_departures, cpu).work,
+			      muxq_see_off);
+	preempt_notifier_inc();
+}
+
+/* With no queue open the counts only fall, so a sum of 0 is no accident of timing. */
+static bool muxq_any_runners(void)
+{
+	long sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu(muxq_nr_runners, cpu));
+	return sum;
+}
+
+/**
+ * muxq_runners_exit() - wait for the last notifier to go, once every queue is closed
+ */
+void muxq_runners_exit(void)
+{
+	int cpu;
+
+	while (muxq_any_runners()) {
+		muxq_muxers_preempt();
+		schedule_timeout_idle(1);
+	}
+	smp_mb(); /* Pairs with muxq_runner_free(). */
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu(muxq_departures, cpu).work);
+	preempt_notifier_dec();
+}
