@@ -69,6 +69,8 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 		muxq_count(q, MUXQ_STAT_MERGED, 1);
 		return;
 	}
+	/* Until its poll, so that the next wake-up does not split the event. */
+	WRITE_ONCE(src->inexact, ~(__poll_t)0);
 	muxq_count(q, MUXQ_STAT_SELECTED, 1);
 	muxq_count(q, MUXQ_STAT_DEPTH, 1);
 	trace_muxq_select(q, src->item.handle);

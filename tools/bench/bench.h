@@ -31,6 +31,8 @@ int usable_cpus(void);
 void pin_to(int nth_usable_cpu);
 /* The number after @key at the start of a line of the file. */
 long read_key(const char *path, const char *key);
+/* Of RUSAGE_SELF or RUSAGE_THREAD. */
+long context_switches(int who);
 /* Sorts the values. */
 double quantile(double *values, size_t count, double share);
 
@@ -44,12 +46,16 @@ void row(const char *name, const double *values);
 void result(const char *key, double value);
 /* Starts from the figures in an earlier run's file. */
 void report_read(const char *path);
+/* One of those results. */
+double earlier_result(const char *key);
 void report_write(const char *path);
 
 /* A source, and what to do when it is ready. */
 struct job {
 	int fd;
 	void (*handle)(struct job *job);
+	atomic_int
+		wakeups; /* unhandled, where edges from a shared epoll may overlap */
 	/* For a connection: its other end, and the requests so far. */
 	int client;
 	uint64_t sent, received;
@@ -105,6 +111,8 @@ enum contender_id {
 	MUXQ_ALWAYS,
 	MUXQ_EPOLL,
 	EPOLL_ONESHOT,
+	EPOLL_EDGE,
+	EPOLL_POLLER,
 	EPOLL_SHARDED,
 	IO_URING,
 	NR_CONTENDERS,
@@ -124,6 +132,13 @@ int count_or_interrupted(int ret);
 void queue_create(struct mux *mux);
 void uring_create(struct worker *worker);
 void uring_destroy(struct worker *worker);
+
+/* edges.c */
+void edge_open(struct mux *mux);
+int edge_turn(struct worker *worker);
+void poller_open(struct mux *mux);
+void poller_close(struct mux *mux);
+int poller_turn(struct worker *worker);
 
 /* messengers.c */
 void engine_open(struct mux *mux);
@@ -195,6 +210,7 @@ enum {
 	RATE,
 	CPU_US,
 	CALLS,
+	SWITCHES,
 	SHARES,
 	NR_FIGURES = SHARES + NR_SERVERS
 };
@@ -208,13 +224,20 @@ struct sample sample_rate(const struct mux *mux, long (*count)(void));
 
 #define TIMED_ROUNDS 25
 
-/* Runs the first @n contenders in turn, round after round, and prints medians. */
-void timed_rounds(const char *title, int n,
-		  struct sample (*run)(enum contender_id id),
-		  struct sample samples[][TIMED_ROUNDS]);
-/* muxq's rate over the better peer's: the median of the rounds' ratios. */
-double ratio_to_best(struct sample samples[][TIMED_ROUNDS],
-		     enum contender_id peer, enum contender_id other_peer);
+/* A contender in a timed benchmark. The first is muxq with its defaults. */
+struct entrant {
+	enum contender_id id;
+	int workers; /* if that is to be shown */
+	struct sample samples[TIMED_ROUNDS];
+};
+
+/* Runs the entrants in turn, round after round, and prints medians. */
+void timed_rounds(const char *title, struct entrant *entrants, int count,
+		  struct sample (*run)(const struct entrant *entrant));
+double median_figure(const struct entrant *entrant, int figure);
+/* muxq's rate over that of the best of @peers: the median of the rounds' ratios. */
+double ratio_to_best(const struct entrant *muxq, const struct entrant *peers,
+		     int count);
 
 /* verbs.c */
 struct sockaddr_storage;
@@ -236,6 +259,7 @@ void tail_measure(enum contender_id id, int connections, int load_percent,
 		  int requests, double figures[NR_TAIL_FIGURES]);
 
 void bench_allocator(void);
+void bench_computing(void);
 void bench_cores(void);
 void bench_cosched(void);
 void bench_cost(void);
@@ -243,7 +267,9 @@ void bench_gang(void);
 void bench_gang_job(void);
 void bench_kv(void);
 void bench_locks(void);
+void bench_locks_8(void);
 void bench_messages(void);
+void bench_pool(void);
 void bench_preload(void);
 void bench_rdma(void);
 void bench_ring(void);

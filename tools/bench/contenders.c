@@ -94,7 +94,7 @@ static void oneshot_open(struct mux *mux)
 			  EPOLLONESHOT);
 }
 
-static void oneshot_close(struct mux *mux)
+static void shared_close(struct mux *mux)
 {
 	close(mux->epoll_fd);
 }
@@ -196,7 +196,11 @@ const struct contender contenders[NR_WITH_MESSENGERS] = {
 	[MUXQ_ALWAYS] = { "muxq always", QUEUE(KERNEL, ALWAYS) },
 	[MUXQ_EPOLL] = { "epoll backend", QUEUE(EPOLL, AUTO) },
 	[EPOLL_ONESHOT] = { "epoll ONESHOT", true, .open = oneshot_open,
-			    .close = oneshot_close, .turn = oneshot_turn },
+			    .close = shared_close, .turn = oneshot_turn },
+	[EPOLL_EDGE] = { "epoll edge", true, .open = edge_open,
+			 .close = shared_close, .turn = edge_turn },
+	[EPOLL_POLLER] = { "epoll and queue", true, .open = poller_open,
+			   .close = poller_close, .turn = poller_turn },
 	[EPOLL_SHARDED] = { "epoll per thread", .attach = sharded_attach,
 			    .detach = sharded_detach, .turn = sharded_turn },
 	[IO_URING] = { "io_uring", .attach = uring_attach,
@@ -209,6 +213,6 @@ const struct contender contenders[NR_WITH_MESSENGERS] = {
 	[IO_URING_RECV] = { "io_uring recv", .attach = receiver_attach,
 			    .detach = receiver_detach, .turn = receiver_turn,
 			    .flush = receiver_flush },
-	[USER_QUEUE] = { "epoll and queue", true, .open = feeder_open,
+	[USER_QUEUE] = { "reader and queue", true, .open = feeder_open,
 			 .close = feeder_close, .turn = feeder_turn },
 };

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* cost: what each contender adds to a 64-byte TCP echo. */
+#include <math.h>
+#include <muxq.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 
 #include "bench.h"
 
 #define BACKLOG 4096
+#define REQUEUED 64
 #define BACKLOG_WORKERS 4
 #define BACKLOG_EVENTS 200000
 
@@ -68,6 +71,43 @@ static double backlog_calls(enum contender_id id)
 	return figures[0];
 }
 
+static unsigned int again;
+
+static unsigned int count_and_requeue(struct muxq *q,
+				      const struct muxq_event *event, void *arg)
+{
+	if (++backlog_events == BACKLOG_EVENTS)
+		muxq_stop(q);
+	return again;
+}
+
+/* A few sources that are always ready keep one worker busy, and the others asleep. */
+static double requeue_calls(uint32_t level)
+{
+	struct muxq_run_opts pool = { sizeof(pool), count_and_requeue,
+				      .workers = BACKLOG_WORKERS };
+	struct mux *mux = mux_open(MUXQ_AUTO, NULL, 0, BACKLOG_WORKERS);
+	struct job *jobs = zalloc(REQUEUED, sizeof(*jobs));
+	double figures[1 + NR_SERVERS];
+
+	eventfds_open(jobs, REQUEUED, NULL);
+	for (int i = 0; i < REQUEUED; i++) {
+		must(!muxq_add(mux->queue, jobs[i].fd, POLLIN | level, 0,
+			       NULL));
+		must(!eventfd_write(jobs[i].fd, 1));
+	}
+	again = level ? 0 : MUXQ_AGAIN;
+	backlog_events = 0;
+	must(!muxq_run(mux->queue, &pool));
+
+	figures[0] = mux_calls_per_event(mux);
+	mux_shares(mux, figures + 1);
+	row(level ? "MUXQ_LEVEL" : "MUXQ_AGAIN", figures);
+	mux_close(mux);
+	jobs_free(jobs, REQUEUED);
+	return figures[0];
+}
+
 static void print_shares(struct echo_cost costs[][NR_CASES],
 			 enum contender_id id)
 {
@@ -85,7 +125,8 @@ void bench_cost(void)
 {
 	static const char *const backlog_columns[] = { "calls an event",
 						       SHARE_COLUMNS, NULL };
-	double floors[NR_CASES], added[NR_CONTENDERS][NR_CASES], calls;
+	double floors[NR_CASES], added[NR_CONTENDERS][NR_CASES], calls,
+		requeues;
 	struct echo_cost costs[NR_CONTENDERS][NR_CASES];
 	const double *muxq = added[MUXQ_AUTO];
 	char title[64];
@@ -110,6 +151,7 @@ void bench_cost(void)
 	table("System calls under a backlog", backlog_columns);
 	calls = backlog_calls(MUXQ_AUTO);
 	backlog_calls(MUXQ_ALWAYS);
+	requeues = fmax(requeue_calls(MUXQ_LEVEL), requeue_calls(0));
 
 	result("batch32_vs_oneshot", muxq[MANY] / added[EPOLL_ONESHOT][MANY]);
 	result("batch32_vs_io_uring", muxq[MANY] / added[IO_URING][MANY]);
@@ -117,5 +159,8 @@ void bench_cost(void)
 	result("batch1_vs_io_uring", muxq[ONE] / added[IO_URING][ONE]);
 	result("sleeping_vs_oneshot",
 	       muxq[SLEEPING] / added[EPOLL_ONESHOT][SLEEPING]);
+	result("sleeping_vs_io_uring",
+	       muxq[SLEEPING] / added[IO_URING][SLEEPING]);
 	result("syscalls_per_event", calls);
+	result("requeue_syscalls_per_event", requeues);
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -22,6 +23,19 @@ struct request {
 
 _Static_assert(sizeof(struct request) == REQUEST_SIZE, "no padding");
 
+/* By the thread's own clock, which stands still while it is preempted. */
+static void work_for(int64_t ns)
+{
+	struct timespec now;
+	int64_t end = 0, used;
+
+	do {
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+		used = now.tv_sec * SECOND + now.tv_nsec;
+		end = end ?: used + ns;
+	} while (used < end);
+}
+
 void request_serve(const void *request)
 {
 	int64_t ns = ((const struct request *)request)->service_ns;
@@ -30,8 +44,8 @@ void request_serve(const void *request)
 		return;
 	if (ns > 0)
 		sleep_until(now_ns() + ns);
-	for (int64_t end = now_ns() - ns; ns < 0 && now_ns() < end;)
-		;
+	else
+		work_for(-ns);
 }
 
 /* A short read has drained the socket, so this suits an edge trigger too. */

@@ -26,8 +26,9 @@ static void read_totals(double totals[NR_SERVERS + 1])
 			     read_key("/sys/kernel/muxq/kicks", "");
 }
 
-static struct sample run(enum contender_id id)
+static struct sample run(const struct entrant *entrant)
 {
+	enum contender_id id = entrant->id;
 	bool kernel = contenders[id].backend == MUXQ_BACKEND_KERNEL;
 	double before[NR_SERVERS + 1], after[NR_SERVERS + 1], events = 0;
 	char command[sizeof(script) + 16];
@@ -57,15 +58,21 @@ static struct sample run(enum contender_id id)
 	events = kernel ? events : NAN;
 	for (int i = 0; i < NR_SERVERS; i++)
 		s.figures[SHARES + i] = 100 * (after[i] - before[i]) / events;
+	s.figures[SWITCHES] = NAN;
 	s.figures[CALLS] = (after[NR_SERVERS] - before[NR_SERVERS]) / events;
 	return s;
 }
 
 void bench_kv(void)
 {
-	struct sample samples[MUXQ_EPOLL + 1][TIMED_ROUNDS];
+	static struct entrant entrants[] = {
+		{ .id = MUXQ_AUTO },
+		{ .id = MUXQ_ALWAYS },
+		{ .id = MUXQ_EPOLL },
+	};
 
-	timed_rounds("INCR from 50 clients", MUXQ_EPOLL + 1, run, samples);
+	timed_rounds("INCR from 50 clients", entrants, ARRAY_SIZE(entrants),
+		     run);
 	result("rate_vs_epoll_backend",
-	       ratio_to_best(samples, MUXQ_EPOLL, MUXQ_EPOLL));
+	       ratio_to_best(entrants, entrants + 2, 1));
 }

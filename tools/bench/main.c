@@ -12,23 +12,16 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } benchmarks[] = {
-	{ "gang", bench_gang },
-	{ "gang-job", bench_gang_job },
-	{ "allocator", bench_allocator },
-	{ "cores", bench_cores },
-	{ "cosched", bench_cosched },
-	{ "cost", bench_cost },
-	{ "kv", bench_kv },
-	{ "locks", bench_locks },
-	{ "messages", bench_messages },
-	{ "preload", bench_preload },
-	{ "rdma", bench_rdma },
-	{ "ring", bench_ring },
-	{ "scale", bench_scale },
-	{ "stall", bench_stall },
-	{ "storm", bench_storm },
-	{ "swap", bench_swap },
-	{ "tail", bench_tail },
+	{ "gang", bench_gang },		  { "gang-job", bench_gang_job },
+	{ "allocator", bench_allocator }, { "computing", bench_computing },
+	{ "cores", bench_cores },	  { "cosched", bench_cosched },
+	{ "cost", bench_cost },		  { "kv", bench_kv },
+	{ "locks", bench_locks },	  { "locks-8", bench_locks_8 },
+	{ "messages", bench_messages },	  { "pool", bench_pool },
+	{ "preload", bench_preload },	  { "rdma", bench_rdma },
+	{ "ring", bench_ring },		  { "scale", bench_scale },
+	{ "stall", bench_stall },	  { "storm", bench_storm },
+	{ "swap", bench_swap },		  { "tail", bench_tail },
 	{ "uniform", bench_uniform },
 };
 

@@ -11,7 +11,7 @@
 
 #include "bench.h"
 
-#define NAME_WIDTH 16
+#define NAME_WIDTH 21
 
 static struct json_object *results, *tables, *current;
 static const char *const *current_columns;
@@ -99,6 +99,13 @@ void report_read(const char *path)
 		errx(1, "%s", json_util_get_last_err());
 	results = json_object_object_get(root, "results");
 	tables = json_object_object_get(root, "tables");
+}
+
+double earlier_result(const char *key)
+{
+	struct json_object *value = json_object_object_get(results, key);
+
+	return value ? json_object_get_double(value) : NAN;
 }
 
 void report_write(const char *path)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Timed benchmarks: contenders take turns, so that drift hits all alike. */
 #include <math.h>
+#include <stdio.h>
+#include <sys/resource.h>
 
 #include "bench.h"
 
@@ -11,10 +13,11 @@ struct sample sample_rate(const struct mux *mux, long (*count)(void))
 {
 	int64_t start, busy;
 	struct sample s;
-	long events;
+	long events, switches;
 
 	sleep_until(now_ns() + WARM_UP);
 	busy = busy_ns();
+	switches = context_switches(RUSAGE_SELF);
 	start = now_ns();
 	events = count();
 	sleep_until(start + INTERVAL);
@@ -23,55 +26,69 @@ struct sample sample_rate(const struct mux *mux, long (*count)(void))
 
 	s.figures[RATE] = (double)events * SECOND / (now_ns() - start);
 	s.figures[CPU_US] = (busy_ns() - busy) / 1e3 / events;
+	s.figures[SWITCHES] =
+		(double)(context_switches(RUSAGE_SELF) - switches) / events;
 	s.figures[CALLS] = mux_calls_per_event(mux);
 	mux_shares(mux, &s.figures[SHARES]);
 	return s;
 }
 
-void timed_rounds(const char *title, int n,
-		  struct sample (*run)(enum contender_id id),
-		  struct sample samples[][TIMED_ROUNDS])
+static double quantile_of(const struct entrant *entrant, int figure,
+			  double share)
+{
+	double values[TIMED_ROUNDS];
+
+	for (int round = 0; round < TIMED_ROUNDS; round++)
+		values[round] = entrant->samples[round].figures[figure];
+	return quantile(values, TIMED_ROUNDS, share);
+}
+
+double median_figure(const struct entrant *entrant, int figure)
+{
+	return quantile_of(entrant, figure, 0.5);
+}
+
+void timed_rounds(const char *title, struct entrant *entrants, int count,
+		  struct sample (*run)(const struct entrant *entrant))
 {
 	static const char *const columns[] = {
-		"a second",	 "CPU us each",	  "calls each", SHARE_COLUMNS,
-		"slowest round", "fastest round", NULL,
+		"a second",	 "CPU us each", "calls each",
+		"switches each", SHARE_COLUMNS, "slowest round",
+		"fastest round", NULL,
 	};
+	struct entrant *entrant;
 
 	for (int round = 0; round < TIMED_ROUNDS; round++) {
 		progress("round %d of %d", round + 1, TIMED_ROUNDS);
-		for (int id = 0; id < n; id++)
-			samples[id][round] = run(id);
+		for (entrant = entrants; entrant < entrants + count; entrant++)
+			entrant->samples[round] = run(entrant);
 	}
 
 	table(title, columns);
-	for (int id = 0; id < n; id++) {
-		double medians[NR_FIGURES + 2], values[TIMED_ROUNDS];
+	for (entrant = entrants; entrant < entrants + count; entrant++) {
+		double figures[NR_FIGURES + 2];
+		char name[64];
 
-		/* The rate comes last, and stays in @values, sorted. */
-		for (int f = NR_FIGURES - 1; f >= RATE; f--) {
-			for (int round = 0; round < TIMED_ROUNDS; round++)
-				values[round] = samples[id][round].figures[f];
-			medians[f] = quantile(values, TIMED_ROUNDS, 0.5);
-		}
-		medians[NR_FIGURES] = values[0];
-		medians[NR_FIGURES + 1] = values[TIMED_ROUNDS - 1];
-		row(contenders[id].name, medians);
+		for (int f = 0; f < NR_FIGURES; f++)
+			figures[f] = median_figure(entrant, f);
+		figures[NR_FIGURES] = quantile_of(entrant, RATE, 0);
+		figures[NR_FIGURES + 1] = quantile_of(entrant, RATE, 1);
+		sprintf(name, entrant->workers ? "%s, %d" : "%s",
+			contenders[entrant->id].name, entrant->workers);
+		row(name, figures);
 	}
 }
 
-static double ratio_to(struct sample samples[][TIMED_ROUNDS],
-		       enum contender_id peer)
+double ratio_to_best(const struct entrant *muxq, const struct entrant *peers,
+		     int count)
 {
-	double ratios[TIMED_ROUNDS];
+	double ratios[TIMED_ROUNDS], least = INFINITY;
 
-	for (int round = 0; round < TIMED_ROUNDS; round++)
-		ratios[round] = samples[MUXQ_AUTO][round].figures[RATE] /
-				samples[peer][round].figures[RATE];
-	return quantile(ratios, TIMED_ROUNDS, 0.5);
-}
-
-double ratio_to_best(struct sample samples[][TIMED_ROUNDS],
-		     enum contender_id peer, enum contender_id other_peer)
-{
-	return fmin(ratio_to(samples, peer), ratio_to(samples, other_peer));
+	for (const struct entrant *peer = peers; peer < peers + count; peer++) {
+		for (int round = 0; round < TIMED_ROUNDS; round++)
+			ratios[round] = muxq->samples[round].figures[RATE] /
+					peer->samples[round].figures[RATE];
+		least = fmin(least, quantile(ratios, TIMED_ROUNDS, 0.5));
+	}
+	return least;
 }

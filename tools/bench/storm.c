@@ -59,8 +59,9 @@ static long delivered(void)
 	return sum;
 }
 
-static struct sample run(enum contender_id id)
+static struct sample run(const struct entrant *entrant)
 {
+	enum contender_id id = entrant->id;
 	struct worker *workers;
 	struct sample sample;
 	struct mux *mux;
@@ -90,11 +91,14 @@ static struct sample run(enum contender_id id)
 
 void bench_storm(void)
 {
-	struct sample samples[NR_CONTENDERS][TIMED_ROUNDS];
+	static struct entrant entrants[NR_CONTENDERS];
 
-	timed_rounds("Eventfd events", NR_CONTENDERS, run, samples);
+	for (int id = 0; id < NR_CONTENDERS; id++)
+		entrants[id].id = id;
+	timed_rounds("Eventfd events", entrants, NR_CONTENDERS, run);
 	result("rate_vs_best_epoll",
-	       ratio_to_best(samples, MUXQ_EPOLL, EPOLL_ONESHOT));
+	       ratio_to_best(entrants, entrants + MUXQ_EPOLL,
+			     EPOLL_SHARDED - MUXQ_EPOLL));
 	result("rate_vs_sharded",
-	       ratio_to_best(samples, EPOLL_SHARDED, IO_URING));
+	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 2));
 }

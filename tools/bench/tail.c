@@ -17,6 +17,8 @@
 #define HEADLINE_LOAD 50
 #define HEADLINE_REQUESTS 60000
 #define CURVE_REQUESTS 20000
+#define COMPUTING_REQUESTS 5000
+#define COMPUTING_ROUNDS 5
 
 const char *const tail_columns[] = {
 	"p50 ms", "p99 ms", "p99.9 ms", "CPU us each", SHARE_COLUMNS, NULL,
@@ -26,6 +28,9 @@ struct run {
 	struct job *jobs;
 	int epoll_fd;
 	int connections, requests;
+	int workers;
+	double mean_gap_ns;
+	bool computes; /* a handler does, where otherwise it sleeps */
 	double *latencies_ms;
 };
 
@@ -49,9 +54,8 @@ static void *collect(void *arg)
 }
 
 /* Poisson arrivals, from the same seed for every contender. */
-static void generate(struct run *run, int load_percent)
+static void generate(struct run *run)
 {
-	double mean_gap = 100.0 * MEAN_NS / WORKERS / load_percent;
 	unsigned short seed[3] = { 1, 2, 3 };
 	int64_t due = now_ns();
 
@@ -59,27 +63,25 @@ static void generate(struct run *run, int load_percent)
 		struct job *job = &run->jobs[nrand48(seed) % run->connections];
 		bool slow = erand48(seed) * SLOW_ONE_IN < 1;
 
-		due -= mean_gap * log(1 - erand48(seed));
+		due -= run->mean_gap_ns * log(1 - erand48(seed));
 		sleep_until(due);
-		request_send(job, due, slow ? SLOW_NS : FAST_NS);
+		request_send(job, due,
+			     (slow ? SLOW_NS : FAST_NS) *
+				     (run->computes ? -1 : 1));
 	}
 }
 
-void tail_measure(enum contender_id id, int connections, int load_percent,
-		  int requests, double figures[NR_TAIL_FIGURES])
+static void measure(enum contender_id id, struct run run, double *figures)
 {
-	struct run run = {
-		.jobs = zalloc(connections, sizeof(*run.jobs)),
-		.epoll_fd = epoll_create1(0),
-		.connections = connections,
-		.requests = requests,
-		.latencies_ms = zalloc(requests, sizeof(double)),
-	};
+	int connections = run.connections, requests = run.requests;
 	struct worker *workers;
 	pthread_t collector;
 	struct mux *mux;
 	int64_t busy;
 
+	run.jobs = zalloc(connections, sizeof(*run.jobs));
+	run.epoll_fd = epoll_create1(0);
+	run.latencies_ms = zalloc(requests, sizeof(double));
 	connections_open(run.jobs, connections);
 	for (int i = 0; i < connections; i++) {
 		struct epoll_event event = { EPOLLIN, { .ptr = &run.jobs[i] } };
@@ -87,14 +89,14 @@ void tail_measure(enum contender_id id, int connections, int load_percent,
 		must(!epoll_ctl(run.epoll_fd, EPOLL_CTL_ADD, run.jobs[i].client,
 				&event));
 	}
-	mux = mux_open(id, run.jobs, connections, WORKERS);
+	mux = mux_open(id, run.jobs, connections, run.workers);
 	workers = workers_start(mux, contenders[id].shared ? 1 : MAX_BATCH,
-				false);
+				run.computes && run.workers == usable_cpus());
 	settle();
 
 	busy = busy_ns();
 	collector = spawn(collect, &run);
-	generate(&run, load_percent);
+	generate(&run);
 	pthread_join(collector, NULL);
 	figures[TAIL_CPU_US] = (busy_ns() - busy) / 1e3 / requests;
 	figures[P50] = quantile(run.latencies_ms, requests, 0.5);
@@ -107,6 +109,65 @@ void tail_measure(enum contender_id id, int connections, int load_percent,
 	close(run.epoll_fd);
 	jobs_free(run.jobs, connections);
 	free(run.latencies_ms);
+}
+
+void tail_measure(enum contender_id id, int connections, int load_percent,
+		  int requests, double figures[NR_TAIL_FIGURES])
+{
+	struct run run = {
+		.connections = connections,
+		.requests = requests,
+		.workers = WORKERS,
+		.mean_gap_ns = 100.0 * MEAN_NS / WORKERS / load_percent,
+	};
+
+	measure(id, run, figures);
+}
+
+static void measure_computing(enum contender_id id, double mean_gap_ns,
+			      double *figures)
+{
+	struct run run = {
+		.connections = CONNECTIONS,
+		.requests = COMPUTING_REQUESTS,
+		.workers = contenders[id].shared ? WORKERS : usable_cpus(),
+		.mean_gap_ns = mean_gap_ns,
+		.computes = true,
+	};
+
+	measure(id, run, figures);
+}
+
+/* Timed. The load keeps the CPUs half busy under a thread for each, clients and all. */
+void bench_computing(void)
+{
+	static double figures[NR_CONTENDERS][COMPUTING_ROUNDS][NR_TAIL_FIGURES];
+	double medians[NR_CONTENDERS][NR_TAIL_FIGURES],
+		values[COMPUTING_ROUNDS];
+	double gap_ns = 4.0 * MEAN_NS / usable_cpus();
+
+	measure_computing(EPOLL_SHARDED, gap_ns, medians[0]);
+	gap_ns = medians[0][TAIL_CPU_US] * 1e3 * 100 / HEADLINE_LOAD /
+		 usable_cpus();
+	for (int round = 0; round < COMPUTING_ROUNDS; round++) {
+		progress("round %d of %d", round + 1, COMPUTING_ROUNDS);
+		for (int id = 0; id < NR_CONTENDERS; id++)
+			measure_computing(id, gap_ns, figures[id][round]);
+	}
+
+	table("Latency at half load, with handlers that compute", tail_columns);
+	for (int id = 0; id < NR_CONTENDERS; id++) {
+		for (int f = 0; f < NR_TAIL_FIGURES; f++) {
+			for (int round = 0; round < COMPUTING_ROUNDS; round++)
+				values[round] = figures[id][round][f];
+			medians[id][f] =
+				quantile(values, COMPUTING_ROUNDS, 0.5);
+		}
+		row(contenders[id].name, medians[id]);
+	}
+	result("computing_p99_vs_sharded",
+	       medians[MUXQ_AUTO][P99] / fmin(medians[EPOLL_SHARDED][P99],
+					      medians[IO_URING][P99]));
 }
 
 /* Also writes the curve to $MUXQ_BENCH_CURVE, if that is set, for tail.gnuplot. */

@@ -9,4 +9,4 @@ set xrange [5:90]
 set logscale y
 set grid
 set key outside right center Left reverse
-plot for [i = 0:5] ARG1 index i with linespoints linewidth 2 title columnheader(1)
+plot for [i = 0:7] ARG1 index i with linespoints linewidth 2 title columnheader(1)

@@ -44,7 +44,7 @@ static long replies(void)
 	return sum;
 }
 
-static struct sample run(enum contender_id id)
+static struct sample run(const struct entrant *entrant)
 {
 	int count = cpus * CONNECTIONS_PER_CPU;
 	struct worker *workers;
@@ -53,7 +53,7 @@ static struct sample run(enum contender_id id)
 
 	jobs = zalloc(count, sizeof(*jobs));
 	connections_open(jobs, count);
-	mux = mux_open(id, jobs, count, cpus);
+	mux = mux_open(entrant->id, jobs, count, cpus);
 	workers = workers_start(mux, MAX_BATCH, true);
 
 	stopping = false;
@@ -72,10 +72,15 @@ static struct sample run(enum contender_id id)
 
 void bench_uniform(void)
 {
-	struct sample samples[NR_CONTENDERS][TIMED_ROUNDS];
+	static struct entrant entrants[NR_CONTENDERS + 2];
 
+	for (int id = 0; id < NR_CONTENDERS; id++)
+		entrants[id].id = id;
+	entrants[NR_CONTENDERS].id = IO_URING_RECV;
+	entrants[NR_CONTENDERS + 1].id = ENGINE;
 	cpus = usable_cpus();
-	timed_rounds("Uniform 64-byte echoes", NR_CONTENDERS, run, samples);
+	timed_rounds("Uniform 64-byte echoes", entrants, ARRAY_SIZE(entrants),
+		     run);
 	result("rate_vs_thread_per_core",
-	       ratio_to_best(samples, EPOLL_SHARDED, IO_URING));
+	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 3));
 }

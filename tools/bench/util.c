@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -107,6 +108,14 @@ long read_key(const char *path, const char *key)
 	} while (strncmp(line, key, strlen(key)));
 	fclose(file);
 	return atol(line + strlen(key));
+}
+
+long context_switches(int who)
+{
+	struct rusage usage;
+
+	must(!getrusage(who, &usage));
+	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 static int compare(const void *a, const void *b)

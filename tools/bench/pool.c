@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+/*
+ * pool: muxq with 200 workers, against peers at whatever number suits them best, when
+ * none, some or all of the handlers block. A client on each CPU keeps a request out on
+ * each of its connections.
+ */
+#include <math.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "bench.h"
+
+#define WORKERS 200
+#define CONNECTIONS_PER_CPU 200
+#define BLOCK_NS (5 * MS)
+#define TRIALS 3
+#define FINALISTS 3
+
+static struct client {
+	_Alignas(128) atomic_long replies;
+	atomic_long switches;
+	pthread_t thread;
+} clients[CPU_SETSIZE];
+
+static struct job *jobs;
+static atomic_bool stopping;
+static int cpus, blocking_percent;
+
+static void *ask(void *arg)
+{
+	struct client *client = arg;
+	int cpu = client - clients, count = cpus * CONNECTIONS_PER_CPU;
+	unsigned short seed[3] = { cpu, 2, 3 };
+
+	pin_to(cpu);
+	for (bool first = true, last = false; !last; first = false) {
+		last = !first && stopping;
+		for (int i = cpu; i < count; i += cpus) {
+			bool blocks = nrand48(seed) % 100 < blocking_percent;
+
+			if (!first)
+				reply_receive(&jobs[i]);
+			if (!last)
+				request_send(&jobs[i], 0,
+					     blocks ? BLOCK_NS : 0);
+			client->replies += !first;
+		}
+		client->switches = context_switches(RUSAGE_THREAD);
+	}
+	return NULL;
+}
+
+static long replies(void)
+{
+	long sum = 0;
+
+	for (int i = 0; i < cpus; i++)
+		sum += clients[i].replies;
+	return sum;
+}
+
+/* Those of all threads but the clients. */
+static long workers_switches(void)
+{
+	long sum = context_switches(RUSAGE_SELF);
+
+	for (int i = 0; i < cpus; i++)
+		sum -= clients[i].switches;
+	return sum;
+}
+
+static struct sample run(const struct entrant *entrant)
+{
+	int count = cpus * CONNECTIONS_PER_CPU;
+	bool per_core = entrant->workers == cpus;
+	struct worker *workers;
+	struct sample sample;
+	long switches, events;
+	struct mux *mux;
+
+	jobs = zalloc(count, sizeof(*jobs));
+	connections_open(jobs, count);
+	mux = mux_open(entrant->id, jobs, count, entrant->workers);
+	workers = workers_start(
+		mux,
+		per_core || !contenders[entrant->id].shared ? MAX_BATCH : 1,
+		per_core);
+
+	stopping = false;
+	for (int i = 0; i < cpus; i++)
+		clients[i] = (struct client){};
+	switches = workers_switches();
+	for (int i = 0; i < cpus; i++)
+		clients[i].thread = spawn(ask, &clients[i]);
+	sample = sample_rate(mux, replies);
+	stopping = true;
+	for (int i = 0; i < cpus; i++)
+		pthread_join(clients[i].thread, NULL);
+	events = replies();
+	sample.figures[SWITCHES] =
+		(double)(workers_switches() - switches) / events;
+
+	workers_stop(workers);
+	mux_close(mux);
+	jobs_free(jobs, count);
+	return sample;
+}
+
+static int by_rate(const void *a, const void *b)
+{
+	double x = ((const struct entrant *)a)->samples->figures[RATE];
+	double y = ((const struct entrant *)b)->samples->figures[RATE];
+
+	return (x < y) - (x > y);
+}
+
+/* Tries each peer at each size, and leaves the best at the front of @tried. */
+static void find_best(struct entrant *tried, const char *mix)
+{
+	static const enum contender_id peers[] = {
+		EPOLL_ONESHOT, EPOLL_EDGE,    EPOLL_POLLER,
+		EPOLL_SHARDED, IO_URING_RECV,
+	};
+	static const char *const columns[] = { "one a CPU", "8",   "20",
+					       "50",	    "200", NULL };
+	double rates[ARRAY_SIZE(peers)][ARRAY_SIZE(columns) - 1];
+	char title[80];
+	int count = 0;
+
+	for (size_t p = 0; p < ARRAY_SIZE(peers); p++) {
+		progress("%s: %s", mix, contenders[peers[p]].name);
+		for (int c = 0; columns[c]; c++) {
+			struct entrant *entrant = &tried[count++];
+			double trials[TRIALS];
+
+			entrant->id = peers[p];
+			entrant->workers = atoi(columns[c]) ?: cpus;
+			for (int i = 0; i < TRIALS; i++)
+				trials[i] = run(entrant).figures[RATE];
+			rates[p][c] = quantile(trials, TRIALS, 0.5);
+			entrant->samples->figures[RATE] = rates[p][c];
+		}
+	}
+	sprintf(title, "%s: echoes a second, by workers", mix);
+	table(title, columns);
+	for (size_t p = 0; p < ARRAY_SIZE(peers); p++)
+		row(contenders[peers[p]].name, rates[p]);
+	qsort(tried, count, sizeof(*tried), by_rate);
+}
+
+void bench_pool(void)
+{
+	static const int percents[] = { 0, 10, 100 };
+	static struct entrant entrants[32] = { { .id = MUXQ_AUTO,
+						 .workers = WORKERS } };
+	double worst = INFINITY, switches = 0, ratios[ARRAY_SIZE(percents)];
+	char mix[32];
+
+	cpus = usable_cpus();
+	for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
+		blocking_percent = percents[i];
+		sprintf(mix, "%d%% block", blocking_percent);
+		find_best(entrants + 1, mix);
+		timed_rounds(mix, entrants, 1 + FINALISTS, run);
+		ratios[i] = ratio_to_best(entrants, entrants + 1, FINALISTS);
+		worst = fmin(worst, ratios[i]);
+		if (!blocking_percent)
+			switches = median_figure(entrants, SWITCHES);
+	}
+	table("Over the best peer",
+	      (const char *const[]){ "0% block", "10%", "100%", NULL });
+	row(contenders[MUXQ_AUTO].name, ratios);
+	result("rate_vs_best_peer", worst);
+	result("switches_per_event", switches);
+}
