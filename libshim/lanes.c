@@ -308,48 +308,65 @@ claim_slowly(struct muxq_mapped *m, struct muxq_event *events, unsigned int max)
 	return lane ? claim_next(m, lane, events, max) : 0;
 }
 
-static MUXQ_OUT_OF_LINE int wait_slowly(struct muxq_mapped *m,
+/* A wait ends with nothing only if no lane has anything. */
+static MUXQ_OUT_OF_LINE int wait_failed(struct muxq_mapped *m,
 					struct muxq_event *events,
 					unsigned int max,
 					struct muxq_timeout *timeout)
+{
+	int count, err = -errno;
+
+	if (err != -ETIME && err != -EINTR)
+		return err;
+	timeout->interrupted = err == -EINTR;
+	count = claim_anywhere(m, events, max);
+	return count || err == -ETIME ? count : err;
+}
+
+static MUXQ_OUT_OF_LINE int wait_in_kernel(struct muxq_mapped *m,
+					   struct muxq_event *events,
+					   unsigned int max,
+					   struct muxq_timeout *timeout)
 {
 	struct muxq_sleep args = {
 		.deadline_ns = muxq_deadline(timeout),
 		.max = max,
 	};
 	unsigned int count = 0;
-	int ret;
 
 	if (m->max_spin_ns && spin(m, args.deadline_ns))
 		count = claim_slowly(m, events, max);
 
 	while (!count) {
 		const struct muxq_ring *lane;
+		int ticket;
 
 		args.ticket = muxq_self.ticket;
-		ret = call(m, MUXQ_IOC_WAIT, &args);
-		if (unlikely(ret < 0))
-			goto failed;
-		if (unlikely(!ret))
+		ticket = ioctl(m->q.fd, MUXQ_IOC_WAIT, &args);
+		if (unlikely(ticket < 0))
+			return wait_failed(m, events, max, timeout);
+		if (unlikely(!ticket))
 			continue;
-		muxq_self.ticket = ret;
+		muxq_self.ticket = ticket;
 		muxq_self.lap_end = 0;
 		/* The kernel counts on this order. */
-		lane = &m->rings[ret & MUXQ_LANE_MASK];
+		lane = &m->rings[ticket & MUXQ_LANE_MASK];
 		count = claim(m, lane, events, max) ?:
 				claim_common(m, lane, events, max);
 	}
 	return count;
+}
 
-failed:
-	/* A wait ends with nothing only if no lane has anything. */
-	count = ret == -ETIME || ret == -EINTR ?
-			claim_anywhere(m, events, max) :
-			0;
-	timeout->interrupted = ret == -EINTR;
-	if (count)
-		return count;
-	return ret == -ETIME ? 0 : ret;
+static MUXQ_OUT_OF_LINE int wait_with_entries(struct muxq_mapped *m,
+					      const struct muxq_ring *lane,
+					      struct muxq_event *events,
+					      unsigned int max,
+					      struct muxq_timeout *timeout)
+{
+	unsigned int count = lane ? claim(m, lane, events, max) :
+				    claim_slowly(m, events, max);
+
+	return (int)count ?: wait_in_kernel(m, events, max, timeout);
 }
 
 int muxq_lanes_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
@@ -357,12 +374,12 @@ int muxq_lanes_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 {
 	struct muxq_mapped *m = muxq_mapped(q);
 	const struct muxq_ring *lane;
-	unsigned int count;
 
 	if (!timeout->ns)
 		return wait_now(m, events, max);
 	lane = muxq_only_lane(m);
-	count = lane ? claim(m, lane, events, max) :
-		       claim_slowly(m, events, max);
-	return (int)count ?: wait_slowly(m, events, max, timeout);
+	if (lane &&
+	    load_relaxed(&lane->ends->head) == load_relaxed(&lane->ends->tail))
+		return wait_in_kernel(m, events, max, timeout);
+	return wait_with_entries(m, lane, events, max, timeout);
 }

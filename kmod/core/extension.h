@@ -7,7 +7,8 @@
 #ifndef _MUXQ_EXTENSION_H
 #define _MUXQ_EXTENSION_H
 
-#include "lane.h"
+#include "queue.h"
+#include "taker.h"
 
 #define MUXQ_MAX_NOTICES 4096
 

@@ -5,6 +5,7 @@
 
 #include "lane.h"
 #include "mapping.h"
+#include "source.h"
 
 struct muxq_claims {
 	u32 count;

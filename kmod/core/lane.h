@@ -1,43 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Lanes: an event ring for each CPU, and the one worker that runs it.
+ * A lane: one CPU's event ring, and the one worker that runs it.
  *
  * A lane is vacant, or has a runner. A worker becomes the runner by setting
- * MUXQ_TICKET_HELD, for itself or by whoever wakes it. That needs no lock.
- * muxq_lane_vacate() is the only way back, and changes the ticket. The old runner
- * sees that at its next wait, and sleeps unless it finds another vacant lane.
- *
- * No entry is forgotten, because each lane with entries has one of these:
- *
- *  - A runner that has been woken for its only entry, or is about to claim them.
- *  - A runner, and the patience timer. With one worker there is no need for that.
- *  - An offer, which makes them common work.
- *
- * Common work is for any runner: offered entries, the shared ring, what is unserved,
- * and a call of the extension. Whoever adds some, and whoever vacates a lane or goes
- * to sleep, issues a full barrier and looks for the other. It then wakes a sleeper
- * into a vacant lane, or else starts the timer.
+ * MUXQ_TICKET_HELD, for itself or by whoever wakes it. That needs no lock. Vacating the
+ * lane changes its ticket. The old runner sees that at its next wait, and sleeps
+ * unless it finds another vacant lane.
  *
  * A worker sleeps on the lane of its CPU, so that a lane's events wake a worker that
- * last ran there. It is woken into another lane only if it may run on that CPU.
+ * last ran there.
+ *
+ * dispatch.h has what concerns more than one lane.
  */
 #ifndef _MUXQ_LANE_H
 #define _MUXQ_LANE_H
 
 #include <linux/nospec.h>
+#include <linux/sched/stat.h>
 
-#include "source.h"
-#include "taker.h"
+#include "queue.h"
 
 #define MUXQ_TICKET_HELD BIT(31)
+#define MUXQ_TICKET_STEP (MUXQ_LANE_MASK + 1)
 
 /* With this many entries in a lane, an idle CPU is worth waking. */
 #define MUXQ_LANE_DEEP 8
 
+/* For this long, a CPU that had other work when a worker left it is not called idle. */
+#define MUXQ_BUSY_MS 20
+
 /* On its worker's stack. */
 struct muxq_sleeper {
-	struct wait_queue_entry wait;
-	u32 ticket; /* that it was woken with, or 0 */
+	struct hlist_node link;
+	struct wait_queue_entry wait; /* only for its task */
+	u32 ticket; /* MUXQ_TICKET_HELD while it is on a list; then what it got, or 0 */
 };
 
 struct muxq_lane {
@@ -49,7 +45,7 @@ struct muxq_lane {
 	/* What other CPUs look at, to find a worker. */
 	u32 ticket ____cacheline_aligned_in_smp;
 	bool off_cpu; /* a hint: the runner has been woken or preempted, and waits */
-	struct list_head sleepers; /* the last to have come is first */
+	struct hlist_head sleepers; /* the last to have come is first */
 	unsigned long busy_until; /* a hint: until then its CPU has other work */
 	u64 offered;
 	struct muxq_queue *queue;
@@ -58,32 +54,48 @@ struct muxq_lane {
 	struct muxq_lane_history history ____cacheline_aligned_in_smp;
 };
 
+/* What is left to do for a lane's entries, once its lock has been dropped. */
+enum muxq_lane_need {
+	MUXQ_NEEDS_NOTHING,
+	MUXQ_NEEDS_RUNNER,
+	MUXQ_NEEDS_TIMER,
+	MUXQ_NEEDS_HELP, /* and the timer */
+};
+
+void muxq_lane_init(struct muxq_queue *q, struct muxq_lane *lane);
+enum muxq_lane_need muxq_lane_raise_limit(struct muxq_lane *lane, u32 depth,
+					  u32 count);
+void muxq_lane_reset_limit(struct muxq_lane *lane);
+u32 muxq_lane_mark_offered(struct muxq_lane *lane, u32 count);
+bool muxq_lane_wake(struct muxq_lane *lane, int sync);
+void muxq_lane_leave_sleepers(struct muxq_lane *lane,
+			      struct muxq_sleeper *sleeper);
+void muxq_lane_stop(struct muxq_lane *lane);
+
 #define muxq_for_each_lane(lane, q) \
 	for (lane = (q)->lanes; lane < (q)->lanes + (q)->nr_lanes; lane++)
 
-/* Returns NULL unless @number, which the process may have picked, is a lane's. */
+/* Returns NULL unless the low bits of @number, which the process may pick, are a lane's. */
 static inline struct muxq_lane *muxq_lane_numbered(struct muxq_queue *q,
 						   u32 number)
 {
-	if (unlikely(number - 1 >= q->nr_lanes))
+	u32 index = (number & MUXQ_LANE_MASK) - 1;
+
+	if (unlikely(index >= q->nr_lanes))
 		return NULL;
-	return &q->lanes[array_index_nospec(number - 1, q->nr_lanes)];
-}
-
-static inline struct muxq_lane *muxq_lane_here(struct muxq_queue *q)
-{
-	unsigned int cpu = raw_smp_processor_id();
-
-	return &q->lanes[unlikely(cpu >= MUXQ_LANE_MASK) ? cpu % MUXQ_LANE_MASK :
-							   cpu];
+	return &q->lanes[array_index_nospec(index, q->nr_lanes)];
 }
 
 /* The lane that served a source last, by its ownership word, or NULL. */
 static inline struct muxq_lane *muxq_lane_of_word(struct muxq_queue *q,
 						  u64 word)
 {
-	return muxq_lane_numbered(q, word >> MUXQ_WORD_LANE_SHIFT &
-					     MUXQ_LANE_MASK);
+	return muxq_lane_numbered(q, word >> MUXQ_WORD_LANE_SHIFT);
+}
+
+static inline struct muxq_lane *muxq_lane_here(struct muxq_queue *q)
+{
+	return *raw_cpu_ptr(q->lane_of_cpu);
 }
 
 static inline bool muxq_lane_has_runner(const struct muxq_lane *lane)
@@ -91,19 +103,35 @@ static inline bool muxq_lane_has_runner(const struct muxq_lane *lane)
 	return READ_ONCE(lane->ticket) & MUXQ_TICKET_HELD;
 }
 
-static inline bool muxq_lane_has_sleeper(const struct muxq_lane *lane)
-{
-	return !list_empty(&lane->sleepers);
-}
-
 static inline bool muxq_lane_held_with(const struct muxq_lane *lane, u32 ticket)
 {
 	return READ_ONCE(lane->ticket) == (ticket | MUXQ_TICKET_HELD);
 }
 
+static inline bool muxq_lane_has_sleeper(const struct muxq_lane *lane)
+{
+	return !hlist_empty(&lane->sleepers);
+}
+
 static inline void muxq_lane_set_off_cpu(struct muxq_lane *lane, bool off_cpu)
 {
 	WRITE_ONCE(lane->off_cpu, off_cpu);
+}
+
+/* A module cannot ask whether another CPU is idle. So a worker says, as it leaves one. */
+static inline void muxq_lane_note_load(struct muxq_lane *here)
+{
+	unsigned long until = jiffies;
+
+	if (!single_task_running())
+		until += msecs_to_jiffies(MUXQ_BUSY_MS);
+	WRITE_ONCE(here->busy_until, until);
+}
+
+static inline bool muxq_lane_cpu_is_busy(const struct muxq_lane *lane)
+{
+	return READ_ONCE(lane->busy_until) - jiffies - 1 <
+	       msecs_to_jiffies(MUXQ_BUSY_MS);
 }
 
 /* Returns the ticket of a lane that was vacant, or else 0. */
@@ -117,29 +145,85 @@ static inline u32 muxq_lane_take(struct muxq_lane *lane)
 	return ticket;
 }
 
-void muxq_lane_init(struct muxq_queue *q, struct muxq_lane *lane);
+/* Makes a lane vacant that is held with @ticket. The caller sees to its entries. */
+static inline void muxq_lane_end_ticket(struct muxq_lane *lane, u32 ticket)
+{
+	lockdep_assert_held(&lane->lock);
+	ticket = (ticket + MUXQ_TICKET_STEP) & ~MUXQ_TICKET_HELD;
+	WRITE_ONCE(lane->limit, 0);
+	WRITE_ONCE(lane->ring.ends->ticket, ticket);
+	WRITE_ONCE(lane->ticket, ticket);
+}
 
-struct muxq_lane *muxq_lane_choose(struct muxq_queue *q, u64 word);
-bool muxq_lane_publish(struct muxq_lane *lane, struct muxq_source *src,
-		       u64 word, __poll_t events, u64 arrived_ns, u32 keep,
-		       int sync);
-u64 muxq_lane_report(struct muxq_lane *lane, const struct muxq_entry *reports,
-		     u32 count, u64 arrived_ns, u32 keep);
-void muxq_shared_commit(struct muxq_queue *q, u32 count, u32 keep);
-void muxq_lane_reset_limit(struct muxq_lane *lane);
+static inline void muxq_lane_add_sleeper(struct muxq_lane *lane,
+					 struct muxq_sleeper *sleeper)
+{
+	lockdep_assert_held(&lane->lock);
+	if (!muxq_lane_has_sleeper(lane))
+		muxq_count_sleepers(lane->queue, 1);
+	sleeper->wait.private = current;
+	sleeper->ticket = MUXQ_TICKET_HELD;
+	hlist_add_head(&sleeper->link, &lane->sleepers);
+}
 
-bool muxq_lane_wake(struct muxq_lane *lane, int sync);
-bool muxq_wake_any(struct muxq_queue *q, struct muxq_lane *near, bool idle_cpu);
-bool muxq_wake_worker(struct muxq_queue *q);
+static inline void muxq_lane_remove_sleeper(struct muxq_lane *lane,
+					    struct muxq_sleeper *sleeper,
+					    u32 ticket)
+{
+	__hlist_del(&sleeper->link);
+	if (!muxq_lane_has_sleeper(lane))
+		muxq_count_sleepers(lane->queue, -1);
+	/* The last access, since it may then return. Pairs with muxq_sleep(). */
+	smp_store_release(&sleeper->ticket, ticket);
+}
 
-void muxq_lane_offer(struct muxq_lane *lane, u32 count);
-bool muxq_has_offers(struct muxq_queue *q);
-bool muxq_ask_for_offer(struct muxq_lane *own);
+static inline struct muxq_sleeper *
+muxq_lane_first_sleeper(struct muxq_lane *lane)
+{
+	lockdep_assert_held(&lane->lock);
+	return hlist_entry_safe(lane->sleepers.first, struct muxq_sleeper,
+				link);
+}
 
-bool muxq_lane_vacate(struct muxq_lane *lane, u32 ticket);
-bool muxq_lane_sleep(struct muxq_lane *here, struct muxq_lane *lane, u32 ticket,
-		     struct muxq_sleeper *sleeper);
-u32 muxq_lane_awake(struct muxq_lane *lane, struct muxq_sleeper *sleeper);
-void muxq_lane_stop(struct muxq_lane *lane);
+/* Wakes the first sleeper of @from to run @lane. Fails if there is none, or a runner. */
+static __always_inline bool
+muxq_lane_wake_from(struct muxq_lane *lane, struct muxq_lane *from, int sync)
+{
+	struct muxq_sleeper *sleeper = muxq_lane_first_sleeper(from);
+	u32 ticket = sleeper ? muxq_lane_take(lane) : 0;
+
+	if (!ticket)
+		return false;
+	muxq_lane_set_off_cpu(lane, true);
+	muxq_count(lane->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	trace_muxq_wake(lane->queue, sleeper->wait.private);
+	default_wake_function(&sleeper->wait, TASK_NORMAL, sync, NULL);
+	muxq_lane_remove_sleeper(from, sleeper, ticket);
+	return true;
+}
+
+/*
+ * Shows the @count entries that have been written at the tail, and wakes a runner if
+ * there is none. A caller that is the runner is about to claim @keep entries.
+ */
+static __always_inline enum muxq_lane_need
+muxq_lane_commit(struct muxq_lane *lane, u32 count, u32 keep, int sync)
+{
+	u32 depth;
+
+	muxq_ring_commit(&lane->ring, lane->ring.tail + count);
+	muxq_tell_pollers(lane->queue);
+	depth = muxq_ring_depth(&lane->ring);
+
+	if (!muxq_lane_has_runner(lane)) {
+		if (!muxq_lane_wake_from(lane, lane, sync))
+			return MUXQ_NEEDS_RUNNER;
+		keep = 1;
+	}
+	/* A runner that spins may have claimed them already, and will want more. */
+	if (depth && depth <= keep)
+		return MUXQ_NEEDS_NOTHING;
+	return muxq_lane_raise_limit(lane, depth, count);
+}
 
 #endif /* _MUXQ_LANE_H */

@@ -7,7 +7,7 @@
  * would cost more than a tick, so it runs until a tick finds nothing waiting.
  */
 #include "compat/compat.h"
-#include "lane.h"
+#include "dispatch.h"
 #include "muxer.h"
 
 /*
@@ -36,7 +36,7 @@ static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool common)
 		history->stalled += off_cpu ? 1 : MUXQ_OFF_CPU_FACTOR;
 
 	if (history->stalled >= MUXQ_STALL_LIMIT && (depth || common) &&
-	    muxq_lane_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
+	    muxq_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
 		muxq_count(lane->queue, MUXQ_STAT_OVERDUE, 1);
 		trace_muxq_overdue(&lane->ring, depth);
 	}
@@ -52,14 +52,8 @@ static void muxq_balance(struct muxq_lane *most, struct muxq_lane *least)
 		return;
 	most->history.load -= count * MUXQ_LOAD_TICKS;
 	least->history.load += count * MUXQ_LOAD_TICKS;
-	muxq_lane_offer(most, count);
+	muxq_make_offer(most, count);
 	muxq_lane_wake(least, 0);
-}
-
-static bool muxq_has_common_work(struct muxq_queue *q)
-{
-	return READ_ONCE(q->flags) & MUXQ_SHARED_CALLED || muxq_unserved(q) ||
-	       !muxq_ring_empty(&q->ring) || muxq_has_offers(q);
 }
 
 /* With no worker at all, the first to come finds the work, and the second starts this. */
@@ -97,7 +91,7 @@ static void muxq_check_lanes(struct muxq_queue *q)
 
 		if (muxq_lane_has_runner(lane)) {
 			if (history->behind)
-				muxq_wake_any(q, lane, true);
+				muxq_wake_any(lane, true);
 			muxq_check_runner(lane, depth, common);
 		} else if (!muxq_lane_has_sleeper(lane)) {
 			continue;
@@ -112,7 +106,7 @@ static void muxq_check_lanes(struct muxq_queue *q)
 
 	/* Runners get to it when they have been once through their lanes. */
 	if (common && patience->waiting && progress == patience->progress &&
-	    !muxq_wake_any(q, muxq_lane_here(q), false) && muxq_unserved(q) &&
+	    !muxq_wake_any(muxq_lane_here(q), false) && muxq_unserved(q) &&
 	    !(READ_ONCE(q->flags) & MUXQ_SHARED_FULL))
 		muxq_muxer_call(q);
 	patience->waiting = common;

@@ -65,7 +65,7 @@ static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
 	u32 size = setup->ring_entries;
 	struct muxq_ring layout;
 	struct muxq_lane *lane;
-	int err;
+	int cpu, err;
 
 	setup->lanes = min(nr_cpu_ids, MUXQ_LANE_MASK);
 	setup->lane_entries =
@@ -75,9 +75,15 @@ static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
 	q->stats = alloc_percpu_gfp(struct muxq_stats,
 				    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	q->lanes = kvcalloc(setup->lanes, sizeof(*lane), GFP_KERNEL_ACCOUNT);
-	if (!q->stats || !q->lanes || muxq_mapping_create(q, setup))
+	q->lane_of_cpu = alloc_percpu_gfp(struct muxq_lane *,
+					  GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!q->stats || !q->lanes || !q->lane_of_cpu ||
+	    muxq_mapping_create(q, setup))
 		return -ENOMEM;
 	q->nr_lanes = setup->lanes;
+	for_each_possible_cpu(cpu)
+		*per_cpu_ptr(q->lane_of_cpu, cpu) =
+			&q->lanes[cpu % q->nr_lanes];
 	q->awaited = &q->ring;
 	muxq_returns_init(&q->returns,
 			  (void *)q->shared + setup->returns_offset, size,
@@ -117,6 +123,7 @@ static void muxq_queue_free(struct kref *ref)
 		muxq_ring_destroy(&lane->ring);
 	muxq_ring_destroy(&q->ring);
 	kvfree(q->lanes);
+	free_percpu(q->lane_of_cpu);
 	muxq_mapping_destroy(q);
 	free_percpu(q->stats);
 	free_percpu(q->selectors);

@@ -7,9 +7,9 @@
  *
  * A source's wait queue calls muxq_wakeup(), in selector.c. If the wake-up says
  * enough and there is room, that publishes the event itself: in the source's lane,
- * or in the shared ring if that lane has no worker. lane.c then sees to it that a
- * worker comes, out of muxq_wait() in wait.c. Claims and releases happen in user
- * space.
+ * or in the shared ring if that lane has no worker. If the lane is vacant, lane.h
+ * wakes a worker out of muxq_wait(), in wait.c. Claims and releases happen in user
+ * space. dispatch.c finds workers for what one lane cannot do alone.
  *
  * Otherwise the source goes to this CPU's selector. A server (a muxer, or a worker
  * that is in the kernel anyway) drains the selectors and the return ring into the
@@ -99,6 +99,7 @@ struct muxq_queue {
 	/* Set up once. */
 	struct muxq_shared *shared;
 	struct muxq_lane *lanes;
+	struct muxq_lane *__percpu *lane_of_cpu;
 	struct muxq_selector __percpu *selectors;
 	struct muxq_stats __percpu *stats;
 	struct mm_struct *mm; /* only compared */
@@ -182,6 +183,12 @@ static inline void muxq_change_flags(struct muxq_queue *q, u32 set, u32 clear)
 	smp_store_release(&q->shared->flags, flags & MUXQ_QUEUE_SHARED_FLAGS);
 	if (flags & ~old)
 		muxq_announce(q);
+}
+
+static inline void muxq_tell_pollers(struct muxq_queue *q)
+{
+	if (unlikely(READ_ONCE(q->flags) & MUXQ_QUEUE_POLLED))
+		irq_work_queue(&q->wake_pollers);
 }
 
 static inline bool muxq_stopped(struct muxq_queue *q)

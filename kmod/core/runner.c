@@ -15,6 +15,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "dispatch.h"
 #include "muxer.h"
 #include "runner.h"
 
@@ -58,7 +59,7 @@ static void muxq_see_off(struct irq_work *work)
 		runner, next, llist_del_all(&departures->runners), departed) {
 		struct muxq_lane *lane = runner->lane;
 
-		if (muxq_lane_vacate(lane, runner->ticket)) {
+		if (muxq_vacate(lane, runner->ticket)) {
 			muxq_count(lane->queue, MUXQ_STAT_BLOCKS, 1);
 			trace_muxq_block(&lane->ring,
 					 muxq_ring_depth(&lane->ring));
@@ -120,7 +121,7 @@ struct muxq_runner *muxq_runner_enter(struct muxq_queue *q)
 
 	if (likely(!runner || runner->lane->queue == q))
 		return runner;
-	muxq_lane_vacate(runner->lane, runner->ticket);
+	muxq_vacate(runner->lane, runner->ticket);
 	muxq_runner_free(runner);
 	return NULL;
 }

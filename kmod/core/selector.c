@@ -4,7 +4,7 @@
 #include <linux/poll.h>
 #include <linux/timekeeping.h>
 
-#include "lane.h"
+#include "dispatch.h"
 #include "selector.h"
 #include "serve.h"
 
@@ -86,7 +86,7 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 	 * or this sees that the selector is no longer active.
 	 */
 	smp_mb();
-	lane = muxq_lane_choose(q, word);
+	lane = muxq_choose_lane(q, muxq_lane_of_word(q, word));
 	/* The branch orders the writes to sel->link after the drain's release. */
 	if (!READ_ONCE(sel->active)) {
 		spin_lock(&q->lock);
@@ -103,37 +103,59 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 	local_unlock(&q->selectors->lock);
 }
 
-/* Publishes an event for which a worker may have to be found. Returns whether it could. */
-static noinline bool muxq_publish_and_wake(struct muxq_source *src, u64 word,
-					   __poll_t events, int sync)
+/* A busy lock means that CPUs are competing, and then a batch is cheaper. */
+static noinline void muxq_publish_shared(struct muxq_source *src, u64 word,
+					 __poll_t events, int sync)
 {
 	struct muxq_queue *q = src->queue;
-	struct muxq_lane *lane = muxq_lane_choose(q, word);
-	bool published;
+	bool queued = false;
 
+	if (spin_trylock(&q->lock)) {
+		queued = muxq_may_share(q, 1) &&
+			 muxq_queue_source(&q->ring, q->ring.tail, src, word,
+					   word | (__force u32)events, 0);
+		if (queued)
+			muxq_shared_commit(q, 1, 0);
+		spin_unlock(&q->lock);
+	}
+	if (queued)
+		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
+	else
+		muxq_select(src, word, sync);
+}
+
+/* Publishes an event for which a worker may have to be found. */
+static noinline void muxq_publish_and_wake(struct muxq_source *src, u64 word,
+					   __poll_t events, int sync,
+					   struct muxq_lane *last)
+{
+	struct muxq_queue *q = src->queue;
+	struct muxq_lane *lane = muxq_choose_lane(q, last);
+	enum muxq_lane_need need;
+
+	if (unlikely(!lane))
+		return muxq_publish_shared(src, word, events, sync);
+
+	spin_lock(&lane->lock);
+	if (unlikely(!muxq_queue_in_lane(lane, src, word, events, 0))) {
+		spin_unlock(&lane->lock);
+		return muxq_publish_shared(src, word, events, sync);
+	}
+	muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
 	/* The hint says that this CPU is about to be free. */
-	if (lane && muxq_lane_publish(lane, src, word, events, 0, 0,
-				      lane == muxq_lane_here(q) ? sync : 0))
-		return true;
-
-	/* A busy lock means that CPUs are competing, and then a batch is cheaper. */
-	if (!spin_trylock(&q->lock))
-		return false;
-	published = muxq_may_share(q, 1) &&
-		    muxq_queue_source(&q->ring, q->ring.tail, src, word,
-				      word | (__force u32)events, 0);
-	if (published)
-		muxq_shared_commit(q, 1, 0);
-	spin_unlock(&q->lock);
-	return published;
+	need = muxq_lane_commit(lane, 1, 0,
+				lane == muxq_lane_here(q) ? sync : 0);
+	spin_unlock(&lane->lock);
+	if (need)
+		muxq_provide(lane, need);
 }
 
 /* Publishes an event in a lane whose runner is keeping up. Returns whether it could. */
-static __always_inline bool muxq_publish(struct muxq_source *src, u64 word,
+static __always_inline bool muxq_publish(struct muxq_lane *lane,
+					 struct muxq_source *src, u64 word,
 					 __poll_t events)
 {
-	struct muxq_lane *lane = muxq_lane_of_word(src->queue, word);
-	bool published;
+	bool queued;
 	u64 pos;
 
 	if (unlikely(!lane || !READ_ONCE(lane->limit)))
@@ -141,13 +163,13 @@ static __always_inline bool muxq_publish(struct muxq_source *src, u64 word,
 
 	spin_lock(&lane->lock);
 	pos = lane->ring.tail;
-	published = pos < lane->limit &&
-		    muxq_queue_source(&lane->ring, pos, src, word,
-				      word | (__force u32)events, 0);
-	if (likely(published))
+	queued = pos < lane->limit &&
+		 muxq_queue_source(&lane->ring, pos, src, word,
+				   word | (__force u32)events, 0);
+	if (likely(queued))
 		muxq_ring_commit(&lane->ring, pos + 1);
 	spin_unlock(&lane->lock);
-	return published;
+	return queued;
 }
 
 /**
@@ -166,27 +188,30 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 	struct muxq_source *src = wait->private;
 	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
 	bool exact = events && !(events & READ_ONCE(src->inexact));
+	struct muxq_queue *q = src->queue;
 	u64 word;
 
 	if (!events && key)
 		return 0;
-	trace_muxq_arrive(src->queue, src->item.handle, events);
+	trace_muxq_arrive(q, src->item.handle, events);
 
 	word = READ_ONCE(*src->word);
-	if (likely(muxq_word_idle(word))) {
-		if (likely(exact) &&
-		    likely(!(READ_ONCE(src->queue->flags) & MUXQ_NOT_DIRECT)) &&
-		    (likely(muxq_publish(src, word, events)) ||
-		     muxq_publish_and_wake(src, word, events, sync))) {
-			muxq_count(src->queue, MUXQ_STAT_BY_CALLBACK, 1);
-			return 0;
-		}
-	} else if ((exact || !(word & MUXQ_WORD_QUEUED)) &&
-		   muxq_merge(src, word, events)) {
-		muxq_count(src->queue, MUXQ_STAT_MERGED, 1);
-		return 0;
+	if (unlikely(!muxq_word_idle(word))) {
+		if ((exact || !(word & MUXQ_WORD_QUEUED)) &&
+		    muxq_merge(src, word, events))
+			muxq_count(q, MUXQ_STAT_MERGED, 1);
+		else
+			muxq_select(src, word, sync);
+	} else if (unlikely(!exact || READ_ONCE(q->flags) & MUXQ_NOT_DIRECT)) {
+		muxq_select(src, word, sync);
+	} else {
+		struct muxq_lane *lane = muxq_lane_of_word(q, word);
+
+		if (likely(muxq_publish(lane, src, word, events)))
+			muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
+		else
+			muxq_publish_and_wake(src, word, events, sync, lane);
 	}
-	muxq_select(src, word, sync);
 	return 0;
 }
 

@@ -194,11 +194,12 @@ static bool muxq_serve_post(struct muxq_queue *q, struct muxq_post *post,
 		struct muxq_entry report = { item->token, item->handle,
 					     post->value };
 
-		end = muxq_lane_report(lane, &report, 1, item->arrived_ns, 0);
+		end = muxq_report_to_lane(lane, &report, 1, item->arrived_ns,
+					  0);
 		if (!end) {
 			/* Whoever would serve must find something to take. */
 			q->awaited = &lane->ring;
-			muxq_lane_offer(lane, U32_MAX);
+			muxq_make_offer(lane, U32_MAX);
 			return false;
 		}
 	} else {
@@ -220,19 +221,31 @@ static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 			     u64 arrived_ns, struct muxq_turn *turn)
 {
 	struct muxq_lane *own = turn->taker.lane, *lane = NULL;
+	enum muxq_lane_need need = MUXQ_NEEDS_NOTHING;
 	struct muxq_queue *q = src->queue;
+	bool queued;
 
 	/* A backlog that is larger than the rings keeps its order, in one of them. */
 	if (!(READ_ONCE(q->flags) & MUXQ_SHARED_FULL)) {
-		lane = muxq_lane_choose(q, word);
+		lane = muxq_choose_lane(q, muxq_lane_of_word(q, word));
 		/* The caller is awake, and nobody need be woken for what it can take. */
 		if (own && !(lane && muxq_lane_has_runner(lane)) &&
 		    muxq_ring_depth(&own->ring) < turn->taker.max)
 			lane = own;
 	}
-	if (lane && muxq_lane_publish(lane, src, word, events, arrived_ns,
-				      lane == own ? turn->taker.max : 0, 0))
-		return true;
+	if (lane) {
+		spin_lock_irq(&lane->lock);
+		queued =
+			muxq_queue_in_lane(lane, src, word, events, arrived_ns);
+		if (queued)
+			need = muxq_lane_commit(
+				lane, 1, lane == own ? turn->taker.max : 0, 0);
+		spin_unlock_irq(&lane->lock);
+		if (need)
+			muxq_provide(lane, need);
+		if (queued)
+			return true;
+	}
 	if (!muxq_queue_source(&q->ring, q->ring.tail + turn->shared, src, word,
 			       word | (__force u32)events, arrived_ns))
 		return false;
@@ -437,8 +450,8 @@ static bool muxq_reports_direct(struct muxq_queue *q,
 			       NULL;
 
 	if (lane) {
-		end = muxq_lane_report(lane, reports, count, 0,
-				       lane == taker.lane ? taker.max : 0);
+		end = muxq_report_to_lane(lane, reports, count, 0,
+					  lane == taker.lane ? taker.max : 0);
 	} else {
 		spin_lock_irq(&q->lock);
 		/* If only some would fit, a backlog is on its way in any case. */

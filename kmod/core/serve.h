@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SERVE_H
 #define _MUXQ_SERVE_H
 
-#include "lane.h"
+#include "dispatch.h"
 
 enum muxq_server {
 	MUXQ_WORKER,

@@ -156,30 +156,113 @@ __always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
 	return served && task_work_pending(current) ? 0 : MUXQ_NOTHING_YET;
 }
 
-/* The same for a worker that has found no vacant lane. */
-static int muxq_look_without_lane(struct muxq_queue *q, bool expired)
+/* A worker in muxq_wait(). */
+struct muxq_waiter {
+	struct muxq_lane *lane; /* that it runs, or NULL */
+	u32 ticket;
+	ktime_t *deadline;
+	bool expired;
+};
+
+/* Finds the lane of a ticket that is still good, or else tries for this CPU's. */
+static __always_inline void muxq_find_lane(struct muxq_queue *q,
+					   struct muxq_waiter *waiter)
 {
-	muxq_flush_extension(q);
-	return muxq_wait_error(q)	  ?:
-		       expired		  ? -ETIME :
-	       task_work_pending(current) ? 0 :
-					    MUXQ_NOTHING_YET;
+	struct muxq_lane *lane = muxq_lane_numbered(q, waiter->ticket);
+
+	if (unlikely(!lane || !muxq_lane_held_with(lane, waiter->ticket))) {
+		lane = muxq_lane_here(q);
+		waiter->ticket = muxq_lane_take(lane);
+		if (!waiter->ticket)
+			lane = NULL;
+	}
+	waiter->lane = lane;
+}
+
+/* Returns as muxq_look() does. */
+static noinline int muxq_look_around(struct muxq_queue *q,
+				     struct muxq_lane *lane, u32 max,
+				     bool expired)
+{
+	int ret;
+
+	if (!lane) {
+		muxq_flush_extension(q);
+		ret = muxq_wait_error(q);
+		if (ret || expired)
+			return ret ?: -ETIME;
+		return task_work_pending(current) ? 0 : MUXQ_NOTHING_YET;
+	}
+
+	muxq_lane_set_off_cpu(lane, false);
+	ret = muxq_look(q, (struct muxq_taker){ lane, max }, expired);
+	/* The timer runs while any lane has entries to spare. */
+	if (ret == MUXQ_NOTHING_YET && muxq_patience_timing(&q->patience) &&
+	    single_task_running() && muxq_ask_for_offer(lane))
+		return 0;
+	return ret;
+}
+
+/* Gives up the lane and sleeps, unless it has an entry. May come back with another. */
+static __always_inline void muxq_sleep(struct muxq_queue *q,
+				       struct muxq_waiter *waiter)
+{
+	struct muxq_lane *here = muxq_lane_here(q);
+	struct muxq_sleeper sleeper;
+
+	if (unlikely(waiter->lane != here) && waiter->lane)
+		muxq_vacate(waiter->lane, waiter->ticket);
+	if (READ_ONCE(q->several_workers))
+		muxq_lane_note_load(here);
+
+	spin_lock_irq(&here->lock);
+	if (muxq_lane_held_with(here, waiter->ticket)) {
+		if (unlikely(!muxq_ring_empty(&here->ring))) {
+			spin_unlock_irq(&here->lock);
+			return;
+		}
+		muxq_lane_end_ticket(here, waiter->ticket);
+	}
+	muxq_lane_add_sleeper(here, &sleeper);
+	/* Rule E, and its barrier pairs with muxq_announce() too. */
+	set_current_state(TASK_INTERRUPTIBLE);
+	spin_unlock_irq(&here->lock);
+
+	/* This may well wake the caller. */
+	if (unlikely(muxq_has_common_work(q)))
+		muxq_pass_on(here);
+	trace_muxq_sleep(q, current);
+	/* muxq_stop() sets this before it takes the lane's lock. */
+	if (unlikely(muxq_stopped(q)))
+		__set_current_state(TASK_RUNNING);
+	else if (waiter->deadline)
+		waiter->expired = !schedule_hrtimeout_range(
+			waiter->deadline, READ_ONCE(current->timer_slack_ns),
+			HRTIMER_MODE_ABS);
+	else
+		schedule();
+
+	/* Pairs with muxq_lane_remove_sleeper(). */
+	if (unlikely(smp_load_acquire(&sleeper.ticket) == MUXQ_TICKET_HELD))
+		muxq_lane_leave_sleepers(here, &sleeper);
+	waiter->ticket = sleeper.ticket;
 }
 
 /*
- * A queue with one worker needs no timer, as there is nobody else to wake. Nothing would
- * free a lane then, so the kernel keeps that worker's ticket for it.
+ * While a queue has one worker there is nobody else to wake, so nothing watches that one
+ * block or stay busy. Nor would anything free a lane that it lost track of, so the queue
+ * keeps its ticket. Returns whether the caller is that worker.
  */
-static __always_inline u32 muxq_callers_ticket(struct muxq_queue *q, u32 given)
+static __always_inline bool muxq_is_only_worker(struct muxq_queue *q)
 {
 	if (READ_ONCE(q->several_workers))
-		return given;
+		return false;
 	if (likely(READ_ONCE(q->only_worker) == current) ||
 	    !cmpxchg(&q->only_worker, NULL, current))
-		return q->only_ticket;
+		return true;
 	WRITE_ONCE(q->several_workers, true);
 	muxq_patience_start(q);
-	return 0;
+	return false;
 }
 
 /**
@@ -192,64 +275,52 @@ static __always_inline u32 muxq_callers_ticket(struct muxq_queue *q, u32 given)
  */
 int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 {
-	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
-	u32 ticket = muxq_callers_ticket(q, args->ticket & ~MUXQ_TICKET_HELD);
-	struct muxq_runner *runner = muxq_runner_enter(q);
-	struct muxq_lane *lane, *here;
-	struct muxq_sleeper sleeper;
-	bool expired = false;
+	struct muxq_waiter waiter = { .ticket = args->ticket &
+						~MUXQ_TICKET_HELD };
+	struct muxq_runner *runner = NULL;
+	ktime_t until;
 	int ret;
 
-	init_waitqueue_entry(&sleeper.wait, current);
-	for (;;) {
-		lane = muxq_lane_numbered(q, ticket & MUXQ_LANE_MASK);
-		if (unlikely(!lane || !muxq_lane_held_with(lane, ticket))) {
-			here = muxq_lane_here(q);
-			ticket = muxq_lane_take(here);
-			lane = ticket ? here : NULL;
-		}
-		if (likely(lane)) {
-			muxq_lane_set_off_cpu(lane, false);
-			ret = muxq_look(q,
-					(struct muxq_taker){ lane, args->max },
-					expired);
-		} else {
-			ret = muxq_look_without_lane(q, expired);
-		}
-		if (ret != MUXQ_NOTHING_YET)
-			break;
+	waiter.deadline = muxq_begin_wait(q, args, &until);
+	if (muxq_is_only_worker(q))
+		waiter.ticket = q->only_ticket;
+	else
+		runner = muxq_runner_enter(q);
 
-		/* The timer runs while any lane has entries to spare. */
-		if (lane && muxq_patience_timing(&q->patience) &&
-		    single_task_running() && muxq_ask_for_offer(lane)) {
-			ret = 0;
-			break;
-		}
+	muxq_find_lane(q, &waiter);
+	/* Most often there is nothing to look at, and a sleep makes sure of that. */
+	if (unlikely(READ_ONCE(q->extension) || muxq_has_common_work(q) ||
+		     muxq_patience_timing(&q->patience)))
+		ret = muxq_look_around(q, waiter.lane, args->max, false);
+	else
+		ret = MUXQ_NOTHING_YET;
 
-		here = muxq_lane_here(q);
-		if (!muxq_lane_sleep(here, lane, ticket, &sleeper))
-			continue;
-		trace_muxq_sleep(q, current);
-		/* muxq_stop() sets this before it takes the lane's lock. */
-		if (unlikely(muxq_stopped(q)))
-			__set_current_state(TASK_RUNNING);
-		else if (deadline)
-			expired = !schedule_hrtimeout_range(
-				deadline, READ_ONCE(current->timer_slack_ns),
-				HRTIMER_MODE_ABS);
+	while (ret == MUXQ_NOTHING_YET) {
+		muxq_sleep(q, &waiter);
+		muxq_find_lane(q, &waiter);
+		if (likely(waiter.lane &&
+			   !muxq_ring_empty(&waiter.lane->ring) &&
+			   !(READ_ONCE(q->flags) &
+			     (MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED))))
+			ret = muxq_wait_error(q);
 		else
-			schedule();
-		ticket = muxq_lane_awake(here, &sleeper);
+			ret = muxq_look_around(q, waiter.lane, args->max,
+					       waiter.expired);
 	}
 
-	if (unlikely(ret) && lane) {
-		muxq_lane_vacate(lane, ticket);
-		lane = NULL;
+	if (unlikely(ret) && waiter.lane) {
+		muxq_vacate(waiter.lane, waiter.ticket);
+		waiter.lane = NULL;
 	}
-	if (!READ_ONCE(q->several_workers))
-		q->only_ticket = ticket;
-	muxq_runner_exit(runner, lane, ticket);
-	return lane ? ticket : ret;
+	if (likely(waiter.lane)) {
+		muxq_lane_set_off_cpu(waiter.lane, false);
+		ret = waiter.ticket;
+	}
+	if (READ_ONCE(q->several_workers))
+		muxq_runner_exit(runner, waiter.lane, waiter.ticket);
+	else
+		q->only_ticket = waiter.ticket;
+	return ret;
 }
 
 /**

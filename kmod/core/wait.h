@@ -2,7 +2,7 @@
 #ifndef _MUXQ_WAIT_H
 #define _MUXQ_WAIT_H
 
-#include "lane.h"
+#include "dispatch.h"
 
 s64 muxq_clock_offset(void);
 int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args);
