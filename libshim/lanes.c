@@ -323,10 +323,8 @@ static MUXQ_OUT_OF_LINE int wait_failed(struct muxq_mapped *m,
 	return count || err == -ETIME ? count : err;
 }
 
-static MUXQ_OUT_OF_LINE int wait_in_kernel(struct muxq_mapped *m,
-					   struct muxq_event *events,
-					   unsigned int max,
-					   struct muxq_timeout *timeout)
+int muxq_wait_in_kernel(struct muxq_mapped *m, struct muxq_event *events,
+			unsigned int max, struct muxq_timeout *timeout)
 {
 	struct muxq_sleep args = {
 		.deadline_ns = muxq_deadline(timeout),
@@ -357,29 +355,21 @@ static MUXQ_OUT_OF_LINE int wait_in_kernel(struct muxq_mapped *m,
 	return count;
 }
 
-static MUXQ_OUT_OF_LINE int wait_with_entries(struct muxq_mapped *m,
-					      const struct muxq_ring *lane,
-					      struct muxq_event *events,
-					      unsigned int max,
-					      struct muxq_timeout *timeout)
+/* @lane is from muxq_only_lane(). */
+int muxq_claim_or_wait(struct muxq_mapped *m, const struct muxq_ring *lane,
+		       struct muxq_event *events, unsigned int max,
+		       struct muxq_timeout *timeout)
 {
 	unsigned int count = lane ? claim(m, lane, events, max) :
 				    claim_slowly(m, events, max);
 
-	return (int)count ?: wait_in_kernel(m, events, max, timeout);
+	return (int)count ?: muxq_wait_in_kernel(m, events, max, timeout);
 }
 
 int muxq_lanes_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 		    struct muxq_timeout *timeout)
 {
-	struct muxq_mapped *m = muxq_mapped(q);
-	const struct muxq_ring *lane;
-
-	if (!timeout->ns)
-		return wait_now(m, events, max);
-	lane = muxq_only_lane(m);
-	if (lane &&
-	    load_relaxed(&lane->ends->head) == load_relaxed(&lane->ends->tail))
-		return wait_in_kernel(m, events, max, timeout);
-	return wait_with_entries(m, lane, events, max, timeout);
+	return timeout->ns ?
+		       muxq_lanes_block(muxq_mapped(q), events, max, timeout) :
+		       wait_now(muxq_mapped(q), events, max);
 }

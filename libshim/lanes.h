@@ -53,7 +53,25 @@ int muxq_lanes_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 void muxq_lanes_requeue(struct muxq *q, muxq_source source, uint64_t why);
 unsigned int muxq_claim_shared(struct muxq *q, struct muxq_event *events,
 			       unsigned int max);
+int muxq_wait_in_kernel(struct muxq_mapped *m, struct muxq_event *events,
+			unsigned int max, struct muxq_timeout *timeout);
+int muxq_claim_or_wait(struct muxq_mapped *m, const struct muxq_ring *lane,
+		       struct muxq_event *events, unsigned int max,
+		       struct muxq_timeout *timeout);
 
 #pragma GCC visibility pop
+
+/* A wait whose timeout is not 0. */
+static inline int muxq_lanes_block(struct muxq_mapped *m,
+				   struct muxq_event *events, unsigned int max,
+				   struct muxq_timeout *timeout)
+{
+	const struct muxq_ring *lane = muxq_only_lane(m);
+
+	if (lane &&
+	    load_relaxed(&lane->ends->head) == load_relaxed(&lane->ends->tail))
+		return muxq_wait_in_kernel(m, events, max, timeout);
+	return muxq_claim_or_wait(m, lane, events, max, timeout);
+}
 
 #endif /* MUXQ_LANES_H */

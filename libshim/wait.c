@@ -72,16 +72,14 @@ static MUXQ_OUT_OF_LINE int stopped(struct muxq *q)
 	return -ESHUTDOWN;
 }
 
-static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
-				 unsigned int max, struct muxq_timeout *timeout)
+/* Goes on from a backend's wait that has returned @count. */
+static MUXQ_OUT_OF_LINE int conclude(struct muxq *q, struct muxq_event *events,
+				     unsigned int max,
+				     struct muxq_timeout *timeout, int count)
 {
 	for (uint64_t rounds = 0;;) {
-		int count = q->backend->wait(q, events, max, timeout);
-
 		if (unlikely(count <= 0))
 			return count == -ESHUTDOWN ? stopped(q) : count;
-		if (likely(!load_relaxed(&q->has_hooks)))
-			return count;
 		/* Reports are dropped only for removed sources, and so run out. */
 		rounds += !(events->events & EVENT_REPORT);
 		count = run_hooks(q, events, count);
@@ -89,7 +87,18 @@ static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 			return count ?: -EINTR;
 		if (has_expired(q, timeout, rounds))
 			return 0;
+		count = q->backend->wait(q, events, max, timeout);
 	}
+}
+
+static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
+				 unsigned int max, struct muxq_timeout *timeout)
+{
+	int count = q->backend->wait(q, events, max, timeout);
+
+	if (likely(count > 0 && !load_relaxed(&q->has_hooks)))
+		return count;
+	return conclude(q, events, max, timeout, count);
 }
 
 /* Waits with @permits in hand, and gives back those that no claim took. */
@@ -161,18 +170,28 @@ static MUXQ_OUT_OF_LINE int wait_fully(struct muxq *q,
 	return wait_unlimited(q, events, max, &timeout);
 }
 
-/* What a busy worker does: take one event that is there already. */
+static MUXQ_OUT_OF_LINE int wait_on_lanes(struct muxq *q,
+					  struct muxq_event *events,
+					  unsigned int max, int64_t timeout_ns)
+{
+	struct muxq_timeout timeout = { .ns = timeout_ns };
+	int count = muxq_lanes_block(muxq_mapped(q), events, max, &timeout);
+
+	if (likely(count > 0 && !load_relaxed(&q->has_hooks)))
+		return count;
+	return conclude(q, events, max, &timeout, count);
+}
+
+/* What a busy worker does: take one event that is in its lane already. */
 static MUXQ_OUT_OF_LINE int
 wait_for_one(struct muxq *q, struct muxq_event *event, int64_t timeout_ns)
 {
-	const struct muxq_ring *lane = NULL;
+	const struct muxq_ring *lane = muxq_only_lane(muxq_mapped(q));
 
-	if (likely(timeout_ns && q->has_lanes && !load_relaxed(&q->stopped)))
-		lane = muxq_only_lane(muxq_mapped(q));
 	if (likely(lane) && muxq_claim_one(q, lane, event) &&
 	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, event, 1)))
 		return 1;
-	return wait_fully(q, event, 1, timeout_ns);
+	return wait_on_lanes(q, event, 1, timeout_ns);
 }
 
 static MUXQ_OUT_OF_LINE int wait_anew(struct muxq *q, struct muxq_event *events,
@@ -194,6 +213,8 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 	if (unlikely(!events || !max || max > INT_MAX))
 		return -EINVAL;
 	muxq_self.claim += CLAIM_STEP;
+	if (unlikely(!timeout_ns || !q->has_lanes || load_relaxed(&q->stopped)))
+		return wait_fully(q, events, max, timeout_ns);
 	return max == 1 ? wait_for_one(q, events, timeout_ns) :
-			  wait_fully(q, events, max, timeout_ns);
+			  wait_on_lanes(q, events, max, timeout_ns);
 }

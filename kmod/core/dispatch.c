@@ -27,10 +27,9 @@ static bool muxq_is_free(const struct muxq_lane *lane, bool idle_cpu)
 static bool muxq_may_run(const struct muxq_sleeper *sleeper,
 			 const struct muxq_lane *lane)
 {
-	struct task_struct *task = sleeper->wait.private;
-
 	/* An affinity that is changing just now costs no more than one misplaced runner. */
-	return data_race(cpumask_test_cpu(lane->cpu, &task->cpus_mask));
+	return data_race(
+		cpumask_test_cpu(lane->cpu, &sleeper->task->cpus_mask));
 }
 
 /* Wakes a sleeper of @from into a free lane that it may run on, and best into @near. */

@@ -137,7 +137,7 @@ void muxq_lane_stop(struct muxq_lane *lane)
 	if (muxq_lane_has_runner(lane))
 		muxq_lane_end_ticket(lane, READ_ONCE(lane->ticket));
 	while ((sleeper = muxq_lane_first_sleeper(lane))) {
-		wake_up_process(sleeper->wait.private);
+		wake_up_process(sleeper->task);
 		muxq_lane_remove_sleeper(lane, sleeper, 0);
 		/* There may be any number of them. Let interrupts in. */
 		spin_unlock_irq(&lane->lock);

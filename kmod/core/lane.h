@@ -32,7 +32,8 @@
 /* On its worker's stack. */
 struct muxq_sleeper {
 	struct hlist_node link;
-	struct wait_queue_entry wait; /* only for its task */
+	struct task_struct *task;
+	struct muxq_lane *lane; /* that it was woken to run */
 	u32 ticket; /* MUXQ_TICKET_HELD while it is on a list; then what it got, or 0 */
 };
 
@@ -161,7 +162,7 @@ static inline void muxq_lane_add_sleeper(struct muxq_lane *lane,
 	lockdep_assert_held(&lane->lock);
 	if (!muxq_lane_has_sleeper(lane))
 		muxq_count_sleepers(lane->queue, 1);
-	sleeper->wait.private = current;
+	sleeper->task = current;
 	sleeper->ticket = MUXQ_TICKET_HELD;
 	hlist_add_head(&sleeper->link, &lane->sleepers);
 }
@@ -196,8 +197,12 @@ muxq_lane_wake_from(struct muxq_lane *lane, struct muxq_lane *from, int sync)
 		return false;
 	muxq_lane_set_off_cpu(lane, true);
 	muxq_count(lane->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
-	trace_muxq_wake(lane->queue, sleeper->wait.private);
-	default_wake_function(&sleeper->wait, TASK_NORMAL, sync, NULL);
+	trace_muxq_wake(lane->queue, sleeper->task);
+	sleeper->lane = lane;
+	/* Only this way can a module pass on the hint. */
+	default_wake_function(
+		&(struct wait_queue_entry){ .private = sleeper->task },
+		TASK_NORMAL, sync, NULL);
 	muxq_lane_remove_sleeper(from, sleeper, ticket);
 	return true;
 }

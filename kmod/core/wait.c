@@ -164,12 +164,11 @@ struct muxq_waiter {
 	bool expired;
 };
 
-/* Finds the lane of a ticket that is still good, or else tries for this CPU's. */
-static __always_inline void muxq_find_lane(struct muxq_queue *q,
-					   struct muxq_waiter *waiter)
+/* Keeps @lane if the waiter's ticket is still good for it, or else tries for this CPU's. */
+static __always_inline void muxq_check_lane(struct muxq_queue *q,
+					    struct muxq_waiter *waiter,
+					    struct muxq_lane *lane)
 {
-	struct muxq_lane *lane = muxq_lane_numbered(q, waiter->ticket);
-
 	if (unlikely(!lane || !muxq_lane_held_with(lane, waiter->ticket))) {
 		lane = muxq_lane_here(q);
 		waiter->ticket = muxq_lane_take(lane);
@@ -208,7 +207,7 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 				       struct muxq_waiter *waiter)
 {
 	struct muxq_lane *here = muxq_lane_here(q);
-	struct muxq_sleeper sleeper;
+	struct muxq_sleeper sleeper = {};
 
 	if (unlikely(waiter->lane != here) && waiter->lane)
 		muxq_vacate(waiter->lane, waiter->ticket);
@@ -246,6 +245,7 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 	if (unlikely(smp_load_acquire(&sleeper.ticket) == MUXQ_TICKET_HELD))
 		muxq_lane_leave_sleepers(here, &sleeper);
 	waiter->ticket = sleeper.ticket;
+	muxq_check_lane(q, waiter, sleeper.lane);
 }
 
 /*
@@ -287,7 +287,7 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 	else
 		runner = muxq_runner_enter(q);
 
-	muxq_find_lane(q, &waiter);
+	muxq_check_lane(q, &waiter, muxq_lane_numbered(q, waiter.ticket));
 	/* Most often there is nothing to look at, and a sleep makes sure of that. */
 	if (unlikely(READ_ONCE(q->extension) || muxq_has_common_work(q) ||
 		     muxq_patience_timing(&q->patience)))
@@ -297,7 +297,6 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 
 	while (ret == MUXQ_NOTHING_YET) {
 		muxq_sleep(q, &waiter);
-		muxq_find_lane(q, &waiter);
 		if (likely(waiter.lane &&
 			   !muxq_ring_empty(&waiter.lane->ring) &&
 			   !(READ_ONCE(q->flags) &

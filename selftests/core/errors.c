@@ -106,6 +106,8 @@ TEST(bad_options)
 		{ .max_posts = (1 << 24) + 1 },
 		{ .ring_entries = 1 },
 		{ .ring_entries = 48 },
+		{ .patience_ns = 99999 },
+		{ .patience_ns = 1000 * MS + 1 },
 		{ .ring_entries = 1 << 17 },
 		{ .concurrency = -1 },
 		{ .spin_ns = -2 },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Contract 4: fair and work-conserving, and the concurrency limit. */
+/* Contract 4: fairness, who is woken, and the concurrency limit. */
 #include <kselftest_harness.h>
 
 #include "helpers.h"
@@ -50,12 +50,20 @@ TEST(again_goes_behind_the_backlog)
 	ASSERT_EQ(first.source, next(q).source);
 }
 
+static long switches_of(const struct waiter *waiter)
+{
+	return read_key("voluntary_ctxt_switches:", "/proc/self/task/%d/status",
+			waiter->tid);
+}
+
+/* On one CPU, so that they all sleep on one lane. */
 TEST(one_event_wakes_the_most_recently_idle)
 {
-	struct muxq *q = open_queue();
+	struct muxq *q = open_queue(.patience_ns = 1000 * MS);
 	struct waiter waiters[4];
 	int fds[4];
 
+	pin_to(0);
 	add_eventfds(q, fds, 4, false);
 	for (int i = 0; i < 4; i++)
 		waiter_start(&waiters[i], q, -1);
@@ -63,16 +71,12 @@ TEST(one_event_wakes_the_most_recently_idle)
 		long switches = 0;
 
 		for (int j = 0; j < i; j++)
-			switches += read_key("voluntary_ctxt_switches:",
-					     "/proc/self/task/%d/status",
-					     waiters[j].tid);
+			switches += switches_of(&waiters[j]);
 		ring(fds[i]);
 		ASSERT_EQ(1, waiter_join(&waiters[i]));
 		pause_ns(QUIET);
 		for (int j = 0; j < i; j++)
-			switches -= read_key("voluntary_ctxt_switches:",
-					     "/proc/self/task/%d/status",
-					     waiters[j].tid);
+			switches -= switches_of(&waiters[j]);
 		ASSERT_EQ(0, switches);
 	}
 }
@@ -95,7 +99,7 @@ static void burst_wakes_everyone(struct muxq *q, bool by_closing)
 		must(waiter_join(&waiters[i]) == 1);
 }
 
-TEST(nobody_sleeps_beside_an_event)
+TEST(a_burst_reaches_workers_that_never_come_back)
 {
 	burst_wakes_everyone(open_queue(), false);
 	burst_wakes_everyone(open_queue(), true);

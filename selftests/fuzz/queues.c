@@ -365,7 +365,8 @@ static uint32_t *choose_target(struct queue *q, struct dice *d)
 
 	switch (roll(d, ring ? 8 : 4)) {
 	case 0:
-		return (uint32_t *)shared + pick(d, 0, 1, 2, 3, 32, 33, 64);
+		return (uint32_t *)shared + word % 5 +
+		       32 * roll(d, q->raw.setup.events_offset / 128);
 	case 1:
 		return (uint32_t *)(shared + q->raw.setup.events_offset) + word;
 	case 2:

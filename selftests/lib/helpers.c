@@ -226,6 +226,14 @@ static bool find_line(const char *path, const char *key, char line[256])
 	return found;
 }
 
+void pin_to(int cpu)
+{
+	cpu_set_t set = {};
+
+	CPU_SET(cpu, &set);
+	must(sched_setaffinity(0, sizeof(set), &set) == 0);
+}
+
 static bool asleep(int tid)
 {
 	char path[64], line[256];
@@ -234,7 +242,7 @@ static bool asleep(int tid)
 	return find_line(path, "State:\t", line) && line[0] == 'S';
 }
 
-static void *waiter_run(void *arg)
+void *waiter_run(void *arg)
 {
 	struct waiter *w = arg;
 

@@ -42,6 +42,8 @@ void pause_ns(int64_t ns);
 /* $MUXQ_TEST_SEED, or 1. */
 unsigned int test_seed(void);
 void become_user(uid_t user);
+/* Keeps the caller, and the threads that it starts, on one CPU. */
+void pin_to(int cpu);
 
 /* MUXQ_BACKEND must be set, so that a fallback cannot pass for the module. */
 struct muxq *queue_with(struct muxq_opts opts);
@@ -85,6 +87,7 @@ struct waiter {
 	struct muxq_event event;
 };
 
+void *waiter_run(void *waiter);
 /* Returns once the thread is asleep, or done. */
 void waiter_start(struct waiter *waiter, struct muxq *q, int64_t timeout_ns);
 int waiter_join(struct waiter *waiter);

@@ -34,7 +34,8 @@ TEST(replying_and_waiting_is_at_most_one_call)
 
 		ASSERT_EQ(0, muxq_reply(q, &event, TEXT("x"), 1, MUXQ_MORE, 0));
 	}
-	ASSERT_GE(before + 50, calls(q));
+	/* One wait in 256 also gives each of up to two engines a turn. */
+	ASSERT_GE(before + 50 + 2, calls(q));
 	ASSERT_EQ(50, fdinfo(q, "engine_messages"));
 }
 
@@ -45,6 +46,9 @@ TEST(an_engine_thread_works_with_no_worker_and_then_sleeps)
 	struct rusage before, after;
 	long made;
 
+	/* The first wait gets a lane. */
+	ASSERT_EQ(0, muxq_post(q, 0, 0));
+	next(q);
 	pause_ns(QUIET);
 	made = calls(q);
 	say(pair.peer, "x");

@@ -21,14 +21,6 @@ TEST(no_event_is_lost_with_its_cpu)
 	ASSERT_LT(0, stress(open_queue(), 16, toggle_cpu));
 }
 
-static void pin_to(int cpu)
-{
-	cpu_set_t set = {};
-
-	CPU_SET(cpu, &set);
-	must(sched_setaffinity(0, sizeof(set), &set) == 0);
-}
-
 static int node_of(const void *address)
 {
 	int node;
@@ -96,6 +88,38 @@ TEST(a_cpu_that_was_offline_at_load_gets_a_muxer)
 	add(q, new_eventfd(1), POLLIN, 0);
 	take(q);
 	eventually(sysfs("muxers/1/events") == 1);
+}
+
+static atomic_int stranded;
+
+/* It gets a lane, and then spins, blocks for good or ends, as its event says. */
+static void *strand(void *q)
+{
+	uint64_t fate = next(q).token;
+
+	stranded++;
+	while (fate == 0)
+		;
+	while (fate == 1)
+		pause();
+	return NULL;
+}
+
+TEST(the_module_unloads_whatever_its_last_workers_do)
+{
+	struct muxq *q = open_queue();
+
+	ASSERT_EQ(0, muxq_wait(q, &(struct muxq_event){}, 1, 1));
+	for (int fate = 2; fate >= 0; fate--) {
+		spawn(strand, q);
+		ASSERT_EQ(0, muxq_post(q, fate, 0));
+		eventually(stranded == 3 - fate);
+	}
+	muxq_close(q);
+	eventually(unload() == 0);
+	/* The spinner is switched in and out, with no module. */
+	pause_ns(10 * QUIET);
+	ASSERT_EQ(0, load());
 }
 
 TEST_HARNESS_MAIN

@@ -35,8 +35,10 @@ TEST(claim_and_release_make_no_system_call)
 
 	add_eventfds(q, fds, SOURCES, true);
 	eventually(fdinfo(q, "unclaimed") == SOURCES);
+	/* The first wait gets a lane. */
+	take(q);
 	forbid_system_calls();
-	for (int i = 0; i < SOURCES; i++) {
+	for (int i = 1; i < SOURCES; i++) {
 		ASSERT_EQ(1, muxq_wait(q, &event, 1, -1));
 		ASSERT_EQ(0, muxq_release(q, event.source,
 					  i % 2 ? MUXQ_AGAIN : 0));
@@ -45,7 +47,7 @@ TEST(claim_and_release_make_no_system_call)
 
 TEST(the_policy_decides_who_serves)
 {
-	struct muxq *q = open_queue();
+	struct muxq *q = open_queue(.patience_ns = 1000 * MS);
 	bool always = policy_is_always();
 	struct waiter waiter;
 	int pair[2];
@@ -68,15 +70,34 @@ TEST(the_policy_decides_who_serves)
 	ASSERT_EQ(always ? SOURCES + 1 : 0, fdinfo(q, "served_by_muxer"));
 }
 
-TEST(a_muxer_serves_a_polled_queue)
+TEST(a_muxer_serves_what_a_poller_cannot_see)
 {
 	struct muxq *q = open_queue();
+	int pair[2];
 
-	add_eventfds(q, fds, 1, false);
-	ASSERT_FALSE(readable(muxq_fd(q), 0));
-	ring(fds[0]);
+	ASSERT_EQ(0, pipe(pair));
+	add(q, pair[0], POLLIN, 0);
+	ASSERT_FALSE(readable(muxq_fd(q), QUIET));
+	close(pair[1]);
 	ASSERT_TRUE(readable(muxq_fd(q), PATIENCE));
 	eventually(fdinfo(q, "served_by_muxer") == 1);
+}
+
+TEST(a_poller_that_has_gone_costs_nothing)
+{
+	struct muxq *q = open_queue(.policy = MUXQ_POLICY_AUTO);
+
+	add_eventfds(q, fds, 1, false);
+	ASSERT_FALSE(readable(muxq_fd(q), QUIET));
+	for (int i = 0; i < SOURCES; i++) {
+		ring(fds[0]);
+		take(q);
+	}
+	ASSERT_EQ(SOURCES, fdinfo(q, "served_by_callback"));
+
+	ring(fds[0]);
+	ASSERT_EQ(0, muxq_release(q, next(q).source, MUXQ_AGAIN));
+	ASSERT_EQ(0, fdinfo(q, "kicks"));
 }
 
 /*
@@ -190,10 +211,11 @@ TEST(an_idle_queue_runs_nothing)
 
 TEST(each_stage_has_a_tracepoint)
 {
-	static const char *const stages[] = { "sleep", "arrive",  "select",
-					      "drain", "publish", "serve",
-					      "wake",  "requeue" };
-	static char trace[16384];
+	static const char *const stages[] = { "sleep",	 "arrive",  "select",
+					      "drain",	 "publish", "serve",
+					      "wake",	 "requeue", "block",
+					      "overdue", "offer" };
+	static char trace[65536];
 	struct muxq *q = open_queue();
 	struct waiter waiter;
 	int pair[2];
@@ -207,6 +229,18 @@ TEST(each_stage_has_a_tracepoint)
 	waiter_join(&waiter);
 	muxq_release(q, waiter.event.source, MUXQ_AGAIN);
 	take(q);
+	/* A runner stays busy beside an entry, with nobody to take over, and then blocks. */
+	add_eventfds(q, fds, 1, true);
+	take(q);
+	for (int tries = 0;
+	     tries < 100 && !(fdinfo(q, "offers") && fdinfo(q, "overdue"));
+	     tries++) {
+		ring(fds[0]);
+		for (int64_t end = now_ns() + QUIET; now_ns() < end;)
+			;
+		take(q);
+	}
+	pause_ns(QUIET);
 	write_file(TRACING "events/muxq/enable", "0");
 
 	ASSERT_LT(0, fread(trace, 1, sizeof(trace) - 1,
