@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The event ring, by rules A and B. The kernel publishes more entries than there
+ * An event ring, by rules A and B. The kernel publishes more entries than there
  * are slots, and it checks that two workers take each exactly once.
  */
 #include "common.pml"
@@ -17,7 +17,7 @@
 byte slot[SLOTS], head, tail;
 byte taken[ENTRIES + 1]; /* entries are numbered from 1 */
 
-/* muxq_ring_has_room(), muxq_ring_write() and muxq_ring_commit() */
+/* muxq_ring_room(), muxq_ring_write() and muxq_ring_commit() */
 proctype kernel()
 {
 	byte pos;

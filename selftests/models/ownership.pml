@@ -117,7 +117,7 @@ next:		skip
 	od
 }
 
-/* muxq_serve_one() */
+/* muxq_serve_source() */
 inline serve_one()
 {
 	in_order(NO_UNRESERVE_FIRST, reserved = false, polled = ready);

@@ -50,7 +50,7 @@ proctype kernel()
 	od
 }
 
-/* muxq_return(). A worker that finds the ring full kicks, which is to wait. */
+/* put_back(). A worker that finds the ring full kicks, which is to wait. */
 inline give_back()
 {
 	pos = return_hint;

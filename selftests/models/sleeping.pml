@@ -4,7 +4,8 @@
  * worker is left asleep while there is work anywhere in the queue. A worker may
  * stay away for good after any wait, as it would on a slow request.
  *
- * Events are only counted. What runs under the queue's spinlock is one step.
+ * There is only the shared ring, and a vacant lane for any worker that is woken.
+ * lanes.pml has the rest. Events are only counted. What runs under the queue's spinlock is one step.
  * Workers see the flags through a store buffer, which only smp_mb() must empty.
  */
 #include "common.pml"
@@ -13,7 +14,7 @@
 #define NO_DIRECT_WAKE 1 /* a callback that publishes wakes a worker */
 #define NO_SELECT_SERVER 2 /* a selector's first event finds a server */
 #define NO_COMMIT_WAKE 3 /* a server wakes a worker for each entry */
-#define NO_RING_CHECK 4 /* a sleeper looks at the ring under the lock */
+#define NO_RING_CHECK 4 /* a sleeper looks at the ring once more */
 #define NO_LAST_LOOK 5 /* a sleeper then looks for unserved work */
 #define NO_SERVE_ON_SIGNAL 6 /* a worker serves even if its wait is to fail */
 #define NO_CLAIM_ON_SIGNAL 7 /* and claims after it has failed */
@@ -22,7 +23,7 @@
 #define NO_HAND_OVER 8 /* muxq_unlock() finds a server for what is left */
 #define NO_UNLOCK_FIRST 9 /* it does so after it has dropped the mutex */
 #define NO_PENDING_FIRST 10 /* a muxer clears its call before it serves */
-#define NO_SLEEP_BARRIER 11 /* rule E: the barrier of muxq_ask_for_kicks() */
+#define NO_SLEEP_BARRIER 11 /* rule E: the barrier of muxq_sleep() */
 #define NO_RETURN_BARRIER 12 /* rule E: a release is a barrier */
 #define NO_RETURN_KICK 13 /* a release kicks for a sleeper */
 
@@ -41,7 +42,7 @@
 #define WORKERS 2
 
 #define UNSERVED 1
-#define NEED_WAKE 2
+#define SLEEPERS 2
 #define FULL 4
 
 local bool always;
@@ -87,7 +88,7 @@ inline leave_idle(who)
 	when(idle[0] == who, idle[0] = idle[1]);
 	idle[1] = 0;
 	nr_idle--;
-	when(!nr_idle, change_flags(0, NEED_WAKE))
+	when(!nr_idle, change_flags(0, SLEEPERS))
 }
 
 inline wake_worker()
@@ -110,7 +111,7 @@ proctype waker(byte left)
 	bool was_active;
 
 	do
-	:: atomic { /* muxq_publish_direct() */
+	:: atomic { /* muxq_publish_shared() */
 		left && !always && !unserved && ring < ring_entries -> left--;
 		ring++;
 		when(nr_idle && without != NO_DIRECT_WAKE, wake_worker())
@@ -138,26 +139,25 @@ proctype waker(byte left)
 	od
 }
 
-/* muxq_enter_idle() and muxq_nothing_to_do() */
-inline enter_idle()
+/* muxq_lane_add_sleeper() */
+inline join_sleepers()
 {
 	idle[nr_idle] = _pid;
 	nr_idle++;
-	if
-	:: ring && without != NO_RING_CHECK -> leave_idle(_pid)
-	:: else ->
-		change_flags(NEED_WAKE, 0);
-		when(without != NO_SLEEP_BARRIER, smp_mb());
-		if
-		:: !unserved || without == NO_LAST_LOOK
-		:: else ->
-			when(always, muxer_pending = true);
-			when(!always && !serve_mutex, leave_idle(_pid))
-		fi
-	fi
+	change_flags(SLEEPERS, 0);
+	when(without != NO_SLEEP_BARRIER, smp_mb())
 }
 
-/* muxq_commit() */
+/* muxq_pass_on() */
+inline pass_on()
+{
+	when(unserved && always && without != NO_LAST_LOOK, muxer_pending = true);
+	when(nr_idle && ((ring && without != NO_RING_CHECK) ||
+			 (unserved && !always && !serve_mutex && without != NO_LAST_LOOK)),
+	     wake_worker())
+}
+
+/* muxq_shared_commit() */
 inline commit()
 {
 	ring = ring + count;
@@ -235,9 +235,9 @@ proctype worker()
 	byte count;
 	bool keep, got, seen;
 
-claim:	/* muxq_claim_one() and muxq_kick_after() */
+claim:	/* claim_elsewhere() */
 	in_order(NO_CLAIM_BARRIER, atomic { got = ring > 0; ring = ring - got },
-		 load_flags(FULL | NEED_WAKE));
+		 load_flags(FULL | SLEEPERS));
 	atomic {
 		when(!seen || ring || without == NO_CLAIM_KICK, seen = false; goto go_on);
 		seen = false
@@ -245,7 +245,7 @@ claim:	/* muxq_claim_one() and muxq_kick_after() */
 kick:	/* muxq_kick() */
 	atomic { !serve_mutex -> serve_mutex = true }
 	serve(!always, false);
-go_on:	/* wait_slowly(), and the program */
+go_on:	/* muxq_wait_in_kernel(), and the program */
 	atomic {
 		if
 		:: !got && !interrupted -> goto look
@@ -254,8 +254,8 @@ go_on:	/* wait_slowly(), and the program */
 		:: got && may_requeue -> may_requeue = false
 		fi
 	}
-	/* kernel_requeue() */
-	in_order(NO_RETURN_BARRIER, returns++, load_flags(NEED_WAKE));
+	/* muxq_lanes_requeue() */
+	in_order(NO_RETURN_BARRIER, returns++, load_flags(SLEEPERS));
 	atomic {
 		when(!seen || without == NO_RETURN_KICK, seen = false; goto go_on);
 		seen = false;
@@ -274,7 +274,8 @@ looked:
 		when(interrupted || ring, goto claim)
 	}
 	/* muxq_sleep() */
-	atomic { enter_idle() }
+	atomic { join_sleepers() }
+	atomic { pass_on() }
 	atomic {
 		!is_idle(_pid) || interrupted;
 		when(is_idle(_pid), leave_idle(_pid));
