@@ -33,8 +33,10 @@ field picks its default. Non-zero bytes that the library does not know give
 . A source that is ready at its add is delivered. A wake-up that matches the mask
   appears in a later claim, unless the condition has passed by then.
 . Each delivery has a cause: an add, a modify, a wake-up or a requeue.
-. Ready sources take turns. Each event wakes one worker, the one that went idle
-  last.
+. Ready sources take turns. An event is offered first to the worker that is
+  already running on its lane, of which there is one for each CPU. If that worker
+  blocks, another is woken at once. If it only stays busy, another is woken within
+  the queue's patience.
 . A timeout of 0 finds everything that was ready before the call, and no wait
   times out early.
 . Exactly one thread frees a source's token: see *muxq_remove*(3).

@@ -22,8 +22,8 @@ set its _size_, and any of these:
 _backend_
 	*MUXQ_BACKEND_KERNEL* or *MUXQ_BACKEND_EPOLL*. By default the module is
 	used, and epoll if _/dev/muxq_ is missing, closed to the user or of another
-	ABI version. The epoll backend ignores _policy_, _ring_entries_, _spin_ns_
-	and scheduling.
+	ABI version. The epoll backend ignores _policy_, _ring_entries_, _spin_ns_,
+	_patience_ns_ and scheduling.
 
 _policy_
 	With *MUXQ_POLICY_AUTO*, the default, whichever thread can do so most
@@ -37,8 +37,8 @@ _max_posts_
 	Unclaimed posted events, up to 16,777,216; by default 65,536.
 
 _ring_entries_
-	Events that workers can claim without the kernel: a power of two from 2 to
-	65,536; by default 1,024.
+	Events in the ring that all workers share, and the most in one CPU's lane: a
+	power of two from 2 to 65,536; by default 1,024.
 
 _concurrency_
 	How many sources may be claimed at once; by default, all.
@@ -54,6 +54,10 @@ _flags_
 _group_, _gang_
 	The name of the group on whose cores the workers run, or of the gang in
 	whose slots they do, but not both. "" is none.
+
+_patience_ns_
+	How long an event may wait for a busy worker while another sleeps: from
+	100,000 to 1,000,000,000; by default 1,000,000.
 
 The variables in *muxq*(7) change the defaults.
 

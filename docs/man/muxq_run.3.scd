@@ -29,7 +29,9 @@ _arg_
 	Passed to both.
 
 _workers_
-	Up to 4,096; by default, as many as the CPUs that the caller may use.
+	Up to 4,096; by default, as many as the CPUs that the caller may use. If
+	handlers block, ask for as many as may ever block at once: about one for each
+	CPU runs, and the others sleep.
 
 # RETURN VALUE
 
