@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "core/muxer.h"
+#include "core/poll.h"
 #include "core/quota.h"
 #include "core/runner.h"
 #include "core/source.h"
@@ -43,6 +44,7 @@ static int __init muxq_init(void)
 	if (err)
 		goto exit_engine;
 	muxq_runners_init();
+	muxq_poll_init();
 	err = misc_register(&muxq_device);
 	if (err)
 		goto exit_runners;
@@ -69,6 +71,7 @@ static void __exit muxq_exit(void)
 	muxq_sched_module_exit();
 	muxq_engine_module_exit();
 	muxq_sysfs_exit();
+	muxq_poll_exit();
 	muxq_muxers_exit();
 	muxq_sources_exit();
 }

@@ -234,8 +234,10 @@ static unsigned int claim_next(struct muxq_mapped *m,
 	else if (!self->lap_end)
 		self->lap_end = load_relaxed(&lane->ends->tail) + 1;
 	if (self->lap_end &&
-	    load_relaxed(&lane->ends->head) >= self->lap_end - 1)
-		return claim_elsewhere(m, m->rings, lane, events, max);
+	    load_relaxed(&lane->ends->head) >= self->lap_end - 1) {
+		self->lap_end = 0;
+		return claim_common(m, lane, events, max);
+	}
 
 	self->lane_first = !self->lane_first;
 	if (self->lane_first)

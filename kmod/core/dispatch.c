@@ -5,6 +5,7 @@
 #include <linux/topology.h>
 
 #include "dispatch.h"
+#include "extension.h"
 #include "muxer.h"
 
 /* Step @i of a walk over the lanes that starts at @near, and keeps to its node first. */
@@ -12,8 +13,9 @@ static struct muxq_lane *muxq_lane_near(struct muxq_lane *near, u32 i)
 {
 	struct muxq_queue *q = near->queue;
 	struct muxq_lane *lane = &q->lanes[(near->cpu + i) % q->nr_lanes];
-	bool local = cpu_possible(lane->cpu) && cpu_possible(near->cpu) &&
-		     cpu_to_node(lane->cpu) == cpu_to_node(near->cpu);
+	bool local = lane == near ||
+		     (cpu_possible(lane->cpu) && cpu_possible(near->cpu) &&
+		      cpu_to_node(lane->cpu) == cpu_to_node(near->cpu));
 
 	return local == (i < q->nr_lanes) ? lane : NULL;
 }
@@ -32,9 +34,9 @@ static bool muxq_may_run(const struct muxq_sleeper *sleeper,
 		cpumask_test_cpu(lane->cpu, &sleeper->task->cpus_mask));
 }
 
-/* Wakes a sleeper of @from into a free lane that it may run on, and best into @near. */
+/* Wakes a sleeper of @from into a free lane that it may run on, within @steps of @near. */
 static bool muxq_lend_sleeper(struct muxq_lane *from, struct muxq_lane *near,
-			      bool idle_cpu)
+			      u32 steps, bool idle_cpu)
 {
 	struct muxq_sleeper *sleeper;
 	struct muxq_lane *lane;
@@ -44,7 +46,7 @@ static bool muxq_lend_sleeper(struct muxq_lane *from, struct muxq_lane *near,
 
 	spin_lock_irqsave(&from->lock, flags);
 	sleeper = muxq_lane_first_sleeper(from);
-	for (i = 0; sleeper && !woken && i < 2 * near->queue->nr_lanes; i++) {
+	for (i = 0; sleeper && !woken && i < steps; i++) {
 		lane = muxq_lane_near(near, i);
 		woken = lane && muxq_is_free(lane, idle_cpu) &&
 			muxq_may_run(sleeper, lane) &&
@@ -68,7 +70,7 @@ bool muxq_wake_any(struct muxq_lane *near, bool idle_cpu)
 	bool any_free = false;
 	u32 i;
 
-	if (!READ_ONCE(q->shared->sleepers))
+	if (!atomic_read(&q->sleepers))
 		return false;
 	for (i = 0; i < 2 * q->nr_lanes; i++) {
 		lane = muxq_lane_near(near, i);
@@ -81,7 +83,8 @@ bool muxq_wake_any(struct muxq_lane *near, bool idle_cpu)
 			lender = lane;
 		any_free |= muxq_is_free(lane, idle_cpu);
 	}
-	return lender && any_free && muxq_lend_sleeper(lender, near, idle_cpu);
+	return lender && any_free &&
+	       muxq_lend_sleeper(lender, near, 2 * q->nr_lanes, idle_cpu);
 }
 
 /**
@@ -101,6 +104,25 @@ bool muxq_wake_worker(struct muxq_queue *q)
 		return true;
 	muxq_patience_start(q);
 	return false;
+}
+
+/**
+ * muxq_call_worker() - have a worker run the extension, some time after this call
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_call_worker(struct muxq_queue *q)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&q->lock, flags);
+	if (!(q->flags & MUXQ_SHARED_CALLED)) {
+		muxq_change_flags(q, MUXQ_SHARED_CALLED, 0);
+		muxq_wake_worker(q);
+		muxq_tell_pollers(q);
+	}
+	spin_unlock_irqrestore(&q->lock, flags);
 }
 
 /**
@@ -193,11 +215,12 @@ void muxq_provide(struct muxq_lane *lane, enum muxq_lane_need need)
 	struct muxq_lane *from;
 	u32 i;
 
-	for (i = 0; need == MUXQ_NEEDS_RUNNER && i < 2 * q->nr_lanes; i++) {
+	for (i = 0; need == MUXQ_NEEDS_RUNNER && i < 2 * q->nr_lanes &&
+		    muxq_is_free(lane, false);
+	     i++) {
 		from = muxq_lane_near(lane, i);
-		if (from && muxq_lane_has_sleeper(from) &&
-		    muxq_lend_sleeper(from, lane, false))
-			break;
+		if (from && muxq_lane_has_sleeper(from))
+			muxq_lend_sleeper(from, lane, 1, false);
 	}
 	if (need == MUXQ_NEEDS_RUNNER && !muxq_lane_has_runner(lane)) {
 		muxq_make_offer(lane, U32_MAX);
@@ -270,13 +293,15 @@ void muxq_pass_on(struct muxq_lane *near)
  */
 bool muxq_vacate(struct muxq_lane *lane, u32 ticket)
 {
-	bool held, stranded = false;
+	bool held, stranded = false, deferred = false;
 	unsigned long flags;
 
 	spin_lock_irqsave(&lane->lock, flags);
 	held = muxq_lane_held_with(lane, ticket);
 	if (held) {
 		muxq_lane_end_ticket(lane, ticket);
+		/* muxq_lane_stop() needs this lock, so a stop cannot finish meanwhile. */
+		deferred = muxq_has_deferred(lane->queue);
 		stranded = !muxq_ring_empty(&lane->ring) &&
 			   !muxq_lane_wake_from(lane, lane, 0);
 	}
@@ -288,7 +313,34 @@ bool muxq_vacate(struct muxq_lane *lane, u32 ticket)
 		muxq_provide(lane, MUXQ_NEEDS_RUNNER);
 	else if (muxq_ring_depth(&lane->ring) > 1)
 		muxq_patience_start(lane->queue);
+	if (deferred)
+		muxq_call_worker(lane->queue);
 	smp_mb(); /* Pairs with muxq_announce(). */
 	muxq_pass_on(lane);
 	return true;
+}
+
+/**
+ * muxq_vacate_quietly() - the same where nothing may be woken, if nothing need be
+ * @lane: the lane
+ * @ticket: the runner's
+ *
+ * Context: the scheduler's, with interrupts off. A lane's lock comes before a run
+ * queue's, so this only tries it.
+ * Return: true, or else call muxq_vacate() later, and muxq_pass_on() if that fails.
+ */
+bool muxq_vacate_quietly(struct muxq_lane *lane, u32 ticket)
+{
+	bool quiet;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !spin_trylock(&lane->lock))
+		return false;
+	quiet = muxq_lane_held_with(lane, ticket) &&
+		muxq_ring_empty(&lane->ring) && !muxq_has_deferred(lane->queue);
+	if (quiet)
+		muxq_lane_end_ticket(lane, ticket);
+	spin_unlock(&lane->lock);
+
+	smp_mb(); /* Pairs with muxq_announce(). */
+	return quiet && !muxq_has_common_work(lane->queue);
 }

@@ -35,6 +35,7 @@ bool muxq_wake_any(struct muxq_lane *near, bool idle_cpu);
 bool muxq_wake_worker(struct muxq_queue *q);
 void muxq_pass_on(struct muxq_lane *near);
 bool muxq_vacate(struct muxq_lane *lane, u32 ticket);
+bool muxq_vacate_quietly(struct muxq_lane *lane, u32 ticket);
 
 void muxq_make_offer(struct muxq_lane *lane, u32 count);
 bool muxq_find_offers(struct muxq_queue *q, u32 offers);

@@ -25,6 +25,11 @@ struct muxq_extension_ops {
 	 */
 	int (*describe)(struct muxq_extension *extension,
 			struct muxq_source_info *info);
+	/*
+	 * Whether it has work that counts on a worker's next wait. Called in any context,
+	 * and only before the queue's stop has finished. It must not wake anything.
+	 */
+	bool (*has_deferred)(struct muxq_extension *extension);
 	/* The queue has been stopped. */
 	void (*stop)(struct muxq_extension *extension);
 	/* Its mapping has gone. This may come more than once, under mmap_lock. */
@@ -67,7 +72,15 @@ static inline struct muxq_extension *muxq_extension_of(struct muxq_queue *q)
 	return smp_load_acquire(&q->extension);
 }
 
-/* wait.c */
+static inline bool muxq_has_deferred(struct muxq_queue *q)
+{
+	struct muxq_extension *extension = muxq_extension_of(q);
+
+	return extension && !muxq_stopped(q) &&
+	       extension->ops->has_deferred(extension);
+}
+
+/* dispatch.c */
 void muxq_call_worker(struct muxq_queue *q);
 /* serve.c */
 void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,

@@ -18,6 +18,7 @@
 #include <linux/nospec.h>
 #include <linux/sched/stat.h>
 
+#include "poll.h"
 #include "queue.h"
 
 #define MUXQ_TICKET_HELD BIT(31)

@@ -6,8 +6,11 @@
  * patience: the first tick after a claim notes it, and the second acts. Cancelling
  * would cost more than a tick, so it runs until a tick finds nothing waiting.
  */
+#include <linux/hash.h>
+
 #include "compat/compat.h"
 #include "dispatch.h"
+#include "extension.h"
 #include "muxer.h"
 
 /*
@@ -20,8 +23,15 @@
 /* A lane's load is its mean depth over about this many ticks, times that many. */
 #define MUXQ_LOAD_TICKS 32
 
-/* Takes the lane from a runner that has stalled, if @common work or its own waits. */
-static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool common)
+/* What a tick books: several times what it costs. */
+#define MUXQ_TICK_NS 20000
+#define MUXQ_LANE_NS 500
+#define MUXQ_USER_BITS 6
+
+static DEFINE_PER_CPU(ktime_t, muxq_booked[1 << MUXQ_USER_BITS]);
+
+/* Takes the lane from a runner that has stalled, if it is @wanted or has entries. */
+static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool wanted)
 {
 	struct muxq_lane_history *history = &lane->history;
 	u32 ticket = READ_ONCE(lane->ticket);
@@ -35,7 +45,7 @@ static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool common)
 	if (history->stalled < MUXQ_STALL_LIMIT)
 		history->stalled += off_cpu ? 1 : MUXQ_OFF_CPU_FACTOR;
 
-	if (history->stalled >= MUXQ_STALL_LIMIT && (depth || common) &&
+	if (history->stalled >= MUXQ_STALL_LIMIT && (depth || wanted) &&
 	    muxq_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
 		muxq_count(lane->queue, MUXQ_STAT_OVERDUE, 1);
 		trace_muxq_overdue(&lane->ring, depth);
@@ -59,12 +69,16 @@ static void muxq_balance(struct muxq_lane *most, struct muxq_lane *least)
 /* With no worker at all, the first to come finds the work, and the second starts this. */
 static bool muxq_needs_timing(struct muxq_queue *q)
 {
-	bool workers = READ_ONCE(q->flags) & MUXQ_QUEUE_POLLED &&
+	u32 flags = READ_ONCE(q->flags) &
+		    (MUXQ_QUEUE_POLLED | MUXQ_SHARED_FULL);
+	bool workers = flags == MUXQ_QUEUE_POLLED &&
 		       muxq_returns_pending(&q->returns);
+	bool deferred = muxq_has_deferred(q);
 	struct muxq_lane *lane;
 
 	muxq_for_each_lane(lane, q) {
-		if (muxq_lane_has_runner(lane) && !muxq_ring_empty(&lane->ring))
+		if (muxq_lane_has_runner(lane) &&
+		    (deferred || !muxq_ring_empty(&lane->ring)))
 			return true;
 		workers |= muxq_lane_has_runner(lane) ||
 			   muxq_lane_has_sleeper(lane);
@@ -76,7 +90,8 @@ static void muxq_check_lanes(struct muxq_queue *q)
 {
 	struct muxq_lane *lane, *most = NULL, *least = NULL;
 	struct muxq_patience *patience = &q->patience;
-	bool common = muxq_has_common_work(q);
+	bool common = muxq_has_common_work(q), any_idle = true;
+	bool wanted = common || muxq_has_deferred(q);
 	u64 progress = muxq_ring_head(&q->ring) + READ_ONCE(q->turns);
 
 	muxq_for_each_lane(lane, q) {
@@ -90,9 +105,9 @@ static void muxq_check_lanes(struct muxq_queue *q)
 		history->tail = READ_ONCE(lane->ring.tail);
 
 		if (muxq_lane_has_runner(lane)) {
-			if (history->behind)
-				muxq_wake_any(lane, true);
-			muxq_check_runner(lane, depth, common);
+			if (history->behind && any_idle)
+				any_idle = muxq_wake_any(lane, true);
+			muxq_check_runner(lane, depth, wanted);
 		} else if (!muxq_lane_has_sleeper(lane)) {
 			continue;
 		}
@@ -131,6 +146,20 @@ static bool muxq_patience_stop(struct muxq_queue *q)
 	return false;
 }
 
+/*
+ * A user can keep any number of timers going, at no cost to its cgroup. So each tick books
+ * time on its CPU, and the next comes when that user's bookings there have run out.
+ */
+static ktime_t muxq_next_tick(struct muxq_queue *q)
+{
+	u32 bucket = hash_32(__kuid_val(q->payer), MUXQ_USER_BITS);
+	ktime_t *booked = raw_cpu_ptr(&muxq_booked[bucket]);
+	ktime_t now = ktime_get();
+
+	*booked = max(*booked, now) + MUXQ_TICK_NS + q->nr_lanes * MUXQ_LANE_NS;
+	return max_t(ktime_t, *booked, now + q->patience.ns / 2);
+}
+
 static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
 {
 	struct muxq_queue *q =
@@ -147,7 +176,7 @@ static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
 	patience->return_head = return_head;
 	if (!requeues && !muxq_needs_timing(q) && muxq_patience_stop(q))
 		return HRTIMER_NORESTART;
-	hrtimer_forward_now(timer, patience->ns / 2);
+	hrtimer_set_expires(timer, muxq_next_tick(q));
 	return HRTIMER_RESTART;
 }
 
@@ -163,11 +192,17 @@ void muxq_patience_start(struct muxq_queue *q)
 
 	/* Pairs with muxq_patience_stop(), and with a second worker's call of this. */
 	smp_mb();
-	if (!READ_ONCE(q->several_workers) || muxq_patience_timing(patience) ||
-	    atomic_xchg(&patience->timing, 1))
+	if (!READ_ONCE(q->several_workers) || muxq_patience_timing(patience))
 		return;
-	WRITE_ONCE(q->shared->timing, 1);
-	hrtimer_start(&patience->timer, patience->ns / 2, HRTIMER_MODE_REL);
+
+	/* From the exchange on, others count on the timer. */
+	preempt_disable();
+	if (!atomic_xchg(&patience->timing, 1)) {
+		WRITE_ONCE(q->shared->timing, 1);
+		hrtimer_start(&patience->timer, patience->ns / 2,
+			      HRTIMER_MODE_REL);
+	}
+	preempt_enable();
 }
 
 /**

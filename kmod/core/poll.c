@@ -3,35 +3,62 @@
  * Event loops that poll the queue's own fd. An epoll instance stays on the wait queue
  * without calling again, so the queue counts as polled until a wake-up finds it empty.
  */
+#include <linux/irq_work.h>
+
 #include "lane.h"
 #include "muxer.h"
 #include "poll.h"
 
-static void muxq_wake_pollers(struct irq_work *work)
+/* A work that belonged to the queue could run on two CPUs, and could not be waited for. */
+struct muxq_poll_work {
+	struct llist_head queues;
+	struct irq_work work;
+};
+
+static DEFINE_PER_CPU(struct muxq_poll_work, muxq_poll_work);
+
+static void muxq_poll_work_run(struct irq_work *work)
 {
-	struct muxq_queue *q =
-		container_of(work, struct muxq_queue, wake_pollers);
+	struct muxq_poll_work *own =
+		container_of(work, struct muxq_poll_work, work);
+	struct muxq_queue *q, *next;
 	unsigned long flags;
 
-	wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
+	llist_for_each_entry_safe(q, next, llist_del_all(&own->queues),
+				  poll_link) {
+		/* Pairs with muxq_wake_pollers(): a later call wakes them again. */
+		atomic_xchg(&q->poll_pending, 0);
+		wake_up_poll(&q->pollers, EPOLLIN | EPOLLRDNORM);
 
-	spin_lock_irqsave(&q->lock, flags);
-	/* One that joins after this test takes the lock, and sets the flag again. */
-	if (q->flags & MUXQ_QUEUE_POLLED && !waitqueue_active(&q->pollers)) {
-		muxq_change_flags(q, 0, MUXQ_QUEUE_POLLED);
-		muxq_count_sleepers(q, -1);
+		spin_lock_irqsave(&q->lock, flags);
+		/* One that joins after this test takes the lock, and sets the flag again. */
+		if (q->flags & MUXQ_QUEUE_POLLED &&
+		    !waitqueue_active(&q->pollers)) {
+			muxq_change_flags(q, 0, MUXQ_QUEUE_POLLED);
+			muxq_count_sleepers(q, -1);
+		}
+		spin_unlock_irqrestore(&q->lock, flags);
+		muxq_muxer_put(q);
 	}
-	spin_unlock_irqrestore(&q->lock, flags);
 }
 
 /**
- * muxq_poll_init() - prepare for pollers
- * @q: a new queue
+ * muxq_wake_pollers() - have them woken, as soon as the caller holds no spinlock
+ * @q: the queue
+ *
+ * Context: any.
  */
-void muxq_poll_init(struct muxq_queue *q)
+void muxq_wake_pollers(struct muxq_queue *q)
 {
-	init_waitqueue_head(&q->pollers);
-	init_irq_work(&q->wake_pollers, muxq_wake_pollers);
+	struct muxq_poll_work *own;
+
+	if (atomic_xchg(&q->poll_pending, 1))
+		return;
+	kref_get(&q->ref);
+	own = get_cpu_ptr(&muxq_poll_work);
+	llist_add(&q->poll_link, &own->queues);
+	irq_work_queue(&own->work);
+	put_cpu_ptr(&muxq_poll_work);
 }
 
 /**
@@ -67,4 +94,27 @@ __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
 	muxq_for_each_lane(lane, q)
 		ready |= !muxq_ring_empty(&lane->ring);
 	return ready ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+/**
+ * muxq_poll_init() - prepare each CPU's work
+ */
+void __init muxq_poll_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		init_irq_work(&per_cpu(muxq_poll_work, cpu).work,
+			      muxq_poll_work_run);
+}
+
+/**
+ * muxq_poll_exit() - wait for that work, once nothing can queue it
+ */
+void muxq_poll_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu(muxq_poll_work, cpu).work);
 }

@@ -6,7 +6,19 @@
 
 #include "queue.h"
 
-void muxq_poll_init(struct muxq_queue *q);
+void muxq_wake_pollers(struct muxq_queue *q);
 __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table);
+void muxq_poll_init(void);
+void muxq_poll_exit(void);
+
+static inline void muxq_tell_pollers(struct muxq_queue *q)
+{
+	u32 flags = READ_ONCE(q->flags);
+
+	/* A stop wakes them itself, and may be followed by an unload. */
+	if (unlikely(flags & MUXQ_QUEUE_POLLED) &&
+	    !(flags & MUXQ_QUEUE_STOPPED))
+		muxq_wake_pollers(q);
+}
 
 #endif /* _MUXQ_POLL_H */

@@ -6,7 +6,6 @@
 
 #include "extension.h"
 #include "mapping.h"
-#include "poll.h"
 #include "quota.h"
 #include "selector.h"
 #include "serve.h"
@@ -56,7 +55,7 @@ static void muxq_queue_init(struct muxq_queue *q,
 	xa_init_flags(&q->sources, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&q->word_pages, XA_FLAGS_ACCOUNT);
 	muxq_patience_init(q, setup->patience_ns ?: NSEC_PER_MSEC);
-	muxq_poll_init(q);
+	init_waitqueue_head(&q->pollers);
 	kref_init(&q->ref);
 }
 
@@ -97,6 +96,8 @@ static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
 		.stats = q->stats,
 		.clock_offset = muxq_clock_offset(),
 	};
+	/* A thread may remember the count of another queue. */
+	q->shared->news = (u64)q->id << 32;
 	/* No ticket has this bit. */
 	layout.ends->ticket = MUXQ_TICKET_HELD;
 	err = muxq_ring_init(&q->ring, &layout);
@@ -118,7 +119,6 @@ static void muxq_queue_free(struct kref *ref)
 	struct muxq_lane *lane;
 
 	muxq_patience_cancel(q);
-	irq_work_sync(&q->wake_pollers);
 	muxq_for_each_lane(lane, q)
 		muxq_ring_destroy(&lane->ring);
 	muxq_ring_destroy(&q->ring);
@@ -185,6 +185,8 @@ void muxq_queue_clear(struct muxq_queue *q)
 	unsigned long index;
 
 	muxq_stop(q);
+	/* A tick uses the extension, and takes references to the queue. */
+	muxq_patience_cancel(q);
 	if (extension)
 		extension->ops->clear(extension);
 
@@ -249,8 +251,6 @@ void muxq_queue_settle(struct muxq_queue *q)
 void muxq_queue_close(struct muxq_queue *q)
 {
 	muxq_queue_clear(q);
-	/* A tick may call a muxer, which takes a reference. */
-	muxq_patience_cancel(q);
 	if (q->extension)
 		q->extension->ops->close(q->extension);
 	else

@@ -52,8 +52,9 @@
  * mutex keeps a source alive. MUXQ_IOC_REMOVE calls it, and so does
  * muxq_queue_clear() when the mapping goes or the file is released.
  *
- * The queue has one reference for its file, one while a muxer has it, and one for
- * each struct muxq_runner. A mapping holds the file, and the file holds the module.
+ * The queue has one reference for its file, one while a muxer has it, one while its
+ * pollers are being woken, and one for each struct muxq_runner.
+ * A mapping holds the file, and the file holds the module.
  * An extension that finishes a close later holds the file's reference and the module
  * until then. Unloading waits for the other references.
  */
@@ -61,7 +62,6 @@
 #define _MUXQ_QUEUE_H
 
 #include <linux/cache.h>
-#include <linux/irq_work.h>
 #include <linux/kref.h>
 #include <linux/list.h>
 #include <linux/llist.h>
@@ -142,9 +142,12 @@ struct muxq_queue {
 	bool retired; /* charged as memory, and no longer as a queue */
 
 	struct muxq_patience patience ____cacheline_aligned_in_smp;
+	atomic_t sleepers ____cacheline_aligned_in_smp;
 
 	wait_queue_head_t pollers;
-	struct irq_work wake_pollers;
+	struct llist_node
+		poll_link; /* among the queues whose pollers are to be woken */
+	atomic_t poll_pending; /* whoever sets it may use poll_link */
 	struct list_head muxer_link; /* under that muxer's lock */
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
 	atomic_t nr_vmas;
@@ -167,6 +170,7 @@ static inline void muxq_announce(struct muxq_queue *q)
 /* Rule E: a lane's list, the pollers and a stand-in each count as one. */
 static inline void muxq_count_sleepers(struct muxq_queue *q, int n)
 {
+	atomic_add(n, &q->sleepers);
 	atomic_add(n, (atomic_t *)&q->shared->sleepers);
 }
 
@@ -183,12 +187,6 @@ static inline void muxq_change_flags(struct muxq_queue *q, u32 set, u32 clear)
 	smp_store_release(&q->shared->flags, flags & MUXQ_QUEUE_SHARED_FLAGS);
 	if (flags & ~old)
 		muxq_announce(q);
-}
-
-static inline void muxq_tell_pollers(struct muxq_queue *q)
-{
-	if (unlikely(READ_ONCE(q->flags) & MUXQ_QUEUE_POLLED))
-		irq_work_queue(&q->wake_pollers);
 }
 
 static inline bool muxq_stopped(struct muxq_queue *q)

@@ -8,8 +8,9 @@
  * next wait enters the kernel. What is left at an unload thus belongs to tasks that can
  * run, and goes when each is next switched out.
  *
- * The run queue is locked during that switch, so an irq_work does the rest.
+ * The run queue is locked during that switch, so an irq_work does whatever may wake a task.
  */
+#include <linux/irq_work.h>
 #include <linux/preempt.h>
 #include <linux/rculist.h>
 #include <linux/sched.h>
@@ -19,7 +20,7 @@
 #include "muxer.h"
 #include "runner.h"
 
-/* It belongs to its task, and then to the list of that task's last CPU. */
+/* It belongs to its task, and then to that task's last CPU. */
 struct muxq_runner {
 	struct preempt_notifier notifier;
 	struct muxq_lane *lane; /* of a queue that it has a reference to */
@@ -30,6 +31,8 @@ struct muxq_runner {
 struct muxq_departures {
 	struct llist_head runners;
 	struct irq_work work;
+	struct muxq_runner
+		*spare; /* for reuse, so that a block need not free one */
 };
 
 static DEFINE_PER_CPU(struct muxq_departures, muxq_departures);
@@ -44,8 +47,6 @@ static void muxq_runner_free(struct muxq_runner *runner)
 {
 	muxq_muxer_put(runner->lane->queue);
 	kfree(runner);
-	/* Pairs with muxq_runners_exit(), after which the muxers go. */
-	smp_mb();
 	this_cpu_dec(muxq_nr_runners);
 }
 
@@ -57,13 +58,8 @@ static void muxq_see_off(struct irq_work *work)
 
 	llist_for_each_entry_safe(
 		runner, next, llist_del_all(&departures->runners), departed) {
-		struct muxq_lane *lane = runner->lane;
-
-		if (muxq_vacate(lane, runner->ticket)) {
-			muxq_count(lane->queue, MUXQ_STAT_BLOCKS, 1);
-			trace_muxq_block(&lane->ring,
-					 muxq_ring_depth(&lane->ring));
-		}
+		if (!muxq_vacate(runner->lane, runner->ticket))
+			muxq_pass_on(runner->lane);
 		muxq_runner_free(runner);
 	}
 }
@@ -73,16 +69,27 @@ static void muxq_sched_out(struct preempt_notifier *notifier,
 {
 	struct muxq_departures *departures = this_cpu_ptr(&muxq_departures);
 	struct muxq_runner *runner = muxq_runner_of(notifier);
+	struct muxq_lane *lane = runner->lane;
 
-	if (task_is_running(current) &&
-	    muxq_lane_held_with(runner->lane, runner->ticket)) {
-		muxq_lane_set_off_cpu(runner->lane, true);
-		return;
+	if (muxq_lane_held_with(lane, runner->ticket)) {
+		if (task_is_running(current)) {
+			muxq_lane_set_off_cpu(lane, true);
+			return;
+		}
+		muxq_count(lane->queue, MUXQ_STAT_BLOCKS, 1);
+		trace_muxq_block(&lane->ring, muxq_ring_depth(&lane->ring));
 	}
-	/* The scheduler goes on from link.next, before this CPU runs the work. */
+
+	/* The scheduler goes on from link.next, before this CPU can reuse or free it. */
 	hlist_del_rcu(&notifier->link);
-	llist_add(&runner->departed, &departures->runners);
-	irq_work_queue(&departures->work);
+	if (!departures->spare && muxq_vacate_quietly(lane, runner->ticket) &&
+	    refcount_dec_not_one(&lane->queue->ref.refcount)) {
+		departures->spare = runner;
+		this_cpu_dec(muxq_nr_runners);
+	} else {
+		llist_add(&runner->departed, &departures->runners);
+		irq_work_queue(&departures->work);
+	}
 }
 
 static void muxq_sched_in(struct preempt_notifier *notifier, int cpu)
@@ -101,10 +108,11 @@ static struct preempt_ops muxq_preempt_ops = {
 /**
  * muxq_runner_enter() - stop watching the caller, for the length of a wait
  * @q: the queue that it waits on; it gives up its lane in any other
+ * @ticket: is set if it has one for @q, which the process may have lost track of
  *
  * Return: for muxq_runner_exit().
  */
-struct muxq_runner *muxq_runner_enter(struct muxq_queue *q)
+struct muxq_runner *muxq_runner_enter(struct muxq_queue *q, u32 *ticket)
 {
 	struct muxq_runner *runner = NULL;
 	struct preempt_notifier *notifier;
@@ -119,8 +127,12 @@ struct muxq_runner *muxq_runner_enter(struct muxq_queue *q)
 	}
 	preempt_enable();
 
-	if (likely(!runner || runner->lane->queue == q))
+	if (!runner)
+		return NULL;
+	if (likely(runner->lane->queue == q)) {
+		*ticket = runner->ticket;
 		return runner;
+	}
 	muxq_vacate(runner->lane, runner->ticket);
 	muxq_runner_free(runner);
 	return NULL;
@@ -143,7 +155,9 @@ void muxq_runner_exit(struct muxq_runner *runner, struct muxq_lane *lane,
 		return;
 	}
 	if (!runner) {
-		runner = kmalloc(sizeof(*runner), GFP_NOWAIT | __GFP_NOWARN);
+		runner = this_cpu_xchg(muxq_departures.spare, NULL) ?:
+				 kmalloc(sizeof(*runner),
+					 GFP_NOWAIT | __GFP_NOWARN);
 		if (!runner)
 			return;
 		preempt_notifier_init(&runner->notifier, &muxq_preempt_ops);
@@ -192,8 +206,11 @@ void muxq_runners_exit(void)
 		muxq_muxers_preempt();
 		schedule_timeout_idle(1);
 	}
-	smp_mb(); /* Pairs with muxq_runner_free(). */
-	for_each_possible_cpu(cpu)
+	/* For the last switches and works, which may not have finished. */
+	synchronize_rcu();
+	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu(muxq_departures, cpu).work);
+		kfree(per_cpu(muxq_departures, cpu).spare);
+	}
 	preempt_notifier_dec();
 }

@@ -8,7 +8,7 @@ struct muxq_runner;
 
 #ifdef CONFIG_PREEMPT_NOTIFIERS
 
-struct muxq_runner *muxq_runner_enter(struct muxq_queue *q);
+struct muxq_runner *muxq_runner_enter(struct muxq_queue *q, u32 *ticket);
 void muxq_runner_exit(struct muxq_runner *runner, struct muxq_lane *lane,
 		      u32 ticket);
 void muxq_runners_init(void);
@@ -16,7 +16,8 @@ void muxq_runners_exit(void);
 
 #else /* Patience alone serves. */
 
-static inline struct muxq_runner *muxq_runner_enter(struct muxq_queue *q)
+static inline struct muxq_runner *muxq_runner_enter(struct muxq_queue *q,
+						    u32 *ticket)
 {
 	return NULL;
 }

@@ -31,26 +31,6 @@ s64 muxq_clock_offset(void)
 	return timespec64_to_ns(&offset);
 }
 
-/**
- * muxq_call_worker() - have a worker run the extension, some time after this call
- * @q: the queue
- *
- * Context: any.
- */
-void muxq_call_worker(struct muxq_queue *q)
-{
-	unsigned long flags;
-
-	spin_lock_irqsave(&q->lock, flags);
-	if (!(q->flags & MUXQ_SHARED_CALLED)) {
-		muxq_change_flags(q, MUXQ_SHARED_CALLED, 0);
-		muxq_wake_worker(q);
-		if (q->flags & MUXQ_QUEUE_POLLED)
-			irq_work_queue(&q->wake_pollers);
-	}
-	spin_unlock_irqrestore(&q->lock, flags);
-}
-
 static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
 			       bool all)
 {
@@ -248,6 +228,17 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 	muxq_check_lane(q, waiter, sleeper.lane);
 }
 
+static noinline void muxq_welcome_second(struct muxq_queue *q)
+{
+	struct muxq_lane *lane;
+
+	WRITE_ONCE(q->several_workers, true);
+	muxq_patience_start(q);
+	/* The first may have blocked long ago. If not, it gets a lane back at its next wait. */
+	muxq_for_each_lane(lane, q)
+		muxq_vacate(lane, READ_ONCE(lane->ticket) & ~MUXQ_TICKET_HELD);
+}
+
 /*
  * While a queue has one worker there is nobody else to wake, so nothing watches that one
  * block or stay busy. Nor would anything free a lane that it lost track of, so the queue
@@ -260,8 +251,7 @@ static __always_inline bool muxq_is_only_worker(struct muxq_queue *q)
 	if (likely(READ_ONCE(q->only_worker) == current) ||
 	    !cmpxchg(&q->only_worker, NULL, current))
 		return true;
-	WRITE_ONCE(q->several_workers, true);
-	muxq_patience_start(q);
+	muxq_welcome_second(q);
 	return false;
 }
 
@@ -285,7 +275,7 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 	if (muxq_is_only_worker(q))
 		waiter.ticket = q->only_ticket;
 	else
-		runner = muxq_runner_enter(q);
+		runner = muxq_runner_enter(q, &waiter.ticket);
 
 	muxq_check_lane(q, &waiter, muxq_lane_numbered(q, waiter.ticket));
 	/* Most often there is nothing to look at, and a sleep makes sure of that. */
@@ -315,10 +305,16 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 		muxq_lane_set_off_cpu(waiter.lane, false);
 		ret = waiter.ticket;
 	}
-	if (READ_ONCE(q->several_workers))
-		muxq_runner_exit(runner, waiter.lane, waiter.ticket);
-	else
+	if (!READ_ONCE(q->several_workers)) {
 		q->only_ticket = waiter.ticket;
+		return ret;
+	}
+
+	/* It starts with its lane, even if it was woken for something else. */
+	if (waiter.lane && !muxq_ring_empty(&waiter.lane->ring) &&
+	    muxq_has_common_work(q))
+		muxq_patience_start(q);
+	muxq_runner_exit(runner, waiter.lane, waiter.ticket);
 	return ret;
 }
 

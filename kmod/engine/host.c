@@ -130,6 +130,12 @@ static int muxq_host_describe(struct muxq_extension *extension,
 	return err;
 }
 
+/* The machine stays until the queue is cleared, which is after its stop. */
+static bool muxq_host_has_deferred(struct muxq_extension *extension)
+{
+	return muxq_engines_unattended(&muxq_host(extension)->machine);
+}
+
 static void muxq_host_stop(struct muxq_extension *extension)
 {
 	struct muxq_host *host = muxq_host(extension);
@@ -171,6 +177,7 @@ static void muxq_host_close(struct muxq_extension *extension)
 static const struct muxq_extension_ops muxq_host_ops = {
 	.run = muxq_host_run,
 	.describe = muxq_host_describe,
+	.has_deferred = muxq_host_has_deferred,
 	.stop = muxq_host_stop,
 	.clear = muxq_host_clear,
 	.settle = muxq_host_settle,

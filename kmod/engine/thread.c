@@ -115,6 +115,27 @@ void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
 }
 
 /**
+ * muxq_engines_unattended() - whether work waits for a worker to pass by
+ * @machine: the machine
+ *
+ * Context: any.
+ * Return: true if an engine has work, and neither a turn under way nor a thread awake.
+ */
+bool muxq_engines_unattended(struct muxq_machine *machine)
+{
+	u32 i;
+
+	for (i = 0; i < machine->nr_engines; i++) {
+		struct muxq_engine *engine = machine->engines[i];
+
+		if (muxq_engine_pending(engine) && !READ_ONCE(engine->busy) &&
+		    !READ_ONCE(engine->ring->awake))
+			return true;
+	}
+	return false;
+}
+
+/**
  * muxq_engines_stop() - have the donated threads see that the queue is stopped
  * @machine: the machine
  */

@@ -6,6 +6,7 @@
 
 void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
 		      bool all);
+bool muxq_engines_unattended(struct muxq_machine *machine);
 void muxq_engines_stop(struct muxq_machine *machine);
 int muxq_engine_flush(struct muxq_engine *engine);
 int muxq_engine_donate(struct muxq_engine *engine);

@@ -405,4 +405,96 @@ TEST(the_timer_runs_only_while_work_waits)
 	eventually(!timer_runs());
 }
 
+static atomic_bool go;
+
+static void *requeue_until_another_comes(void *q)
+{
+	struct muxq_event event;
+
+	pin_to(1);
+	must(!muxq_wait(q, &event, 1, 1));
+	for (pool.handled++; !go;)
+		;
+	add(q, new_eventfd(1), POLLIN, 1);
+	while ((event = next(q)).token == 1) {
+		must(!muxq_finish(q, &event, MUXQ_AGAIN));
+		pool.handled++;
+	}
+	return NULL;
+}
+
+TEST(a_source_that_is_always_requeued_starves_no_offer)
+{
+	struct muxq *q = open_queue(.policy = MUXQ_POLICY_AUTO,
+				    .patience_ns = LONGEST_PATIENCE);
+	struct timespec end = { time(NULL) + PATIENCE / MS / 1000 };
+	pthread_t thread;
+
+	must(!mlockall(MCL_CURRENT | MCL_FUTURE));
+	thread = spawn(requeue_until_another_comes, q);
+	pin_to(0);
+	eventually(pool.handled);
+	add_eventfds(q, fds, 1, true);
+	take(q);
+	for (go = true; pool.handled < 100;)
+		;
+	/* It blocks with an entry in its lane, and nobody sleeps. */
+	ring(fds[0]);
+	ASSERT_EQ(0, pthread_timedjoin_np(thread, NULL, &end));
+	ASSERT_LT(0, fdinfo(q, "offers"));
+}
+
+TEST(a_backlog_of_posts_starves_no_lane)
+{
+	struct muxq *q = open_queue(.ring_entries = 2);
+	struct muxq_event event;
+
+	add_eventfds(q, fds, 1, true);
+	event = next(q);
+	ASSERT_EQ(0, muxq_post(q, 0, 0));
+	ASSERT_EQ(0, muxq_finish(q, &event, MUXQ_AGAIN));
+	for (int i = 0; !(event = next(q)).source; i++) {
+		ASSERT_GT(100, i);
+		for (int n = i ? 1 : 4; n; n--)
+			ASSERT_EQ(0, muxq_post(q, 0, 0));
+	}
+}
+
+TEST(a_deferred_reply_does_not_wait_for_the_next_handler)
+{
+	for (int blocks = 0; blocks < 2; blocks++) {
+		struct waiter other;
+		struct muxq *q = run_beside(&other, 100 * MS);
+		int64_t start = now_ns();
+		struct muxq_event event;
+		struct pair pair;
+
+		ASSERT_EQ(0, muxq_engine_start(q, NULL));
+		pair = attach_tcp(q, FIXED(1), .sharing = MUXQ_ANY_ORDER);
+		muxq_timer_add(q, QUIET, 0, 0, NULL);
+		take(q);
+		say(pair.peer, "ab");
+		event = expect(q, MUXQ_MESSAGE);
+		ASSERT_EQ(0, muxq_reply(q, &event, TEXT("x"), 1, MUXQ_MORE, 0));
+		expect(q, MUXQ_MESSAGE);
+		while (!readable(pair.peer, blocks ? PATIENCE : 0))
+			ASSERT_GT(PATIENCE, now_ns() - start);
+		muxq_stop(q);
+	}
+}
+
+TEST(a_wait_on_another_queue_leaves_no_lane_behind)
+{
+	struct waiter other;
+	struct muxq *q = run_beside(&other, LONGEST_PATIENCE),
+		    *second = open_queue();
+
+	ring(fds[0]);
+	take(q);
+	ASSERT_EQ(0, muxq_post(second, 0, 0));
+	next(second);
+	ASSERT_EQ(0, muxq_wait(q, &(struct muxq_event){}, 1, MS));
+	ASSERT_EQ(0, fdinfo(q, "running"));
+}
+
 TEST_HARNESS_MAIN
