@@ -43,20 +43,22 @@ bool muxq_ask_for_offer(struct muxq_lane *own);
 
 /*
  * Returns the lane for a source's event, which had a runner or a sleeper just now, or
- * NULL. A source stays where it was served last. But if that takes a wake-up, then one
- * on this CPU is cheaper, and none is worth making on a CPU that has other work.
+ * NULL. A source stays where it was served last. It comes to this CPU if it is new, if
+ * its worker would have to wait for another, or if there is a wake-up to make either way.
  */
 static __always_inline struct muxq_lane *
 muxq_choose_lane(struct muxq_queue *q, struct muxq_lane *last)
 {
 	struct muxq_lane *here = muxq_lane_here(q);
+	bool has_runner = last && muxq_lane_has_runner(last);
 
-	if (last && muxq_lane_has_runner(last))
+	if (has_runner && !muxq_lane_is_held_up(last))
 		return last;
-	if (muxq_lane_has_runner(here) ? last && muxq_lane_cpu_is_busy(last) :
+	if (muxq_lane_has_runner(here) ? !last || muxq_lane_cpu_is_busy(last) :
 					 muxq_lane_has_sleeper(here))
 		return here;
-	return last && muxq_lane_has_sleeper(last) ? last : NULL;
+	return has_runner || (last && muxq_lane_has_sleeper(last)) ? last :
+								     NULL;
 }
 
 /*

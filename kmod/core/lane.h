@@ -136,6 +136,13 @@ static inline bool muxq_lane_cpu_is_busy(const struct muxq_lane *lane)
 	       msecs_to_jiffies(MUXQ_BUSY_MS);
 }
 
+/* Whether a lane's runner waits for a CPU that has other work. */
+static inline bool muxq_lane_is_held_up(const struct muxq_lane *lane)
+{
+	return unlikely(READ_ONCE(lane->off_cpu)) &&
+	       muxq_lane_cpu_is_busy(lane);
+}
+
 /* Returns the ticket of a lane that was vacant, or else 0. */
 static inline u32 muxq_lane_take(struct muxq_lane *lane)
 {

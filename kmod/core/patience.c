@@ -23,6 +23,9 @@
 /* A lane's load is its mean depth over about this many ticks, times that many. */
 #define MUXQ_LOAD_TICKS 32
 
+/* With nobody to wake, it only moves work between runners, and skips ticks. */
+#define MUXQ_SLOW_TICKS 8
+
 /* What a tick books: several times what it costs. */
 #define MUXQ_TICK_NS 20000
 #define MUXQ_LANE_NS 500
@@ -150,14 +153,14 @@ static bool muxq_patience_stop(struct muxq_queue *q)
  * A user can keep any number of timers going, at no cost to its cgroup. So each tick books
  * time on its CPU, and the next comes when that user's bookings there have run out.
  */
-static ktime_t muxq_next_tick(struct muxq_queue *q)
+static ktime_t muxq_next_tick(struct muxq_queue *q, u32 ticks)
 {
 	u32 bucket = hash_32(__kuid_val(q->payer), MUXQ_USER_BITS);
 	ktime_t *booked = raw_cpu_ptr(&muxq_booked[bucket]);
 	ktime_t now = ktime_get();
 
 	*booked = max(*booked, now) + MUXQ_TICK_NS + q->nr_lanes * MUXQ_LANE_NS;
-	return max_t(ktime_t, *booked, now + q->patience.ns / 2);
+	return max_t(ktime_t, *booked, now + (u64)q->patience.ns / 2 * ticks);
 }
 
 static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
@@ -170,14 +173,26 @@ static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
 
 	if (muxq_stopped(q))
 		return HRTIMER_NORESTART;
+	WRITE_ONCE(patience->slow, false);
 	muxq_check_lanes(q);
 
 	/* While sources are being requeued, it spares each release a kick. */
 	patience->return_head = return_head;
 	if (!requeues && !muxq_needs_timing(q) && muxq_patience_stop(q))
 		return HRTIMER_NORESTART;
-	hrtimer_set_expires(timer, muxq_next_tick(q));
-	return HRTIMER_RESTART;
+
+	/* A sleeper may start the timer meanwhile, so this cannot just return a restart. */
+	if (!atomic_read(&q->sleepers)) {
+		hrtimer_start(timer, muxq_next_tick(q, MUXQ_SLOW_TICKS),
+			      HRTIMER_MODE_ABS);
+		/* Pairs with the barrier before muxq_patience_hurry(). */
+		smp_store_mb(patience->slow, true);
+		if (!atomic_read(&q->sleepers))
+			return HRTIMER_NORESTART;
+	}
+	WRITE_ONCE(patience->slow, false);
+	hrtimer_start(timer, muxq_next_tick(q, 1), HRTIMER_MODE_ABS);
+	return HRTIMER_NORESTART;
 }
 
 /**
@@ -203,6 +218,19 @@ void muxq_patience_start(struct muxq_queue *q)
 			      HRTIMER_MODE_REL);
 	}
 	preempt_enable();
+}
+
+/**
+ * muxq_patience_hurry() - stop skipping ticks
+ * @q: a queue that has just got a sleeper, before a full barrier
+ */
+void muxq_patience_hurry(struct muxq_queue *q)
+{
+	struct muxq_patience *patience = &q->patience;
+
+	if (xchg(&patience->slow, false))
+		hrtimer_start(&patience->timer, patience->ns / 2,
+			      HRTIMER_MODE_REL);
 }
 
 /**

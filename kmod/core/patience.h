@@ -19,6 +19,7 @@ struct muxq_lane_history {
 struct muxq_patience {
 	atomic_t timing; /* whoever sets it starts the timer */
 	u32 ns;
+	int slow; /* it skips ticks, since no worker sleeps */
 	struct hrtimer timer;
 	unsigned long kicked; /* jiffies */
 
@@ -30,6 +31,7 @@ struct muxq_patience {
 
 void muxq_patience_init(struct muxq_queue *q, u32 ns);
 void muxq_patience_start(struct muxq_queue *q);
+void muxq_patience_hurry(struct muxq_queue *q);
 void muxq_patience_kicked(struct muxq_queue *q);
 void muxq_patience_cancel(struct muxq_queue *q);
 

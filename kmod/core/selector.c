@@ -160,6 +160,8 @@ static __always_inline bool muxq_publish(struct muxq_lane *lane,
 
 	if (unlikely(!lane || !READ_ONCE(lane->limit)))
 		return false;
+	if (muxq_lane_is_held_up(lane) && lane != muxq_lane_here(src->queue))
+		return false;
 
 	spin_lock(&lane->lock);
 	pos = lane->ring.tail;

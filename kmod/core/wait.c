@@ -207,6 +207,8 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 	set_current_state(TASK_INTERRUPTIBLE);
 	spin_unlock_irq(&here->lock);
 
+	if (unlikely(READ_ONCE(q->patience.slow)))
+		muxq_patience_hurry(q);
 	/* This may well wake the caller. */
 	if (unlikely(muxq_has_common_work(q)))
 		muxq_pass_on(here);

@@ -54,7 +54,8 @@ static struct sample run(const struct entrant *entrant)
 	jobs = zalloc(count, sizeof(*jobs));
 	connections_open(jobs, count);
 	mux = mux_open(entrant->id, jobs, count, cpus);
-	workers = workers_start(mux, MAX_BATCH, true);
+	workers = workers_start(mux, entrant->id == MUXQ_AUTO ? 1 : MAX_BATCH,
+				true);
 
 	stopping = false;
 	for (int i = 0; i < cpus; i++)
