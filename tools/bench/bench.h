@@ -94,7 +94,7 @@ struct contender {
 	const char *name;
 	/* Any worker may take any job. Otherwise each has a share of them. */
 	bool shared;
-	int backend, policy, engine_threads; /* for a muxq */
+	int backend, policy, engine_threads, patience_ns; /* for a muxq */
 	void (*open)(struct mux *mux);
 	void (*close)(struct mux *mux);
 	/* In the worker's own thread. */
@@ -123,11 +123,14 @@ enum contender_id {
 	ENGINE_EPOLL,
 	IO_URING_RECV,
 	USER_QUEUE,
-	NR_WITH_MESSENGERS,
+
+	/* Shows what the patience timer costs. */
+	MUXQ_PATIENT,
+	NR_IDS,
 };
 
 /* contenders.c */
-extern const struct contender contenders[NR_WITH_MESSENGERS];
+extern const struct contender contenders[NR_IDS];
 int count_or_interrupted(int ret);
 void queue_create(struct mux *mux);
 void uring_create(struct worker *worker);

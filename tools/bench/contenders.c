@@ -27,6 +27,7 @@ void queue_create(struct mux *mux)
 		.size = sizeof(opts),
 		.backend = mux->contender->backend,
 		.policy = mux->contender->policy,
+		.patience_ns = mux->contender->patience_ns,
 	};
 
 	errno = -muxq_open(&mux->queue, &opts);
@@ -191,7 +192,7 @@ static int uring_turn(struct worker *worker)
 	.policy = MUXQ_POLICY_AUTO, .open = engine_open, .close = queue_close, \
 	.turn = engine_turn, .flush = engine_flush
 
-const struct contender contenders[NR_WITH_MESSENGERS] = {
+const struct contender contenders[NR_IDS] = {
 	[MUXQ_AUTO] = { "muxq auto", QUEUE(KERNEL, AUTO) },
 	[MUXQ_ALWAYS] = { "muxq always", QUEUE(KERNEL, ALWAYS) },
 	[MUXQ_EPOLL] = { "epoll backend", QUEUE(EPOLL, AUTO) },
@@ -215,4 +216,7 @@ const struct contender contenders[NR_WITH_MESSENGERS] = {
 			    .flush = receiver_flush },
 	[USER_QUEUE] = { "reader and queue", true, .open = feeder_open,
 			 .close = feeder_close, .turn = feeder_turn },
+
+	[MUXQ_PATIENT] = { "muxq, patient", QUEUE(KERNEL, AUTO),
+			   .patience_ns = SECOND },
 };

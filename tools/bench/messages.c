@@ -88,8 +88,8 @@ void bench_messages(void)
 	};
 	static const char *const call_columns[] = { "no work", "50 us of work",
 						    NULL };
-	double hot[NR_WITH_MESSENGERS][NR_TAIL_FIGURES];
-	double totals[NR_WITH_MESSENGERS], calls[NR_WITH_MESSENGERS][2], floor;
+	double hot[NR_IDS][NR_TAIL_FIGURES];
+	double totals[NR_IDS], calls[NR_IDS][2], floor;
 
 	measure_echoes(totals, &floor);
 

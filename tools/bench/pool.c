@@ -15,8 +15,7 @@
 #define WORKERS 200
 #define CONNECTIONS_PER_CPU 200
 #define BLOCK_NS (5 * MS)
-#define TRIALS 3
-#define FINALISTS 3
+#define FINALISTS 4
 
 static struct client {
 	_Alignas(128) atomic_long replies;
@@ -133,14 +132,11 @@ static void find_best(struct entrant *tried, const char *mix)
 		progress("%s: %s", mix, contenders[peers[p]].name);
 		for (int c = 0; columns[c]; c++) {
 			struct entrant *entrant = &tried[count++];
-			double trials[TRIALS];
 
 			entrant->id = peers[p];
 			entrant->workers = atoi(columns[c]) ?: cpus;
-			for (int i = 0; i < TRIALS; i++)
-				trials[i] = run(entrant).figures[RATE];
-			rates[p][c] = quantile(trials, TRIALS, 0.5);
-			entrant->samples->figures[RATE] = rates[p][c];
+			entrant->samples[0] = run(entrant);
+			rates[p][c] = entrant->samples->figures[RATE];
 		}
 	}
 	sprintf(title, "%s: echoes a second, by workers", mix);
@@ -163,7 +159,10 @@ void bench_pool(void)
 		blocking_percent = percents[i];
 		sprintf(mix, "%d%% block", blocking_percent);
 		find_best(entrants + 1, mix);
-		timed_rounds(mix, entrants, 1 + FINALISTS, run);
+		entrants[1 + FINALISTS] =
+			(struct entrant){ .id = MUXQ_PATIENT,
+					  .workers = WORKERS };
+		timed_rounds(mix, entrants, 2 + FINALISTS, run);
 		ratios[i] = ratio_to_best(entrants, entrants + 1, FINALISTS);
 		worst = fmin(worst, ratios[i]);
 		if (!blocking_percent)

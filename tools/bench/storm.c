@@ -91,11 +91,12 @@ static struct sample run(const struct entrant *entrant)
 
 void bench_storm(void)
 {
-	static struct entrant entrants[NR_CONTENDERS];
+	static struct entrant entrants[NR_CONTENDERS + 1];
 
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		entrants[id].id = id;
-	timed_rounds("Eventfd events", entrants, NR_CONTENDERS, run);
+	entrants[NR_CONTENDERS].id = MUXQ_PATIENT;
+	timed_rounds("Eventfd events", entrants, ARRAY_SIZE(entrants), run);
 	result("rate_vs_best_epoll",
 	       ratio_to_best(entrants, entrants + MUXQ_EPOLL,
 			     EPOLL_SHARDED - MUXQ_EPOLL));

@@ -54,7 +54,12 @@ static struct sample run(const struct entrant *entrant)
 	jobs = zalloc(count, sizeof(*jobs));
 	connections_open(jobs, count);
 	mux = mux_open(entrant->id, jobs, count, cpus);
-	workers = workers_start(mux, entrant->id == MUXQ_AUTO ? 1 : MAX_BATCH,
+	/* muxq has no call to spread over a batch, and its docs say to take one. */
+	workers = workers_start(mux,
+				entrant->id == MUXQ_AUTO ||
+						entrant->id == MUXQ_PATIENT ?
+					1 :
+					MAX_BATCH,
 				true);
 
 	stopping = false;
@@ -73,15 +78,19 @@ static struct sample run(const struct entrant *entrant)
 
 void bench_uniform(void)
 {
-	static struct entrant entrants[NR_CONTENDERS + 2];
+	static struct entrant entrants[NR_CONTENDERS + 3];
 
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		entrants[id].id = id;
 	entrants[NR_CONTENDERS].id = IO_URING_RECV;
 	entrants[NR_CONTENDERS + 1].id = ENGINE;
+	entrants[NR_CONTENDERS + 2].id = MUXQ_PATIENT;
 	cpus = usable_cpus();
 	timed_rounds("Uniform 64-byte echoes", entrants, ARRAY_SIZE(entrants),
 		     run);
 	result("rate_vs_thread_per_core",
 	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 3));
+	result("patient_vs_thread_per_core",
+	       ratio_to_best(entrants + NR_CONTENDERS + 2,
+			     entrants + EPOLL_SHARDED, 3));
 }
