@@ -19,6 +19,11 @@ static inline uint64_t muxq_ring_depth(const struct muxq_ring *ring)
 	return load_acquire(&ring->ends->tail) - head;
 }
 
+static inline bool muxq_is_report(uint64_t source)
+{
+	return source - 1 < UINT32_MAX;
+}
+
 /* Takes the word that a copied entry names, and completes the event. */
 static inline bool muxq_claim_source(struct muxq *q, struct muxq_event *event)
 {
@@ -138,7 +143,7 @@ muxq_claim_rest(struct muxq *q, struct muxq_event *next, struct muxq_event *end)
 	struct muxq_event *kept;
 
 	/* An engine's reports come in runs, and need no claim. */
-	for (; next < end && next->source - 1 < UINT32_MAX; next++)
+	for (; next < end && muxq_is_report(next->source); next++)
 		next->events = EVENT_REPORT;
 	for (kept = next; next < end; next++)
 		if (muxq_claim_event(q, next))
@@ -195,9 +200,15 @@ static __always_inline unsigned int muxq_claim_one(struct muxq *q,
 
 	if (!muxq_take_entries(ring, event, 1, claim, &end))
 		return 0;
-	if (likely((end - 1) % MUXQ_SAMPLE_PERIOD &&
-		   muxq_claim_plainly(q->words, q->claims, claim, event)))
-		return 1;
+	if (likely((end - 1) % MUXQ_SAMPLE_PERIOD)) {
+		if (likely(muxq_claim_plainly(q->words, q->claims, claim,
+					      event)))
+			return 1;
+		if (muxq_is_report(event->source)) {
+			event->events = EVENT_REPORT;
+			return 1;
+		}
+	}
 	return muxq_claim_one_slowly(q, ring, event, end - 1);
 }
 

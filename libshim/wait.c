@@ -72,23 +72,43 @@ static MUXQ_OUT_OF_LINE int stopped(struct muxq *q)
 	return -ESHUTDOWN;
 }
 
-/* Goes on from a backend's wait that has returned @count. */
-static MUXQ_OUT_OF_LINE int conclude(struct muxq *q, struct muxq_event *events,
-				     unsigned int max,
-				     struct muxq_timeout *timeout, int count)
+/* Goes on from a backend's wait whose events have all been dropped. */
+static MUXQ_OUT_OF_LINE int
+wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
+	   struct muxq_timeout *timeout, bool report)
 {
-	for (uint64_t rounds = 0;;) {
-		if (unlikely(count <= 0))
-			return count == -ESHUTDOWN ? stopped(q) : count;
-		/* Reports are dropped only for removed sources, and so run out. */
-		rounds += !(events->events & EVENT_REPORT);
-		count = run_hooks(q, events, count);
-		if (count || timeout->interrupted)
-			return count ?: -EINTR;
+	/* Reports are dropped only for removed sources, and so run out. */
+	for (uint64_t rounds = !report;; rounds += !report) {
+		int count;
+
+		if (timeout->interrupted)
+			return -EINTR;
 		if (has_expired(q, timeout, rounds))
 			return 0;
 		count = q->backend->wait(q, events, max, timeout);
+		if (count <= 0)
+			return count == -ESHUTDOWN ? stopped(q) : count;
+		report = events->events & EVENT_REPORT;
+		count = run_hooks(q, events, count);
+		if (count)
+			return count;
 	}
+}
+
+/* Goes on from a backend's wait that has returned @count. */
+static inline int conclude(struct muxq *q, struct muxq_event *events,
+			   unsigned int max, struct muxq_timeout *timeout,
+			   int count)
+{
+	bool report;
+
+	if (unlikely(count <= 0))
+		return count == -ESHUTDOWN ? stopped(q) : count;
+	if (likely(!load_relaxed(&q->has_hooks)))
+		return count;
+	report = events->events & EVENT_REPORT;
+	return run_hooks(q, events, count) ?:
+		       wait_again(q, events, max, timeout, report);
 }
 
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
@@ -96,8 +116,6 @@ static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
 {
 	int count = q->backend->wait(q, events, max, timeout);
 
-	if (likely(count > 0 && !load_relaxed(&q->has_hooks)))
-		return count;
 	return conclude(q, events, max, timeout, count);
 }
 
@@ -177,8 +195,6 @@ static MUXQ_OUT_OF_LINE int wait_on_lanes(struct muxq *q,
 	struct muxq_timeout timeout = { .ns = timeout_ns };
 	int count = muxq_lanes_block(muxq_mapped(q), events, max, &timeout);
 
-	if (likely(count > 0 && !load_relaxed(&q->has_hooks)))
-		return count;
 	return conclude(q, events, max, &timeout, count);
 }
 

@@ -95,12 +95,14 @@ bool muxq_wake_any(struct muxq_lane *near, bool idle_cpu)
  */
 bool muxq_wake_worker(struct muxq_queue *q)
 {
+	struct muxq_lane *here = muxq_lane_here(q);
+
 	lockdep_assert_held(&q->lock);
 	if (q->stand_in) {
 		q->stand_in->func(q->stand_in, TASK_NORMAL, 0, NULL);
 		return true;
 	}
-	if (muxq_wake_any(muxq_lane_here(q), false))
+	if (muxq_lane_wake(here, 0) || muxq_wake_any(here, false))
 		return true;
 	muxq_patience_start(q);
 	return false;

@@ -103,6 +103,23 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 	local_unlock(&q->selectors->lock);
 }
 
+/* Whether a wake-up that names @events can be published with no poll. */
+static bool muxq_is_exact(const struct muxq_source *src, __poll_t events)
+{
+	return events && !(events & READ_ONCE(src->inexact));
+}
+
+static noinline void muxq_merge_or_select(struct muxq_source *src, u64 word,
+					  __poll_t events, int sync)
+{
+	if (!muxq_word_idle(word) &&
+	    (!(word & MUXQ_WORD_QUEUED) || muxq_is_exact(src, events)) &&
+	    muxq_merge(src, word, events))
+		muxq_count(src->queue, MUXQ_STAT_MERGED, 1);
+	else
+		muxq_select(src, word, sync);
+}
+
 /* A busy lock means that CPUs are competing, and then a batch is cheaper. */
 static noinline void muxq_publish_shared(struct muxq_source *src, u64 word,
 					 __poll_t events, int sync)
@@ -189,31 +206,26 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 {
 	struct muxq_source *src = wait->private;
 	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
-	bool exact = events && !(events & READ_ONCE(src->inexact));
 	struct muxq_queue *q = src->queue;
+	struct muxq_lane *lane;
 	u64 word;
 
-	if (!events && key)
+	if (unlikely(!events) && key)
 		return 0;
 	trace_muxq_arrive(q, src->item.handle, events);
 
 	word = READ_ONCE(*src->word);
-	if (unlikely(!muxq_word_idle(word))) {
-		if ((exact || !(word & MUXQ_WORD_QUEUED)) &&
-		    muxq_merge(src, word, events))
-			muxq_count(q, MUXQ_STAT_MERGED, 1);
-		else
-			muxq_select(src, word, sync);
-	} else if (unlikely(!exact || READ_ONCE(q->flags) & MUXQ_NOT_DIRECT)) {
-		muxq_select(src, word, sync);
-	} else {
-		struct muxq_lane *lane = muxq_lane_of_word(q, word);
-
-		if (likely(muxq_publish(lane, src, word, events)))
-			muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
-		else
-			muxq_publish_and_wake(src, word, events, sync, lane);
+	if (unlikely(!muxq_word_idle(word) || !muxq_is_exact(src, events) ||
+		     READ_ONCE(q->flags) & MUXQ_NOT_DIRECT)) {
+		muxq_merge_or_select(src, word, events, sync);
+		return 0;
 	}
+
+	lane = muxq_lane_of_word(q, word);
+	if (likely(muxq_publish(lane, src, word, events)))
+		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
+	else
+		muxq_publish_and_wake(src, word, events, sync, lane);
 	return 0;
 }
 

@@ -75,8 +75,9 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_NR_COUNTS !=
 		     MUXQ_STAT_DELAYS);
 	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
-		if (counts[i])
-			muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
+		if (!counts[i])
+			continue;
+		muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
 		counts[i] = 0;
 	}
 }
