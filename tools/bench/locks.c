@@ -18,7 +18,7 @@
 #define TRACING "/sys/kernel/tracing/"
 #define SOURCES_PER_CPU 256
 #define TOKENS_PER_CPU 4
-#define EVENTS 20000
+#define EVENTS 5000
 
 #define OR(lock) " || name == \"&" #lock "\""
 
