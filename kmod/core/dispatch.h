@@ -54,8 +54,12 @@ muxq_choose_lane(struct muxq_queue *q, struct muxq_lane *last)
 
 	if (has_runner && !muxq_lane_is_held_up(last))
 		return last;
-	if (muxq_lane_has_runner(here) ? !last || muxq_lane_cpu_is_busy(last) :
-					 muxq_lane_has_sleeper(here))
+	if (muxq_lane_has_runner(here) ?
+		    !last || muxq_lane_cpu_is_busy(last) :
+		    muxq_lane_has_sleeper(here) &&
+			    (last == here || !last ||
+			     !muxq_lane_cpu_is_busy(here) ||
+			     muxq_lane_cpu_is_busy(last)))
 		return here;
 	return has_runner || (last && muxq_lane_has_sleeper(last)) ? last :
 								     NULL;

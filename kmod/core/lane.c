@@ -2,6 +2,8 @@
 /* What one lane needs off the path of most events. lane.h has the rest. */
 #include <linux/hash.h>
 #include <linux/sched.h>
+#include <linux/sched/stat.h>
+#include <linux/tick.h>
 
 #include "lane.h"
 
@@ -50,6 +52,25 @@ enum muxq_lane_need muxq_lane_raise_limit(struct muxq_lane *lane, u32 depth,
 	    fls(depth - min(depth, count)) < fls(depth))
 		return MUXQ_NEEDS_HELP;
 	return MUXQ_NEEDS_TIMER;
+}
+
+/**
+ * muxq_lane_note_load() - judge whether this CPU has time to spare
+ * @here: the lane of a worker that has run out of work
+ *
+ * A module cannot ask whether another CPU is idle. This one is busy if a task waits for it
+ * now, and it has not been idle since the last time that one did.
+ */
+void muxq_lane_note_load(struct muxq_lane *here)
+{
+	bool busy = !single_task_running();
+
+	if (busy) {
+		u64 idle_us = get_cpu_idle_time_us(here->cpu, NULL);
+
+		busy = xchg(&here->idle_us, idle_us) == idle_us;
+	}
+	muxq_lane_set_busy(here, busy);
 }
 
 /**

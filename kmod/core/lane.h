@@ -16,7 +16,6 @@
 #define _MUXQ_LANE_H
 
 #include <linux/nospec.h>
-#include <linux/sched/stat.h>
 
 #include "poll.h"
 #include "queue.h"
@@ -27,7 +26,7 @@
 /* With this many entries in a lane, an idle CPU is worth waking. */
 #define MUXQ_LANE_DEEP 8
 
-/* For this long, a CPU that had other work when a worker left it is not called idle. */
+/* For this long, a CPU that was found to have no time to spare is not called idle. */
 #define MUXQ_BUSY_MS 20
 
 /* On its worker's stack. */
@@ -49,6 +48,7 @@ struct muxq_lane {
 	bool off_cpu; /* a hint: the runner has been woken or preempted, and waits */
 	struct hlist_head sleepers; /* the last to have come is first */
 	unsigned long busy_until; /* a hint: until then its CPU has other work */
+	u64 idle_us; /* of its CPU, when a worker last left that to others */
 	u64 offered;
 	struct muxq_queue *queue;
 	unsigned int cpu;
@@ -67,6 +67,7 @@ enum muxq_lane_need {
 void muxq_lane_init(struct muxq_queue *q, struct muxq_lane *lane);
 enum muxq_lane_need muxq_lane_raise_limit(struct muxq_lane *lane, u32 depth,
 					  u32 count);
+void muxq_lane_note_load(struct muxq_lane *here);
 void muxq_lane_reset_limit(struct muxq_lane *lane);
 u32 muxq_lane_mark_offered(struct muxq_lane *lane, u32 count);
 bool muxq_lane_wake(struct muxq_lane *lane, int sync);
@@ -120,14 +121,10 @@ static inline void muxq_lane_set_off_cpu(struct muxq_lane *lane, bool off_cpu)
 	WRITE_ONCE(lane->off_cpu, off_cpu);
 }
 
-/* A module cannot ask whether another CPU is idle. So a worker says, as it leaves one. */
-static inline void muxq_lane_note_load(struct muxq_lane *here)
+static inline void muxq_lane_set_busy(struct muxq_lane *lane, bool busy)
 {
-	unsigned long until = jiffies;
-
-	if (!single_task_running())
-		until += msecs_to_jiffies(MUXQ_BUSY_MS);
-	WRITE_ONCE(here->busy_until, until);
+	WRITE_ONCE(lane->busy_until,
+		   jiffies + (busy ? msecs_to_jiffies(MUXQ_BUSY_MS) : 0));
 }
 
 static inline bool muxq_lane_cpu_is_busy(const struct muxq_lane *lane)
@@ -231,7 +228,8 @@ muxq_lane_commit(struct muxq_lane *lane, u32 count, u32 keep, int sync)
 	if (!muxq_lane_has_runner(lane)) {
 		if (!muxq_lane_wake_from(lane, lane, sync))
 			return MUXQ_NEEDS_RUNNER;
-		keep = 1;
+		keep = !READ_ONCE(lane->queue->several_workers) ||
+		       !muxq_lane_cpu_is_busy(lane);
 	}
 	/* A runner that spins may have claimed them already, and will want more. */
 	if (depth && depth <= keep)

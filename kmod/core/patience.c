@@ -48,8 +48,10 @@ static void muxq_check_runner(struct muxq_lane *lane, u32 depth, bool wanted)
 	if (history->stalled < MUXQ_STALL_LIMIT)
 		history->stalled += off_cpu ? 1 : MUXQ_OFF_CPU_FACTOR;
 
-	if (history->stalled >= MUXQ_STALL_LIMIT && (depth || wanted) &&
-	    muxq_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
+	if (history->stalled < MUXQ_STALL_LIMIT || !(depth || wanted))
+		return;
+	muxq_lane_set_busy(lane, true);
+	if (muxq_vacate(lane, ticket & ~MUXQ_TICKET_HELD)) {
 		muxq_count(lane->queue, MUXQ_STAT_OVERDUE, 1);
 		trace_muxq_overdue(&lane->ring, depth);
 	}

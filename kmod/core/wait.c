@@ -177,7 +177,8 @@ static noinline int muxq_look_around(struct muxq_queue *q,
 	ret = muxq_look(q, (struct muxq_taker){ lane, max }, expired);
 	/* The timer runs while any lane has entries to spare. */
 	if (ret == MUXQ_NOTHING_YET && muxq_patience_timing(&q->patience) &&
-	    single_task_running() && muxq_ask_for_offer(lane))
+	    (single_task_running() || !muxq_lane_cpu_is_busy(lane)) &&
+	    muxq_ask_for_offer(lane))
 		return 0;
 	return ret;
 }

@@ -231,11 +231,13 @@ struct sample sample_rate(const struct mux *mux, long (*count)(void));
 struct entrant {
 	enum contender_id id;
 	int workers; /* if that is to be shown */
+	int rounds; /* so far */
 	struct sample samples[TIMED_ROUNDS];
 };
 
-/* Runs the entrants in turn, round after round, and prints medians. */
+/* Runs the entrants in turn, for up to TIMED_ROUNDS, and prints medians. */
 void timed_rounds(const char *title, struct entrant *entrants, int count,
+		  int rounds,
 		  struct sample (*run)(const struct entrant *entrant));
 double median_figure(const struct entrant *entrant, int figure);
 /* muxq's rate over that of the best of @peers: the median of the rounds' ratios. */

@@ -72,7 +72,7 @@ void bench_kv(void)
 	};
 
 	timed_rounds("INCR from 50 clients", entrants, ARRAY_SIZE(entrants),
-		     run);
+		     TIMED_ROUNDS, run);
 	result("rate_vs_epoll_backend",
 	       ratio_to_best(entrants, entrants + 2, 1));
 }

@@ -15,7 +15,8 @@
 #define WORKERS 200
 #define CONNECTIONS_PER_CPU 200
 #define BLOCK_NS (5 * MS)
-#define FINALISTS 4
+#define FINALISTS 3
+#define ROUNDS 11
 
 static struct client {
 	_Alignas(128) atomic_long replies;
@@ -162,7 +163,7 @@ void bench_pool(void)
 		entrants[1 + FINALISTS] =
 			(struct entrant){ .id = MUXQ_PATIENT,
 					  .workers = WORKERS };
-		timed_rounds(mix, entrants, 2 + FINALISTS, run);
+		timed_rounds(mix, entrants, 2 + FINALISTS, ROUNDS, run);
 		ratios[i] = ratio_to_best(entrants, entrants + 1, FINALISTS);
 		worst = fmin(worst, ratios[i]);
 		if (!blocking_percent)

@@ -39,9 +39,9 @@ static double quantile_of(const struct entrant *entrant, int figure,
 {
 	double values[TIMED_ROUNDS];
 
-	for (int round = 0; round < TIMED_ROUNDS; round++)
+	for (int round = 0; round < entrant->rounds; round++)
 		values[round] = entrant->samples[round].figures[figure];
-	return quantile(values, TIMED_ROUNDS, share);
+	return quantile(values, entrant->rounds, share);
 }
 
 double median_figure(const struct entrant *entrant, int figure)
@@ -50,6 +50,7 @@ double median_figure(const struct entrant *entrant, int figure)
 }
 
 void timed_rounds(const char *title, struct entrant *entrants, int count,
+		  int rounds,
 		  struct sample (*run)(const struct entrant *entrant))
 {
 	static const char *const columns[] = {
@@ -59,10 +60,13 @@ void timed_rounds(const char *title, struct entrant *entrants, int count,
 	};
 	struct entrant *entrant;
 
-	for (int round = 0; round < TIMED_ROUNDS; round++) {
-		progress("round %d of %d", round + 1, TIMED_ROUNDS);
-		for (entrant = entrants; entrant < entrants + count; entrant++)
+	for (int round = 0; round < rounds; round++) {
+		progress("round %d of %d", round + 1, rounds);
+		for (entrant = entrants; entrant < entrants + count;
+		     entrant++) {
 			entrant->samples[round] = run(entrant);
+			entrant->rounds = round + 1;
+		}
 	}
 
 	table(title, columns);
@@ -86,10 +90,10 @@ double ratio_to_best(const struct entrant *muxq, const struct entrant *peers,
 	double ratios[TIMED_ROUNDS], least = INFINITY;
 
 	for (const struct entrant *peer = peers; peer < peers + count; peer++) {
-		for (int round = 0; round < TIMED_ROUNDS; round++)
+		for (int round = 0; round < muxq->rounds; round++)
 			ratios[round] = muxq->samples[round].figures[RATE] /
 					peer->samples[round].figures[RATE];
-		least = fmin(least, quantile(ratios, TIMED_ROUNDS, 0.5));
+		least = fmin(least, quantile(ratios, muxq->rounds, 0.5));
 	}
 	return least;
 }

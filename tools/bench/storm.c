@@ -96,7 +96,8 @@ void bench_storm(void)
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		entrants[id].id = id;
 	entrants[NR_CONTENDERS].id = MUXQ_PATIENT;
-	timed_rounds("Eventfd events", entrants, ARRAY_SIZE(entrants), run);
+	timed_rounds("Eventfd events", entrants, ARRAY_SIZE(entrants),
+		     TIMED_ROUNDS, run);
 	result("rate_vs_best_epoll",
 	       ratio_to_best(entrants, entrants + MUXQ_EPOLL,
 			     EPOLL_SHARDED - MUXQ_EPOLL));

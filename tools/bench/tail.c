@@ -138,6 +138,12 @@ static void measure_computing(enum contender_id id, double mean_gap_ns,
 	measure(id, run, figures);
 }
 
+/* A round is long, so this leaves out those that add nothing to the sleeping table. */
+static int next_computing(int id)
+{
+	return id == MUXQ_AUTO ? EPOLL_EDGE : id + 1;
+}
+
 /* Timed. The load keeps the CPUs half busy under a thread for each, clients and all. */
 void bench_computing(void)
 {
@@ -151,12 +157,12 @@ void bench_computing(void)
 		 usable_cpus();
 	for (int round = 0; round < COMPUTING_ROUNDS; round++) {
 		progress("round %d of %d", round + 1, COMPUTING_ROUNDS);
-		for (int id = 0; id < NR_CONTENDERS; id++)
+		for (int id = 0; id < NR_CONTENDERS; id = next_computing(id))
 			measure_computing(id, gap_ns, figures[id][round]);
 	}
 
 	table("Latency at half load, with handlers that compute", tail_columns);
-	for (int id = 0; id < NR_CONTENDERS; id++) {
+	for (int id = 0; id < NR_CONTENDERS; id = next_computing(id)) {
 		for (int f = 0; f < NR_TAIL_FIGURES; f++) {
 			for (int round = 0; round < COMPUTING_ROUNDS; round++)
 				values[round] = figures[id][round][f];

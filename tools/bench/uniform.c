@@ -87,7 +87,7 @@ void bench_uniform(void)
 	entrants[NR_CONTENDERS + 2].id = MUXQ_PATIENT;
 	cpus = usable_cpus();
 	timed_rounds("Uniform 64-byte echoes", entrants, ARRAY_SIZE(entrants),
-		     run);
+		     TIMED_ROUNDS, run);
 	result("rate_vs_thread_per_core",
 	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 3));
 	result("patient_vs_thread_per_core",
