@@ -32,8 +32,8 @@ static void muxq_poll_work_run(struct irq_work *work)
 
 		spin_lock_irqsave(&q->lock, flags);
 		/* One that joins after this test takes the lock, and sets the flag again. */
-		if (q->flags & MUXQ_QUEUE_POLLED &&
-		    !waitqueue_active(&q->pollers)) {
+		if (!waitqueue_active(&q->pollers) &&
+		    q->flags & MUXQ_QUEUE_POLLED) {
 			muxq_change_flags(q, 0, MUXQ_QUEUE_POLLED);
 			muxq_count_sleepers(q, -1);
 		}
