@@ -48,6 +48,8 @@ TEST(an_event_goes_to_the_runner_and_wakes_nobody)
 	ASSERT_EQ(waits, fdinfo(q, "waits"));
 }
 
+typedef void way_to_block(struct waiter *other);
+
 static void in_a_sleep(struct waiter *other)
 {
 	eventually(other->done);
@@ -80,7 +82,7 @@ static void on_another_queue(struct waiter *other)
 
 TEST(a_runner_that_blocks_is_replaced_at_once)
 {
-	void (*const ways[])(struct waiter * other) = {
+	way_to_block *const ways[] = {
 		in_a_sleep,
 		on_a_futex,
 		in_a_read,

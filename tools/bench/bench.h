@@ -53,9 +53,9 @@ void report_write(const char *path);
 /* A source, and what to do when it is ready. */
 struct job {
 	int fd;
+	/* Unhandled, where edges from a shared epoll may overlap. */
+	atomic_int wakeups;
 	void (*handle)(struct job *job);
-	atomic_int
-		wakeups; /* unhandled, where edges from a shared epoll may overlap */
 	/* For a connection: its other end, and the requests so far. */
 	int client;
 	uint64_t sent, received;
