@@ -65,7 +65,7 @@ breaks "a symbol's version" 'muxq_open@MUXQ_1' $map 's/^MUXQ_1/MUXQ_0/'
 adds 'an ioctl and its struct' $abi \
 	'/define MUXQ_IOC_STOP/a struct muxq_new { __u64 a; };\n#define MUXQ_IOC_NEW _IOW(0xB9, 0x3f, struct muxq_new)'
 adds 'an enumerator put last' $api 's/\tMUXQ_POLICY_ALWAYS,/& MUXQ_NEW,/'
-adds 'an option put last' $api 's/\tconst char \*gang;/& uint64_t last;/'
+adds 'an option put last' $api 's/\tuint64_t patience_ns;/& uint64_t last;/'
 adds 'a use for reserved room' $abi 's/reserved\[6\]/use, reserved[5]/'
 adds 'a function' $api '/^int muxq_stop/a int muxq_new(void);'
 adds 'a symbol of a new version' $map \
