@@ -284,44 +284,53 @@ TEST(events_that_all_arrive_on_one_cpu_spread)
 	ASSERT_EQ(0, fdinfo(q, "overdue"));
 }
 
-static atomic_int served_on[2];
-static atomic_long moves;
+static atomic_int nr_ready;
 
-/* Each source is woken again from the other CPU, once its claim has ended. */
+/* Its source is always woken from the other CPU, while it runs. */
 static void *keep_lane(void *cpu)
 {
 	int own = (intptr_t)cpu;
 
 	pin_to(own);
-	for (;;) {
-		struct muxq_event event = take(pool.q);
+	while (nr_ready != own)
+		pause_ns(MS);
+	add(pool.q, fds[own], POLLIN, own);
+	ring(fds[own]);
+	must(take(pool.q).token == own);
+	for (nr_ready++; nr_ready < 2;)
+		;
 
-		moves += atomic_exchange(&served_on[event.token], own) != own;
-		ring(fds[!event.token]);
-		/* It stays the runner, and does not sleep. */
-		for (long turn = pool.handled++; pool.handled < turn + 2;)
+	for (int turn = 0; turn < 100; turn++) {
+		bool woken = turn % 2 == own;
+
+		while (pool.handled < 2 * turn + woken)
 			;
+		if (woken)
+			must(take(pool.q).token == own);
+		else
+			ring(fds[!own]);
+		pool.handled++;
 	}
 	return NULL;
 }
 
 TEST(a_source_stays_with_its_lane_wherever_it_is_woken)
 {
-	struct muxq *q = open_queue(.policy = MUXQ_POLICY_AUTO,
-				    .patience_ns = LONGEST_PATIENCE);
+	pthread_t threads[2];
 
+	pool.q = open_queue(.policy = MUXQ_POLICY_AUTO,
+			    .patience_ns = LONGEST_PATIENCE);
+	/* With a second worker known, the first keeps its lane when that comes. */
+	ASSERT_EQ(0, muxq_wait(pool.q, &(struct muxq_event){}, 1, 1));
 	must(!mlockall(MCL_CURRENT));
-	pool.q = q;
-	served_on[1] = 1;
-	add_eventfds(q, fds, 2, false);
-	spawn(keep_lane, (void *)0);
-	pause_ns(QUIET);
-	spawn(keep_lane, (void *)1);
-	pause_ns(QUIET);
-	pin_to(0);
-	ring(fds[0]);
-	await_more(1000);
-	ASSERT_GT(10, moves);
+	for (intptr_t cpu = 0; cpu < 2; cpu++)
+		fds[cpu] = new_eventfd(0);
+	for (intptr_t cpu = 0; cpu < 2; cpu++)
+		threads[cpu] = spawn(keep_lane, (void *)cpu);
+	for (int cpu = 0; cpu < 2; cpu++)
+		pthread_join(threads[cpu], NULL);
+	ASSERT_EQ(0, fdinfo(pool.q, "offers"));
+	ASSERT_EQ(0, fdinfo(pool.q, "overdue"));
 }
 
 TEST(a_zero_timeout_sees_a_lane_that_another_runs)
