@@ -376,24 +376,24 @@ TEST(a_lane_that_never_runs_dry_starves_nothing)
 TEST(messages_keep_their_order_from_ring_to_ring)
 {
 	struct muxq *q = open_queue(.ring_entries = 4);
-	unsigned int seed = test_seed();
-	uint32_t sent = 0, got = 0;
+	struct muxq_event events[6];
 	struct pair pair;
 
 	ASSERT_EQ(0, muxq_engine_start(q, NULL));
-	pair = attach_tcp(q, FIXED(sizeof(sent)), .sharing = MUXQ_ANY_ORDER);
-	while (got < 2000) {
-		struct muxq_event event;
-
-		for (int n = rand_r(&seed) % 7;
-		     sent == got || (n-- > 0 && sent < got + 30); sent++)
-			send_all(pair.peer, &sent, sizeof(sent));
-		if (rand_r(&seed) % 3 || muxq_wait(q, &event, 1, 0) != 1)
-			event = next(q);
-		ASSERT_EQ(0, memcmp(event.data, &got, sizeof(got)));
-		ASSERT_EQ(0, muxq_finish(q, &event, 0));
-		if (++got % 100 == 0)
-			pin_to(got / 100 % 2);
+	pair = attach_tcp(q, FIXED(1), .sharing = MUXQ_ANY_ORDER);
+	for (int round = 0; round < 20; round++) {
+		/* Two stay in the lane, and the next three do not fit behind them. */
+		say(pair.peer, "abc");
+		events[0] = next(q);
+		say(pair.peer, "def");
+		ASSERT_EQ(1, muxq_wait(q, &events[1], 1, 0));
+		pin_to(round % 2);
+		for (int i = 2; i < 6; i++)
+			events[i] = next(q);
+		for (int i = 0; i < 6; i++) {
+			ASSERT_EQ('a' + i, *(char *)events[i].data);
+			ASSERT_EQ(0, muxq_finish(q, &events[i], 0));
+		}
 	}
 }
 

@@ -43,7 +43,8 @@ FIXTURE_SETUP(held)
 	self->source = add(self->q, self->pair[0], POLLIN, 0);
 	add(self->q, new_eventfd(0), POLLIN, 0);
 	ASSERT_EQ(1, write(self->pair[1], "", 1));
-	next(self->q);
+	/* This gets no lane, so only the shared ring has room for entries. */
+	eventually(muxq_wait(self->q, &(struct muxq_event){}, 1, 0) == 1);
 	pause_ns(HELD_MS * MS);
 }
 
