@@ -90,7 +90,4 @@ void bench_uniform(void)
 		     TIMED_ROUNDS, run);
 	result("rate_vs_thread_per_core",
 	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 3));
-	result("patient_vs_thread_per_core",
-	       ratio_to_best(entrants + NR_CONTENDERS + 2,
-			     entrants + EPOLL_SHARDED, 3));
 }
