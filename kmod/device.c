@@ -81,7 +81,7 @@ static int muxq_ioctl_wait(struct muxq_queue *q, struct muxq_sleep __user *argp)
 
 	if (args.deadline_ns < MUXQ_NO_DEADLINE)
 		return -EINVAL;
-	return muxq_wait(q, &args);
+	return muxq_wait(q, args);
 
 fault:
 	user_read_access_end();

@@ -38,10 +38,12 @@ struct muxq_sleeper {
 };
 
 struct muxq_lane {
-	/* Protects the ring's writing end, @limit, @offered and @sleepers. */
+	/* Protects the ring's writing end, @limit, @waking, @offered and @sleepers. */
 	spinlock_t lock;
 	u64 limit; /* an entry before this position needs nothing but writing */
 	struct muxq_ring ring;
+	/* On no list. Only through one can a module pass a hint to the scheduler. */
+	struct wait_queue_entry waking;
 
 	/* What other CPUs look at, to find a worker. */
 	u32 ticket ____cacheline_aligned_in_smp;
@@ -204,10 +206,8 @@ muxq_lane_wake_from(struct muxq_lane *lane, struct muxq_lane *from, int sync)
 	muxq_count(lane->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
 	trace_muxq_wake(lane->queue, sleeper->task);
 	sleeper->lane = lane;
-	/* Only this way can a module pass on the hint. */
-	default_wake_function(
-		&(struct wait_queue_entry){ .private = sleeper->task },
-		TASK_NORMAL, sync, NULL);
+	from->waking.private = sleeper->task;
+	default_wake_function(&from->waking, TASK_NORMAL, sync, NULL);
 	muxq_lane_remove_sleeper(from, sleeper, ticket);
 	return true;
 }

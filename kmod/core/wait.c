@@ -266,15 +266,15 @@ static __always_inline bool muxq_is_only_worker(struct muxq_queue *q)
  * Return: a ticket, which may be early. Otherwise the caller runs no lane, and this is
  * 0, -ETIME, -ESHUTDOWN or -ERESTARTNOHAND.
  */
-int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
+int muxq_wait(struct muxq_queue *q, struct muxq_sleep args)
 {
-	struct muxq_waiter waiter = { .ticket = args->ticket &
+	struct muxq_waiter waiter = { .ticket = args.ticket &
 						~MUXQ_TICKET_HELD };
 	struct muxq_runner *runner = NULL;
 	ktime_t until;
 	int ret;
 
-	waiter.deadline = muxq_begin_wait(q, args, &until);
+	waiter.deadline = muxq_begin_wait(q, &args, &until);
 	if (muxq_is_only_worker(q))
 		waiter.ticket = q->only_ticket;
 	else
@@ -282,9 +282,10 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 
 	muxq_check_lane(q, &waiter, muxq_lane_numbered(q, waiter.ticket));
 	/* Most often there is nothing to look at, and a sleep makes sure of that. */
-	if (unlikely(READ_ONCE(q->extension) || muxq_has_common_work(q) ||
+	if (unlikely(READ_ONCE(q->extension) || muxq_unserved(q) ||
+		     !muxq_ring_empty(&q->ring) ||
 		     muxq_patience_timing(&q->patience)))
-		ret = muxq_look_around(q, waiter.lane, args->max, false);
+		ret = muxq_look_around(q, waiter.lane, args.max, false);
 	else
 		ret = MUXQ_NOTHING_YET;
 
@@ -296,7 +297,7 @@ int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args)
 			     (MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED))))
 			ret = muxq_wait_error(q);
 		else
-			ret = muxq_look_around(q, waiter.lane, args->max,
+			ret = muxq_look_around(q, waiter.lane, args.max,
 					       waiter.expired);
 	}
 

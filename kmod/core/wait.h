@@ -5,7 +5,7 @@
 #include "dispatch.h"
 
 s64 muxq_clock_offset(void);
-int muxq_wait(struct muxq_queue *q, const struct muxq_sleep *args);
+int muxq_wait(struct muxq_queue *q, struct muxq_sleep args);
 int muxq_serve_now(struct muxq_queue *q, u32 max);
 void muxq_stop(struct muxq_queue *q);
 
