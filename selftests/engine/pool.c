@@ -129,6 +129,9 @@ TEST(a_flood_does_not_delay_a_hundred_quiet_connections)
 		int before = floods;
 
 		say(pair.peer, "quiet");
+		/* Beside a flood, Linux 6.1 may leave loopback's work to ksoftirqd. */
+		if (!engine_threads())
+			ASSERT_TRUE(readable(pair.fd, PATIENCE));
 		for (; (event = next(q)).source != pair.source; floods++) {
 			finish(q, &event);
 			ASSERT_GE(3 * WINDOW, floods - before);
