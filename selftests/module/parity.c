@@ -317,6 +317,8 @@ TEST(both_backends_tell_the_same_story)
 	/* On one CPU, loopback has delivered a packet when the send returns. */
 	CPU_SET(0, &one);
 	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	/* Even when a slow host has made the kernel leave that to its thread. */
+	ASSERT_EQ(0, system("chrt --fifo --pid 1 $(pgrep -x ksoftirqd/0)"));
 	signal(SIGPIPE, SIG_IGN);
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		world_open(&module, MUXQ_BACKEND_KERNEL,
@@ -340,6 +342,7 @@ TEST(both_backends_tell_the_same_story)
 		world_close(&module);
 		world_close(&epoll);
 	}
+	ASSERT_EQ(0, system("chrt --other --pid 0 $(pgrep -x ksoftirqd/0)"));
 	ASSERT_LT(ROUNDS * STEPS / 20, events);
 }
 
