@@ -9,7 +9,7 @@ cd "$(dirname "$0")/../.." || exit
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -a --parents Makefile debian libshim logic tools uapi build/{lib,obj/{libshim,logic}} "$work"
+cp -a --parents Makefile debian libshim logic selftests tools uapi build/{lib,obj/{libshim,logic}} "$work"
 cd "$work" || exit
 tools/abi/check --renew >/dev/null || exit
 
@@ -66,7 +66,7 @@ adds 'an ioctl and its struct' $abi \
 	'/define MUXQ_IOC_STOP/a struct muxq_new { __u64 a; };\n#define MUXQ_IOC_NEW _IOW(0xB9, 0x3f, struct muxq_new)'
 adds 'an enumerator put last' $api 's/\tMUXQ_POLICY_ALWAYS,/& MUXQ_NEW,/'
 adds 'an option put last' $api 's/\tuint64_t patience_ns;/& uint64_t last;/'
-adds 'a use for reserved room' $abi 's/reserved\[6\]/use, reserved[5]/'
+adds 'a use for reserved room' $abi 's/reserved\[3\]/use, reserved[2]/'
 adds 'a function' $api '/^int muxq_stop/a int muxq_new(void);'
 adds 'a symbol of a new version' $map \
 	'/muxq_hook_find;/d; /^MUXQ_PRIVATE/i MUXQ_NEW { global: muxq_hook_find; };'
