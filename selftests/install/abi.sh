@@ -60,7 +60,7 @@ breaks "a function's arguments" 'function int muxq_post' $api \
 	'/^int muxq_post/s/uint64_t value/uint32_t value/'
 breaks 'a typedef' 'typedef uint64_t muxq_source' $api 's/^typedef uint64_t/typedef int64_t/'
 breaks 'a symbol hidden' 'muxq_leave@MUXQ_1' $map '/muxq_leave;/d'
-breaks "a symbol's version" 'muxq_open@MUXQ_1' $map 's/^MUXQ_1/MUXQ_0/'
+breaks "a symbol's version" 'muxq_open@MUXQ_1' $map 's/MUXQ_1/MUXQ_OTHER/'
 
 adds 'an ioctl and its struct' $abi \
 	'/define MUXQ_IOC_STOP/a struct muxq_new { __u64 a; };\n#define MUXQ_IOC_NEW _IOW(0xB9, 0x3f, struct muxq_new)'
