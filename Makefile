@@ -68,6 +68,11 @@ module-%:
 
 module-debug: export MUXQ_INSTRUMENT := y
 
+retranslate-%:
+	mkdir -p build/retranslate/$*
+	cp -sf "$(CURDIR)"/tools/vm/retranslate/* build/retranslate/$*
+	$(MAKE) -C "$$(tools/vm/kernel $*)/build" M="$(CURDIR)/build/retranslate/$*" modules
+
 # The libraries
 
 LIB := build/lib/libmuxq.so

@@ -42,6 +42,16 @@ a_hang_fails() {
 	ends_with 124 --timeout 10 -- sleep 1000
 }
 
+# One CPU patches the scheduler while the other switches tasks.
+survives_patching() {
+	ends_with 0 --timeout 200 -- bash -c '
+		yes | taskset 2 sh -c "dd bs=1 | dd bs=1" >/dev/null 2>&1 &
+		taskset -p 1 $$
+		for ((i = 0; i < 300; i++)); do
+			echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
+		done'
+}
+
 # The server stops when the client's last request tells it to.
 kv_serves_another_machine() {
 	MUXQ_BACKEND=kernel ends_with 0 --rdma --peer '
@@ -73,6 +83,7 @@ if [ "$kernel" = 6.12 ]; then
 	check "a kernel warning is a failure" a_warning_fails
 	check "a panic is a failure" a_panic_fails
 	check "a hang is a failure" a_hang_fails
+	check "a guest survives patching its code" survives_patching
 fi
 check "RDMA crosses to another machine, and times out with its link" a_link_goes_down
 # The last test has had two guests of each kernel talk.
