@@ -44,10 +44,10 @@ a_hang_fails() {
 
 # One CPU patches the scheduler while the other switches tasks.
 survives_patching() {
-	ends_with 0 --timeout 200 -- bash -c '
+	ends_with 0 --timeout 100 -- bash -c '
 		yes | taskset 2 sh -c "dd bs=1 | dd bs=1" >/dev/null 2>&1 &
 		taskset -p 1 $$
-		for ((i = 0; i < 300; i++)); do
+		for ((i = 0; SECONDS < 8; i++)); do
 			echo $((i % 2)) >/proc/sys/kernel/sched_schedstats
 		done'
 }
@@ -83,6 +83,8 @@ if [ "$kernel" = 6.12 ]; then
 	check "a kernel warning is a failure" a_warning_fails
 	check "a panic is a failure" a_panic_fails
 	check "a hang is a failure" a_hang_fails
+fi
+if [[ $kernel = 6.* ]]; then
 	check "a guest survives patching its code" survives_patching
 fi
 check "RDMA crosses to another machine, and times out with its link" a_link_goes_down
