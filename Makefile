@@ -129,6 +129,7 @@ build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 include tools/examples/parallel.mk
 include tools/examples/mpi/mpi.mk
 include tools/muxqctl/muxqctl.mk
+include connectors/connectors.mk
 include tools/install/install.mk
 
 user: $(LIB) $(VERBS_LIB) $(PROGRAMS)
