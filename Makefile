@@ -3,6 +3,7 @@
 #   make [KDIR=DIR]   the modules for the running kernel, the libraries, the tools
 #   make module       only the modules
 #   make lib          only libmuxq, which needs nothing but libc
+#   make tomcat       the connector for Tomcat: see connectors/connectors.mk
 #   make install      see tools/install/install.mk, also for "make deb"
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
@@ -12,7 +13,7 @@
 #   make soak         under KASAN, fail every allocation, and load and unload 100 times
 #   make fuzz [MINUTES=60]  fuzz the modules on that kernel
 #   make bench B=NAME one benchmark, with its peers
-#   make lint         checkpatch, clang-format, shellcheck, sparse
+#   make lint         checkpatch, clang-format, checkstyle, shellcheck, sparse
 #   make format       apply clang-format
 
 MAKEFLAGS += --no-print-directory
@@ -198,7 +199,7 @@ bench:
 	tools/bench/run "$(B)"
 
 lint:
-	tools/packages build guest lint
+	tools/packages build guest java lint
 	$(MAKE) build/devtools
 	tools/lint
 

@@ -62,7 +62,8 @@ build/java/tests/classpath: $(wildcard selftests/tomcat/org/muxq/test/*.java) $(
 		-validity 3650 -keystore $(@D)/localhost.p12 -storepass testing 2>/dev/null
 	echo $(call classpath,$(TEST_JARS)) >$@
 
-test-tomcat:
+soak-tomcat: TESTS := soak
+test-tomcat soak-tomcat:
 	tools/packages guest java java-tests
 	$(MAKE) $(JOBS) build/java/tests/classpath
 	PATH="$(JAVA_HOME)/bin:$$PATH" selftests/tomcat/run $(or $(TESTS),all)

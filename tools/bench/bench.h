@@ -244,6 +244,22 @@ double median_figure(const struct entrant *entrant, int figure);
 double ratio_to_best(const struct entrant *muxq, const struct entrant *peers,
 		     int count);
 
+/* http.c */
+struct http_load {
+	double rate; /* a second; or 0 for one request at all times on each connection */
+	int64_t ns;
+	int slow_every; /* so many requests have one for /slow; or 0 */
+};
+
+struct http_outcome {
+	long requests;
+	double p50_ms, p99_ms; /* from when each was due */
+};
+
+struct http_clients *http_connect(int port);
+struct http_outcome http_run(struct http_clients *clients,
+			     const struct http_load *load);
+
 /* verbs.c */
 struct sockaddr_storage;
 void *verbs_open(struct sockaddr_storage *address, int connections);
@@ -283,6 +299,7 @@ void bench_stall(void);
 void bench_storm(void);
 void bench_swap(void);
 void bench_tail(void);
+void bench_tomcat(void);
 void bench_uniform(void);
 
 #endif /* BENCH_H */

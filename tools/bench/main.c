@@ -22,7 +22,7 @@ static const struct {
 	{ "ring", bench_ring },		  { "scale", bench_scale },
 	{ "stall", bench_stall },	  { "storm", bench_storm },
 	{ "swap", bench_swap },		  { "tail", bench_tail },
-	{ "uniform", bench_uniform },
+	{ "tomcat", bench_tomcat },	  { "uniform", bench_uniform },
 };
 
 int main(int argc, char **argv)

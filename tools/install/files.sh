@@ -53,6 +53,17 @@ put() {
 	done
 }
 
+# Copies what was linked to the directory $1, less the rpath that it has for build/.
+put_binaries() {
+	local dir=$1 file
+	shift
+
+	for file; do
+		put_output 755 "$dir/${file##*/}" cat "$file"
+		! installing || chrpath --delete "$DESTDIR$dir/${file##*/}"
+	done
+}
+
 # Copies the templates NAME.in to the directory $1, and fills in each @VARIABLE@.
 put_templates() {
 	local dir=$1 file

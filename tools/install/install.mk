@@ -3,10 +3,11 @@
 #   make install         both of the next two; "uninstall" undoes each
 #   make install-user    the libraries, headers, programs and manual, under PREFIX
 #   make install-system  the modules through DKMS, the group, udev and systemd
+#   make install-tomcat  the Java library and the connector, in LIBDIR/jni
 #   make deb             Debian packages, in build/deb
 #   make check-install   a staged install, tried on this machine
 #   make check-deb       the packages, under lintian
-#   make test-install    both ways to install, in guests
+#   make test-install    both ways to install, and Debian's Tomcat, in guests
 #   make check-abi       fails if the ABI has changed other than by additions
 #   make test-abi        tries that check on each kind of change
 #   make abi-baseline    accepts the ABI as it is now
@@ -30,8 +31,8 @@ install_env = $(foreach name,DESTDIR RELEASE PREFIX BINDIR LIBDIR PRELOADDIR \
 	INCLUDEDIR DATADIR UDEVDIR UNITDIR INSTALLED_PROGRAMS,$(name)="$($(name))")
 
 .PHONY: installable install install-user install-system uninstall uninstall-user \
-	uninstall-system deb check-install check-deb test-install check-abi \
-	test-abi abi-baseline
+	uninstall-system install-tomcat uninstall-tomcat deb check-install check-deb \
+	test-install check-abi test-abi abi-baseline
 
 # muxqctl knows where its library is installed, so it is rebuilt when that moves.
 build/obj/preloaddir: FORCE
@@ -49,19 +50,20 @@ install: installable
 	$(install_env) tools/install/system install
 
 install-user: installable
-install-user install-system:
+install-tomcat: connector
+install-user install-system install-tomcat:
 	$(install_env) tools/install/$(@:install-%=%) install
 
-uninstall: uninstall-system uninstall-user
+uninstall: uninstall-system uninstall-user uninstall-tomcat
 
-uninstall-user uninstall-system:
+uninstall-user uninstall-system uninstall-tomcat:
 	$(install_env) tools/install/$(@:uninstall-%=%) uninstall
 
 # Each of these installs the Debian packages that it lacks.
 
 # In a copy, because dpkg-buildpackage cleans its tree and writes beside it.
 deb:
-	tools/packages build install deb
+	tools/packages build install java deb
 	rm -rf build/deb
 	mkdir -p build/deb/muxq-$(RELEASE)
 	tar -c --exclude-vcs --exclude=./build --exclude='*.ko' . | \
@@ -81,7 +83,7 @@ check-deb: deb
 
 test-install: check-deb
 	tools/packages guest debian-root
-	selftests/install/run deb source
+	selftests/install/run deb source tomcat
 
 check-abi abi-baseline:
 	tools/packages build abi

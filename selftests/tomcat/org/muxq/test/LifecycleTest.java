@@ -64,7 +64,8 @@ public final class LifecycleTest {
             Connector stock = server.addConnector("HTTP/1.1");
 
             server.start();
-            try (Peer idle = server.connect().ask("/a"); Peer busy = server.connect().ask("/wait")) {
+            try (Peer idle = server.connect().ask("/a");
+                    Peer busy = server.connect().ask("/wait")) {
                 assertEquals("/a", idle.text());
                 Checks.eventually(1, server.pages.running::get);
                 Checks.eventually(List.of(1, 10, 2, 3L, System.getenv("MUXQ_BACKEND")), () -> {
@@ -165,7 +166,9 @@ public final class LifecycleTest {
         Map<String, Object> values = new TreeMap<>();
 
         for (MBeanAttributeInfo attribute : beans.getMBeanInfo(name).getAttributes()) {
-            for (var value : beans.getAttributes(name, new String[] {attribute.getName()}).asList()) {
+            String[] one = {attribute.getName()};
+
+            for (var value : beans.getAttributes(name, one).asList()) {
                 values.put(value.getName(), value.getValue());
             }
         }

@@ -49,9 +49,10 @@ public final class Pages extends HttpServlet {
                     later.start(() -> later.dispatch("/echo"));
                     break;
                 case "/endless":
-                    while (true) {
+                    for (int i = 0; i < Integer.MAX_VALUE; i++) {
                         response.getOutputStream().write(Server.FILE);
                     }
+                    break;
                 case "/thread":
                     send(response, Thread.currentThread().getName().getBytes());
                     break;

@@ -7,7 +7,6 @@ import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import java.io.IOException;
 import java.io.OutputStream;
 import java.net.SocketTimeoutException;
 import java.net.UnixDomainSocketAddress;
@@ -111,13 +110,14 @@ public final class ProtocolsTest {
 
             assertEquals("/a", kept.text());
             for (int i = 0; i < 2; i++) {
-                IOException failure = server.pages.failures.take();
-                assertTrue(failure.toString(), failure.getCause() instanceof SocketTimeoutException);
+                assertEquals(SocketTimeoutException.class,
+                        server.pages.failures.take().getCause().getClass());
             }
             // The acceptor counts the one that it waits for.
             Checks.eventually(1L, protocol::getConnectionCount);
             for (Peer peer : List.of(silent, kept, inHeader, inBody, notReading, notReadingFile)) {
-                assertTrue(peer.in.transferTo(OutputStream.nullOutputStream()) < Server.FILE.length);
+                long rest = peer.in.transferTo(OutputStream.nullOutputStream());
+                assertTrue(rest < Server.FILE.length);
             }
         }
     }

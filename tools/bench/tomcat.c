@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: MIT
+/* tomcat: a small servlet on muxq's connector and on the NIO one. Run it at the top. */
+#include <err.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define ROUNDS 9
+#define RUN_NS (2 * SECOND)
+#define SLOW_EVERY 10
+/* A server is warm once it compiles for less than this part of the time. */
+#define WARM 0.02
+
+/* Two processes, so that neither connector's code is compiled for the other's classes too. */
+struct jvm {
+	const char *arguments;
+	pid_t pid;
+	FILE *pipe;
+};
+
+static struct jvm ours = {
+	.arguments =
+		"org.muxq.tomcat.Http11MuxqProtocol backend=kernel backend=epoll",
+};
+
+static struct jvm stock = {
+	.arguments =
+		"HTTP/1.1 maxThreads=2 maxThreads=4 maxThreads=16 maxThreads=200",
+};
+
+enum {
+	MODULE,
+	EPOLL_BACKEND,
+	NIO,
+	NR_CONNECTORS = NIO + 4
+};
+
+static struct connector {
+	const char *name;
+	struct jvm *jvm;
+	struct http_clients *clients;
+} connectors[NR_CONNECTORS] = {
+	{ .name = "muxq, 200", .jvm = &ours },
+	{ .name = "muxq on epoll, 200", .jvm = &ours },
+	{ .name = "NIO, 2", .jvm = &stock },
+	{ .name = "NIO, 4", .jvm = &stock },
+	{ .name = "NIO, 16", .jvm = &stock },
+	{ .name = "NIO, 200", .jvm = &stock },
+};
+
+enum {
+	PER_SECOND,
+	SERVER_US,
+	MACHINE_US,
+	ALL_SWITCHES,
+	P50_MS,
+	P99_MS,
+	NR_COLUMNS
+};
+
+static const char *const columns[] = {
+	"a second", "server us", "with client", "switches",
+	"p50 ms",   "p99 ms",	 NULL,
+};
+
+static long answer(struct jvm *jvm)
+{
+	long number;
+
+	if (fscanf(jvm->pipe, "%ld", &number) != 1)
+		errx(1, "Tomcat has ended");
+	return number;
+}
+
+static void start(struct jvm *jvm)
+{
+	char *command;
+	int ends[2];
+
+	must(asprintf(
+		     &command,
+		     "exec java -Xms512m -Xmx512m -XX:+UseParallelGC -XX:+AlwaysPreTouch -cp %s TomcatServer %s",
+		     "build/java/bench:build/lib/muxq-tomcat.jar:/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar",
+		     jvm->arguments) > 0);
+	must(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+	jvm->pid = fork();
+	must(jvm->pid >= 0);
+	if (!jvm->pid) {
+		dup2(ends[1], STDIN_FILENO);
+		dup2(ends[1], STDOUT_FILENO);
+		execlp("sh", "sh", "-c", command, NULL);
+		_exit(1);
+	}
+	close(ends[1]);
+	jvm->pipe = fdopen(ends[0], "r");
+	free(command);
+}
+
+static int64_t process_ns(pid_t pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	must(!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &time));
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* The process's CPU time, and that of the module's muxers. */
+static int64_t server_ns(const struct jvm *jvm)
+{
+	static pid_t muxers[CPU_SETSIZE];
+	static int count;
+	int64_t ns = process_ns(jvm->pid);
+
+	if (!count) {
+		FILE *list = popen("pgrep '^muxq/[0-9]+$'", "re");
+
+		while (count < CPU_SETSIZE &&
+		       fscanf(list, "%d", &muxers[count]) == 1)
+			count++;
+		must(!pclose(list));
+	}
+	for (int i = 0; i < count; i++)
+		ns += process_ns(muxers[i]);
+	return ns;
+}
+
+static void measure(const struct connector *connector,
+		    const struct http_load *load, double figures[NR_COLUMNS])
+{
+	long switches = read_key("/proc/stat", "ctxt");
+	int64_t server = server_ns(connector->jvm), busy = busy_ns(),
+		begin = now_ns();
+	struct http_outcome outcome = http_run(connector->clients, load);
+	double count = outcome.requests;
+
+	figures[PER_SECOND] = count * SECOND / (now_ns() - begin);
+	figures[SERVER_US] = (server_ns(connector->jvm) - server) / count / 1e3;
+	figures[MACHINE_US] = (busy_ns() - busy) / count / 1e3;
+	figures[ALL_SWITCHES] =
+		(read_key("/proc/stat", "ctxt") - switches) / count;
+	figures[P50_MS] = outcome.p50_ms;
+	figures[P99_MS] = outcome.p99_ms;
+}
+
+static long compiled_ms(struct jvm *jvm)
+{
+	must(write(fileno(jvm->pipe), "\n", 1) == 1);
+	return answer(jvm);
+}
+
+/* With each kind of load, since code that meets a new kind is compiled again. */
+static void warm_up(struct jvm *jvm)
+{
+	double figures[NR_COLUMNS], share;
+
+	do {
+		long compiled = compiled_ms(jvm);
+		int64_t begin = now_ns();
+
+		for (int i = 0; now_ns() - begin < 15 * SECOND; i++) {
+			const struct connector *connector =
+				&connectors[i % NR_CONNECTORS];
+			struct http_load load = { .ns = RUN_NS };
+
+			if (connector->jvm != jvm)
+				continue;
+			measure(connector, &load, figures);
+			load = (struct http_load){ figures[PER_SECOND] / 3,
+						   RUN_NS / 20, SLOW_EVERY };
+			http_run(connector->clients, &load);
+		}
+		share = (double)(compiled_ms(jvm) - compiled) * MS /
+			(now_ns() - begin);
+		progress(
+			"warming up: %.0f a second, compiling %.0f%% of the time",
+			figures[PER_SECOND], 100 * share);
+	} while (share > WARM);
+}
+
+/* The connectors take turns, so that a change in the host's speed meets them all. */
+struct comparison {
+	double samples[NR_CONNECTORS][ROUNDS][NR_COLUMNS];
+	double medians[NR_CONNECTORS][NR_COLUMNS];
+};
+
+static void compare(const char *title, const struct http_load *load,
+		    struct comparison *c)
+{
+	double values[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++)
+		for (int i = 0; i < NR_CONNECTORS; i++)
+			measure(&connectors[i], load, c->samples[i][round]);
+
+	table(title, columns);
+	for (int i = 0; i < NR_CONNECTORS; i++) {
+		for (int column = 0; column < NR_COLUMNS; column++) {
+			for (int round = 0; round < ROUNDS; round++)
+				values[round] = c->samples[i][round][column];
+			c->medians[i][column] = quantile(values, ROUNDS, 0.5);
+		}
+		row(connectors[i].name, c->medians[i]);
+	}
+}
+
+/* The module's figure over that of @peer: the median of the rounds' ratios. */
+static double ratio(const struct comparison *c, int peer, int column)
+{
+	double ratios[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++)
+		ratios[round] = c->samples[MODULE][round][column] /
+				c->samples[peer][round][column];
+	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static double ratio_to_best_nio(const struct comparison *c, int column)
+{
+	int best = NIO;
+
+	for (int i = NIO; i < NR_CONNECTORS; i++)
+		if (c->medians[i][column] < c->medians[best][column])
+			best = i;
+	return ratio(c, best, column);
+}
+
+void bench_tomcat(void)
+{
+	static struct comparison saturated, part, blocking;
+	struct http_load load = { .ns = RUN_NS };
+
+	start(&ours);
+	start(&stock);
+	for (int i = 0; i < NR_CONNECTORS; i++)
+		connectors[i].clients = http_connect(answer(connectors[i].jvm));
+	warm_up(&ours);
+	warm_up(&stock);
+
+	compare("Saturated, by threads", &load, &saturated);
+	for (int i = NIO; i < NR_CONNECTORS; i++)
+		load.rate =
+			fmax(load.rate, saturated.medians[i][PER_SECOND] / 3);
+	compare("At a third of NIO's best rate", &load, &part);
+	load.slow_every = SLOW_EVERY;
+	compare("The same, where one request in ten sleeps 20 ms", &load,
+		&blocking);
+
+	result("part_load_cpu_vs_stock", ratio_to_best_nio(&part, SERVER_US));
+	result("saturated_cpu_vs_stock",
+	       ratio_to_best_nio(&saturated, SERVER_US));
+	result("blocking_p99_vs_stock", ratio_to_best_nio(&blocking, P99_MS));
+	result("module_cpu_vs_epoll_backend",
+	       ratio(&saturated, EPOLL_BACKEND, SERVER_US));
+}
