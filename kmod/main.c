@@ -11,6 +11,7 @@
 #include "core/stats.h"
 #include "device.h"
 #include "engine/host.h"
+#include "engine/transport.h"
 #include "sched/module.h"
 
 #define CREATE_TRACE_POINTS
@@ -23,18 +24,25 @@ static struct miscdevice muxq_device = {
 	.mode = 0660,
 };
 
+static struct muxq_resource
+	*const muxq_resources[MUXQ_MAX_RESOURCES + 1] __initconst = {
+		&muxq_user_queues, &muxq_user_sources,	 &muxq_user_posts,
+		&muxq_user_memory, &muxq_user_endpoints, &muxq_user_grants,
+		&muxq_user_teams,  &muxq_user_workers,
+	};
+
 static int __init muxq_init(void)
 {
 	int err;
 
-	muxq_quotas_init();
+	muxq_quotas_init(muxq_resources);
 	err = muxq_sources_init();
 	if (err)
 		return err;
 	err = muxq_muxers_init();
 	if (err)
 		goto exit_sources;
-	err = muxq_sysfs_init();
+	err = muxq_sysfs_init(muxq_resources, muxq_engine_counters);
 	if (err)
 		goto exit_muxers;
 	err = muxq_engine_module_init();

@@ -2,16 +2,10 @@
 /* The backend on muxq.ko. lanes.c has its waits. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "lanes.h"
-
-static int call(struct muxq *q, unsigned long request, const void *arg)
-{
-	return muxq_result(ioctl(q->fd, request, arg));
-}
 
 static int kernel_setup(struct muxq_mapped *m, const struct muxq_opts *opts)
 {
@@ -28,7 +22,7 @@ static int kernel_setup(struct muxq_mapped *m, const struct muxq_opts *opts)
 	char *base;
 	int err;
 
-	err = call(&m->q, MUXQ_IOC_SETUP, &setup);
+	err = muxq_call(&m->q, MUXQ_IOC_SETUP, &setup);
 	if (err)
 		return err;
 	base = mmap(NULL, setup.map_size, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -93,7 +87,7 @@ static int kernel_open(struct muxq **q, const struct muxq_opts *opts)
 
 static int kernel_grow(struct muxq *q)
 {
-	return call(q, MUXQ_IOC_GROW, NULL);
+	return muxq_call(q, MUXQ_IOC_GROW, NULL);
 }
 
 static int kernel_add(struct muxq *q, muxq_source source, int fd,
@@ -109,33 +103,33 @@ static int kernel_add(struct muxq *q, muxq_source source, int fd,
 		ctl.flags = MUXQ_CTL_NO_FILE;
 	else
 		ctl.fd = fd;
-	return call(q, MUXQ_IOC_ADD, &ctl);
+	return muxq_call(q, MUXQ_IOC_ADD, &ctl);
 }
 
 static int kernel_modify(struct muxq *q, muxq_source source, uint32_t events)
 {
 	struct muxq_ctl ctl = { .source = source, .events = events };
 
-	return call(q, MUXQ_IOC_MODIFY, &ctl);
+	return muxq_call(q, MUXQ_IOC_MODIFY, &ctl);
 }
 
 static void kernel_remove(struct muxq *q, muxq_source source)
 {
 	struct muxq_ctl ctl = { .source = source };
 
-	call(q, MUXQ_IOC_REMOVE, &ctl);
+	muxq_call(q, MUXQ_IOC_REMOVE, &ctl);
 }
 
 static int kernel_post(struct muxq *q, uint64_t token, uint64_t value)
 {
 	struct muxq_posting posting = { .token = token, .value = value };
 
-	return call(q, MUXQ_IOC_POST, &posting);
+	return muxq_call(q, MUXQ_IOC_POST, &posting);
 }
 
 static int kernel_stop(struct muxq *q)
 {
-	return call(q, MUXQ_IOC_STOP, NULL);
+	return muxq_call(q, MUXQ_IOC_STOP, NULL);
 }
 
 const struct muxq_backend_ops muxq_kernel_backend = {

@@ -3,8 +3,6 @@
  * A wait on the module: which ring to claim from, and when to enter the kernel. The
  * rules by letter are in muxq_abi.h.
  */
-#include <sys/ioctl.h>
-
 #include "lanes.h"
 
 /* Below this, the time to spin is not worth reading the clock for. */
@@ -13,11 +11,6 @@
 #define SPIN_RETRY_PERIOD 128
 #define SPINS_PER_CLOCK_READ 8
 
-static int call(struct muxq_mapped *m, unsigned long request, const void *arg)
-{
-	return muxq_result(ioctl(m->q.fd, request, arg));
-}
-
 /* Rule E: follows a full barrier. A worker's next wait will see to the work. */
 static void kick_for_sleepers(struct muxq_mapped *m)
 {
@@ -25,7 +18,7 @@ static void kick_for_sleepers(struct muxq_mapped *m)
 
 	if (load_seq_cst(&m->shared->sleepers) &&
 	    !(worker && load_seq_cst(&m->shared->timing)))
-		call(m, MUXQ_IOC_KICK, NULL);
+		muxq_call(&m->q, MUXQ_IOC_KICK, NULL);
 }
 
 /* Returns false if the return ring is full. */
@@ -58,7 +51,7 @@ void muxq_lanes_requeue(struct muxq *q, muxq_source source, uint64_t why)
 	struct muxq_mapped *m = muxq_mapped(q);
 
 	while (!put_back(m, source))
-		if (call(m, MUXQ_IOC_KICK, NULL))
+		if (muxq_call(&m->q, MUXQ_IOC_KICK, NULL))
 			return;
 	add_fetch(&m->shared->news, 1); /* Rule I */
 	kick_for_sleepers(m);
@@ -209,7 +202,7 @@ wait_now(struct muxq_mapped *m, struct muxq_event *events, unsigned int max)
 		unsigned long want = max - count;
 
 		if (more && muxq_ring_depth(m->rings) < want)
-			more = call(m, MUXQ_IOC_SERVE, (void *)want);
+			more = muxq_call(&m->q, MUXQ_IOC_SERVE, (void *)want);
 		if (more < 0)
 			return count ? (int)count : more;
 		count += claim_anywhere(m, events + count, want);

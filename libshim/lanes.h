@@ -3,6 +3,8 @@
 #ifndef MUXQ_LANES_H
 #define MUXQ_LANES_H
 
+#include <sys/ioctl.h>
+
 #include "rings.h"
 
 struct muxq_mapped {
@@ -25,6 +27,12 @@ struct muxq_mapped {
 static inline struct muxq_mapped *muxq_mapped(struct muxq *q)
 {
 	return (struct muxq_mapped *)q;
+}
+
+static inline int muxq_call(struct muxq *q, unsigned long request,
+			    const void *arg)
+{
+	return muxq_result(ioctl(q->fd, request, arg));
 }
 
 /* Returns the lane that the caller runs, or NULL. All queues have as many lanes. */

@@ -273,8 +273,7 @@ void muxq_pass_on(struct muxq_lane *near)
 {
 	struct muxq_queue *q = near->queue;
 	u32 flags = READ_ONCE(q->flags);
-	bool wanted = flags & MUXQ_SHARED_CALLED ||
-		      !muxq_ring_empty(&q->ring) || muxq_has_offers(q);
+	bool wanted = flags & MUXQ_SHARED_CALLED || muxq_has_common_entries(q);
 
 	if (muxq_unserved(q)) {
 		if (flags & MUXQ_QUEUE_ALWAYS)

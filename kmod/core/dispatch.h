@@ -93,12 +93,17 @@ static inline bool muxq_has_offers(struct muxq_queue *q)
 	       muxq_find_offers(q, offers);
 }
 
+/* The part of the common work that has been published. */
+static __always_inline bool muxq_has_common_entries(struct muxq_queue *q)
+{
+	return !muxq_ring_empty(&q->ring) || muxq_has_offers(q);
+}
+
 static __always_inline bool muxq_has_common_work(struct muxq_queue *q)
 {
 	return READ_ONCE(q->flags) &
 		       (MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED) ||
-	       muxq_returns_pending(&q->returns) ||
-	       !muxq_ring_empty(&q->ring) || muxq_has_offers(q);
+	       muxq_returns_pending(&q->returns) || muxq_has_common_entries(q);
 }
 
 #endif /* _MUXQ_DISPATCH_H */

@@ -58,7 +58,7 @@ static int muxq_words_add_page(struct muxq_queue *q)
 
 	if (q->nr_word_pages * MUXQ_WORDS_PER_PAGE >= q->max_sources)
 		return -ENOSPC;
-	if (!muxq_charge(q->quota, MUXQ_RESOURCE_SOURCES, MUXQ_WORDS_PER_PAGE))
+	if (!muxq_charge(q->quota, &muxq_user_sources, MUXQ_WORDS_PER_PAGE))
 		return -EDQUOT;
 
 	page = alloc_page(MUXQ_GFP_SHARED);
@@ -77,7 +77,7 @@ static int muxq_words_add_page(struct muxq_queue *q)
 put_page:
 	put_page(page);
 uncharge:
-	muxq_uncharge(q->quota, MUXQ_RESOURCE_SOURCES, MUXQ_WORDS_PER_PAGE);
+	muxq_uncharge(q->quota, &muxq_user_sources, MUXQ_WORDS_PER_PAGE);
 	return err;
 }
 
@@ -107,7 +107,7 @@ int muxq_words_grow(struct muxq_queue *q)
 void muxq_words_free(struct muxq_queue *q)
 {
 	lockdep_assert_held(&q->ctl_mutex);
-	muxq_uncharge(q->quota, MUXQ_RESOURCE_SOURCES,
+	muxq_uncharge(q->quota, &muxq_user_sources,
 		      q->nr_word_pages * MUXQ_WORDS_PER_PAGE);
 	while (q->nr_word_pages) {
 		WRITE_ONCE(q->nr_word_pages, q->nr_word_pages - 1);

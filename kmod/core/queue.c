@@ -155,7 +155,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	muxq_queue_init(q, setup);
 
 	q->payer = muxq_payer(opener);
-	q->quota = muxq_quota_get(q->payer, MUXQ_RESOURCE_QUEUES);
+	q->quota = muxq_quota_get(q->payer, &muxq_user_queues);
 	if (IS_ERR(q->quota)) {
 		err = PTR_ERR(q->quota);
 		goto put_queue;
@@ -168,7 +168,7 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	return q;
 
 put_quota:
-	muxq_quota_put(q->quota, MUXQ_RESOURCE_QUEUES);
+	muxq_quota_put(q->quota, &muxq_user_queues);
 put_queue:
 	muxq_queue_put(q);
 	return ERR_PTR(err);
@@ -223,11 +223,10 @@ void muxq_queue_retire(struct muxq_queue *q)
 	muxq_queue_clear(q);
 
 	mutex_lock(&q->ctl_mutex);
-	if (!q->retired &&
-	    muxq_spare(q->quota, MUXQ_RESOURCE_MEMORY) >= remains &&
-	    muxq_charge(q->quota, MUXQ_RESOURCE_MEMORY, remains)) {
+	if (!q->retired && muxq_spare(q->quota, &muxq_user_memory) >= remains &&
+	    muxq_charge(q->quota, &muxq_user_memory, remains)) {
 		q->retired = true;
-		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
+		muxq_uncharge(q->quota, &muxq_user_queues, 1);
 	}
 	mutex_unlock(&q->ctl_mutex);
 }
@@ -279,10 +278,10 @@ void muxq_queue_finish(struct muxq_queue *q)
 	muxq_queue_harvest(q);
 	muxq_count(q, MUXQ_STAT_QUEUES, -1);
 	if (q->retired)
-		muxq_uncharge(q->quota, MUXQ_RESOURCE_MEMORY,
+		muxq_uncharge(q->quota, &muxq_user_memory,
 			      muxq_queue_remains(q));
 	else
-		muxq_uncharge(q->quota, MUXQ_RESOURCE_QUEUES, 1);
+		muxq_uncharge(q->quota, &muxq_user_queues, 1);
 	muxq_quota_drop(q->quota);
 	muxq_queue_put(q);
 }

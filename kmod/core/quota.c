@@ -3,56 +3,23 @@
 #include <linux/export.h>
 #include <linux/hashtable.h>
 #include <linux/mm.h>
-#include <linux/moduleparam.h>
 #include <linux/mutex.h>
-#include <linux/percpu.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
 #include "quota.h"
 
-static unsigned long muxq_limits[MUXQ_NR_RESOURCES] = {
-	[MUXQ_RESOURCE_QUEUES] = 1024,	 [MUXQ_RESOURCE_ENDPOINTS] = 4096,
-	[MUXQ_RESOURCE_GRANTS] = 4096,	 [MUXQ_RESOURCE_SOURCES] = 1 << 22,
-	[MUXQ_RESOURCE_POSTS] = 1 << 22, [MUXQ_RESOURCE_TEAMS] = 4096,
-	[MUXQ_RESOURCE_WORKERS] = 8192,
-};
-
-module_param_named(max_user_queues, muxq_limits[MUXQ_RESOURCE_QUEUES], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_queues, "Queues that one user may have open");
-module_param_named(max_user_endpoints, muxq_limits[MUXQ_RESOURCE_ENDPOINTS],
-		   ulong, 0644);
-MODULE_PARM_DESC(max_user_endpoints,
-		 "RDMA connections and listeners of one user");
-module_param_named(max_user_grants, muxq_limits[MUXQ_RESOURCE_GRANTS], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_grants,
-		 "Pieces of memory that one user opens to RDMA peers");
-module_param_named(max_user_sources, muxq_limits[MUXQ_RESOURCE_SOURCES], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_sources, "Sources that one user may make room for");
-module_param_named(max_user_posts, muxq_limits[MUXQ_RESOURCE_POSTS], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_posts, "Posted events in one user's backlogs");
-module_param_named(max_user_memory, muxq_limits[MUXQ_RESOURCE_MEMORY], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_memory,
-		 "Bytes of pools and waiting data for one user");
-module_param_named(max_user_teams, muxq_limits[MUXQ_RESOURCE_TEAMS], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_teams, "Scheduled queues and programs of one user");
-module_param_named(max_user_workers, muxq_limits[MUXQ_RESOURCE_WORKERS], ulong,
-		   0644);
-MODULE_PARM_DESC(max_user_workers, "Scheduled threads of one user");
-
-static DEFINE_PER_CPU(unsigned long, muxq_refused[MUXQ_NR_RESOURCES]);
+MUXQ_DEFINE_RESOURCE(queues, 1024, "Queues that one user may have open");
+MUXQ_DEFINE_RESOURCE(sources, 1 << 22,
+		     "Sources that one user may make room for");
+MUXQ_DEFINE_RESOURCE(posts, 1 << 22, "Posted events in one user's backlogs");
+MUXQ_DEFINE_RESOURCE(memory, 0, "Bytes of pools and waiting data for one user");
 
 struct muxq_quota {
 	struct hlist_node node;
 	kuid_t uid;
 	unsigned int refs;
-	atomic_long_t used[MUXQ_NR_RESOURCES];
+	atomic_long_t used[MUXQ_MAX_RESOURCES];
 };
 
 /* Protects the table and each entry's references. */
@@ -60,13 +27,17 @@ static DEFINE_MUTEX(muxq_quotas_mutex);
 static DEFINE_HASHTABLE(muxq_quotas, 6);
 
 /**
- * muxq_quotas_init() - set the limits whose defaults depend on the machine
+ * muxq_quotas_init() - give each resource its place in the users' quotas
+ * @resources: at most MUXQ_MAX_RESOURCES, and then NULL
  */
-void __init muxq_quotas_init(void)
+void __init muxq_quotas_init(struct muxq_resource *const *resources)
 {
-	if (!muxq_limits[MUXQ_RESOURCE_MEMORY])
-		muxq_limits[MUXQ_RESOURCE_MEMORY] =
-			totalram_pages() / 8 * PAGE_SIZE;
+	unsigned int i;
+
+	for (i = 0; resources[i]; i++)
+		resources[i]->index = i;
+	if (!muxq_user_memory.limit)
+		muxq_user_memory.limit = totalram_pages() / 8 * PAGE_SIZE;
 }
 
 /**
@@ -103,7 +74,7 @@ static struct muxq_quota *muxq_quota_find(kuid_t uid)
  *
  * Return: the user's quota, or an error pointer: -EMFILE at the limit.
  */
-struct muxq_quota *muxq_quota_get(kuid_t uid, enum muxq_resource what)
+struct muxq_quota *muxq_quota_get(kuid_t uid, struct muxq_resource *what)
 {
 	struct muxq_quota *quota, *spare;
 
@@ -147,7 +118,7 @@ void muxq_quota_drop(struct muxq_quota *quota)
  * @quota: the user's quota
  * @what: the kind of object
  */
-void muxq_quota_put(struct muxq_quota *quota, enum muxq_resource what)
+void muxq_quota_put(struct muxq_quota *quota, struct muxq_resource *what)
 {
 	muxq_uncharge(quota, what, 1);
 	muxq_quota_drop(quota);
@@ -161,13 +132,13 @@ EXPORT_SYMBOL_GPL(muxq_quota_put);
  *
  * Return: the amount, which is negative if the user is over the limit.
  */
-long muxq_spare(struct muxq_quota *quota, enum muxq_resource what)
+long muxq_spare(struct muxq_quota *quota, struct muxq_resource *what)
 {
-	unsigned long limit = READ_ONCE(muxq_limits[what]);
+	unsigned long limit = READ_ONCE(what->limit);
 
 	/* So that callers can add to it. */
 	return min_t(unsigned long, limit, LONG_MAX / 2) -
-	       atomic_long_read(&quota->used[what]);
+	       atomic_long_read(&quota->used[what->index]);
 }
 
 /**
@@ -179,15 +150,16 @@ long muxq_spare(struct muxq_quota *quota, enum muxq_resource what)
  *
  * Return: false, with nothing taken, if that would pass it by more.
  */
-bool muxq_borrow(struct muxq_quota *quota, enum muxq_resource what, long n,
+bool muxq_borrow(struct muxq_quota *quota, struct muxq_resource *what, long n,
 		 unsigned long overdraft)
 {
-	unsigned long used = atomic_long_add_return(n, &quota->used[what]);
+	unsigned long used =
+		atomic_long_add_return(n, &quota->used[what->index]);
 
-	if (used - min(used, overdraft) <= READ_ONCE(muxq_limits[what]))
+	if (used - min(used, overdraft) <= READ_ONCE(what->limit))
 		return true;
 	muxq_uncharge(quota, what, n);
-	this_cpu_inc(muxq_refused[what]);
+	atomic_long_inc(&what->refused);
 	return false;
 }
 
@@ -199,7 +171,7 @@ bool muxq_borrow(struct muxq_quota *quota, enum muxq_resource what, long n,
  *
  * Return: false, with nothing taken, if that would pass the limit.
  */
-bool muxq_charge(struct muxq_quota *quota, enum muxq_resource what, long n)
+bool muxq_charge(struct muxq_quota *quota, struct muxq_resource *what, long n)
 {
 	return muxq_borrow(quota, what, n, 0);
 }
@@ -211,24 +183,25 @@ EXPORT_SYMBOL_GPL(muxq_charge);
  * @what: the resource
  * @n: how much
  */
-void muxq_uncharge(struct muxq_quota *quota, enum muxq_resource what, long n)
+void muxq_uncharge(struct muxq_quota *quota, struct muxq_resource *what, long n)
 {
-	atomic_long_sub(n, &quota->used[what]);
+	atomic_long_sub(n, &quota->used[what->index]);
 }
 EXPORT_SYMBOL_GPL(muxq_uncharge);
 
 /**
- * muxq_refusals() - how often a limit has refused any user
- * @what: the resource
+ * muxq_refusals_show() - how often a limit has refused any user
+ * @kobj: unused
+ * @attr: a resource's
+ * @buf: for the count since the module was loaded
  *
- * Return: the count since the module was loaded.
+ * Return: its length.
  */
-unsigned long muxq_refusals(enum muxq_resource what)
+ssize_t muxq_refusals_show(struct kobject *kobj, struct kobj_attribute *attr,
+			   char *buf)
 {
-	unsigned long sum = 0;
-	int cpu;
+	struct muxq_resource *what =
+		container_of(attr, struct muxq_resource, refusals);
 
-	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu(muxq_refused[what], cpu));
-	return sum;
+	return sysfs_emit(buf, "%lu\n", atomic_long_read(&what->refused));
 }

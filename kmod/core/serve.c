@@ -167,7 +167,7 @@ static void muxq_post_free(struct muxq_queue *q, struct muxq_post *post)
 		atomic_dec_return_release(&post->outlet->in_backlog);
 	} else {
 		q->nr_posts--;
-		muxq_uncharge(q->quota, MUXQ_RESOURCE_POSTS, 1);
+		muxq_uncharge(q->quota, &muxq_user_posts, 1);
 	}
 	kfree(post);
 }
@@ -418,7 +418,7 @@ int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting)
 
 	muxq_lock(q);
 	if (q->nr_posts == q->max_posts ||
-	    !muxq_charge(q->quota, MUXQ_RESOURCE_POSTS, 1)) {
+	    !muxq_charge(q->quota, &muxq_user_posts, 1)) {
 		muxq_unlock(q);
 		kfree(post);
 		return -EAGAIN;

@@ -8,6 +8,7 @@
 
 /* Bucket N has the delays of up to 2^N us that no earlier one has. The last has no end. */
 #define MUXQ_DELAY_BUCKETS 24
+#define MUXQ_EXTENSION_STATS 9
 
 /* docs/sysfs.md says what each one means. */
 enum muxq_stat {
@@ -36,19 +37,11 @@ enum muxq_stat {
 	MUXQ_STAT_DELAY_NS,
 	MUXQ_STAT_DELAY_SAMPLES,
 
-	MUXQ_STAT_ENGINE_WAKEUPS,
-	/* In the order of enum muxq_engine_count. */
-	MUXQ_STAT_INSTRUCTIONS,
-	MUXQ_STAT_REFUSED,
-	MUXQ_STAT_MESSAGES,
-	MUXQ_STAT_OFFLOADED,
-	MUXQ_STAT_ZEROCOPY,
-	MUXQ_STAT_STARVED,
-	MUXQ_STAT_TIMEOUTS,
-	MUXQ_STAT_EVICTIONS,
+	/* The first of those that an extension names and counts. */
+	MUXQ_STAT_EXTENSION,
 
 	/* The first bucket. These come last, to keep the hot counters together. */
-	MUXQ_STAT_DELAYS,
+	MUXQ_STAT_DELAYS = MUXQ_STAT_EXTENSION + MUXQ_EXTENSION_STATS,
 	MUXQ_NR_STATS = MUXQ_STAT_DELAYS + MUXQ_DELAY_BUCKETS,
 };
 
@@ -74,7 +67,7 @@ struct muxq_figure {
 static_assert(MUXQ_NR_STATS <= BITS_PER_LONG);
 
 /* Each ends with an entry that has no name. */
-extern const struct muxq_figure muxq_totals[];
+extern struct muxq_figure muxq_totals[];
 extern struct muxq_figure muxq_delays[];
 
 long muxq_figure_total(const struct muxq_figure *figure,
@@ -82,7 +75,10 @@ long muxq_figure_total(const struct muxq_figure *figure,
 
 extern struct kobject *muxq_sysfs_root;
 
-int muxq_sysfs_init(void);
+struct muxq_resource;
+
+int muxq_sysfs_init(struct muxq_resource *const *resources,
+		    const char *const counters[MUXQ_EXTENSION_STATS]);
 void muxq_sysfs_exit(void);
 
 #endif /* _MUXQ_STATS_H */

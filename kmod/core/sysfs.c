@@ -14,7 +14,7 @@ struct kobject *muxq_sysfs_root;
 #define STAT(name) BIT(MUXQ_STAT_##name)
 #define ARRIVALS (STAT(BY_CALLBACK) | STAT(SELECTED) | STAT(MERGED))
 
-const struct muxq_figure muxq_totals[] = {
+struct muxq_figure muxq_totals[] __ro_after_init = {
 	{ "queues", STAT(QUEUES) },
 	{ "sources", STAT(SOURCES) },
 	{ "depth", STAT(DEPTH) },
@@ -35,16 +35,8 @@ const struct muxq_figure muxq_totals[] = {
 	{ "offers", STAT(OFFERS) },
 	{ "delay_ns", STAT(DELAY_NS) },
 	{ "delay_samples", STAT(DELAY_SAMPLES) },
-	{ "engine_wakeups", STAT(ENGINE_WAKEUPS) },
-	{ "engine_instructions", STAT(INSTRUCTIONS) },
-	{ "engine_refusals", STAT(REFUSED) },
-	{ "engine_messages", STAT(MESSAGES) },
-	{ "engine_offloads", STAT(OFFLOADED) },
-	{ "engine_zerocopy_sends", STAT(ZEROCOPY) },
-	{ "engine_pool_waits", STAT(STARVED) },
-	{ "engine_timeouts", STAT(TIMEOUTS) },
-	{ "engine_evictions", STAT(EVICTIONS) },
-	{}
+	/* Room for the extension's, and for the end. */
+	[MUXQ_NR_STATS] = {}
 };
 
 static const struct muxq_figure muxq_selector_figures[] = {
@@ -174,37 +166,13 @@ static bool muxq_cpu_dirs_create(struct kobject *root, const char *name,
 	return true;
 }
 
-static ssize_t muxq_refusals_show(struct kobject *kobj,
-				  struct kobj_attribute *attr, char *buf);
-
-#define REFUSALS(limit) __ATTR(limit, 0444, muxq_refusals_show, NULL)
-
-static struct kobj_attribute muxq_refusals_files[MUXQ_NR_RESOURCES] = {
-	[MUXQ_RESOURCE_QUEUES] = REFUSALS(max_user_queues),
-	[MUXQ_RESOURCE_ENDPOINTS] = REFUSALS(max_user_endpoints),
-	[MUXQ_RESOURCE_GRANTS] = REFUSALS(max_user_grants),
-	[MUXQ_RESOURCE_SOURCES] = REFUSALS(max_user_sources),
-	[MUXQ_RESOURCE_POSTS] = REFUSALS(max_user_posts),
-	[MUXQ_RESOURCE_MEMORY] = REFUSALS(max_user_memory),
-	[MUXQ_RESOURCE_TEAMS] = REFUSALS(max_user_teams),
-	[MUXQ_RESOURCE_WORKERS] = REFUSALS(max_user_workers),
-};
-
-static ssize_t muxq_refusals_show(struct kobject *kobj,
-				  struct kobj_attribute *attr, char *buf)
-{
-	enum muxq_resource what = attr - muxq_refusals_files;
-
-	return sysfs_emit(buf, "%lu\n", muxq_refusals(what));
-}
-
-static bool muxq_refusals_dir_create(struct kobject *root)
+static bool muxq_refusals_dir_create(struct kobject *root,
+				     struct muxq_resource *const *resources)
 {
 	struct kobject *dir = muxq_dir_create(root, "refusals", NULL, 0);
-	enum muxq_resource what;
 
-	for (what = 0; dir && what < MUXQ_NR_RESOURCES; what++)
-		if (sysfs_create_file(dir, &muxq_refusals_files[what].attr))
+	for (; dir && *resources; resources++)
+		if (sysfs_create_file(dir, &(*resources)->refusals.attr))
 			return false;
 	return dir;
 }
@@ -225,17 +193,28 @@ static void __init muxq_name_delays(void)
 
 /**
  * muxq_sysfs_init() - create /sys/kernel/muxq
+ * @resources: those that have limits, and then NULL
+ * @counters: the names of the extension's counters
  *
  * Return: 0 or -ENOMEM.
  */
-int __init muxq_sysfs_init(void)
+int __init muxq_sysfs_init(struct muxq_resource *const *resources,
+			   const char *const counters[MUXQ_EXTENSION_STATS])
 {
+	struct muxq_figure *figure = muxq_totals;
 	struct kobject *root;
+	unsigned int i;
 
+	while (figure->name)
+		figure++;
+	for (i = 0; i < MUXQ_EXTENSION_STATS; i++)
+		figure[i] =
+			(struct muxq_figure){ counters[i],
+					      BIT(MUXQ_STAT_EXTENSION + i) };
 	muxq_name_delays();
 	root = muxq_dir_create(kernel_kobj, "muxq", muxq_totals, MUXQ_ALL_CPUS);
 	muxq_sysfs_root = root;
-	if (root && muxq_refusals_dir_create(root) &&
+	if (root && muxq_refusals_dir_create(root, resources) &&
 	    muxq_dir_create(root, "delays", muxq_delays, MUXQ_ALL_CPUS) &&
 	    muxq_cpu_dirs_create(root, "selectors", muxq_selector_figures) &&
 	    muxq_cpu_dirs_create(root, "muxers", muxq_muxer_figures))

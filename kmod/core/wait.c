@@ -83,8 +83,7 @@ static __always_inline bool muxq_has_entries(struct muxq_queue *q,
 {
 	if (!lane)
 		return !muxq_ring_empty(&q->ring);
-	return !muxq_ring_empty(&lane->ring) || !muxq_ring_empty(&q->ring) ||
-	       muxq_has_offers(q);
+	return !muxq_ring_empty(&lane->ring) || muxq_has_common_entries(q);
 }
 
 /* Returns the error that ends a wait whatever it has found, or 0. */

@@ -19,25 +19,25 @@ static struct muxq_quota *muxq_quota_of(struct muxq_machine *machine)
 
 bool muxq_machine_charge(struct muxq_machine *machine, u32 bytes)
 {
-	return muxq_charge(muxq_quota_of(machine), MUXQ_RESOURCE_MEMORY, bytes);
+	return muxq_charge(muxq_quota_of(machine), &muxq_user_memory, bytes);
 }
 EXPORT_SYMBOL_GPL(muxq_machine_charge);
 
 bool muxq_machine_borrow(struct muxq_machine *machine, u32 bytes, u64 overdraft)
 {
-	return muxq_borrow(muxq_quota_of(machine), MUXQ_RESOURCE_MEMORY, bytes,
+	return muxq_borrow(muxq_quota_of(machine), &muxq_user_memory, bytes,
 			   overdraft);
 }
 
 void muxq_machine_uncharge(struct muxq_machine *machine, u32 bytes)
 {
-	muxq_uncharge(muxq_quota_of(machine), MUXQ_RESOURCE_MEMORY, bytes);
+	muxq_uncharge(muxq_quota_of(machine), &muxq_user_memory, bytes);
 }
 EXPORT_SYMBOL_GPL(muxq_machine_uncharge);
 
 s64 muxq_machine_spare(struct muxq_machine *machine)
 {
-	return muxq_spare(muxq_quota_of(machine), MUXQ_RESOURCE_MEMORY);
+	return muxq_spare(muxq_quota_of(machine), &muxq_user_memory);
 }
 
 static void muxq_machine_free(struct muxq_machine *machine)

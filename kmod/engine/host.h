@@ -50,6 +50,8 @@ static inline bool muxq_host_enter(struct muxq_host *host)
 	       refcount_inc_not_zero(&host->users);
 }
 
+extern const char *const muxq_engine_counters[MUXQ_EXTENSION_STATS];
+
 void muxq_host_leave(struct muxq_host *host);
 struct muxq_host *muxq_host_create(struct muxq_queue *q,
 				   const struct muxq_engine_setup *setup);

@@ -9,6 +9,15 @@
 #include "logic/turn.h"
 #include "thread.h"
 
+/* The engine's counts, in the order of enum muxq_engine_count, and then one of the host's. */
+const char *const muxq_engine_counters[MUXQ_EXTENSION_STATS] __initconst = {
+	"engine_instructions", "engine_refusals",	"engine_messages",
+	"engine_offloads",     "engine_zerocopy_sends", "engine_pool_waits",
+	"engine_timeouts",     "engine_evictions",	"engine_wakeups",
+};
+
+static_assert(MUXQ_NR_COUNTS + 1 == MUXQ_EXTENSION_STATS);
+
 void muxq_engine_wake(struct muxq_engine *engine)
 {
 	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
@@ -20,7 +29,7 @@ void muxq_engine_wake(struct muxq_engine *engine)
 	}
 	/* and with that of one that dozes. */
 	if (waitqueue_active(&engine->thread.wait)) {
-		muxq_count(q, MUXQ_STAT_ENGINE_WAKEUPS, 1);
+		muxq_count(q, MUXQ_STAT_EXTENSION + MUXQ_NR_COUNTS, 1);
 		wake_up(&engine->thread.wait);
 	}
 }
@@ -72,12 +81,10 @@ static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
 {
 	u32 i;
 
-	BUILD_BUG_ON(MUXQ_STAT_INSTRUCTIONS + MUXQ_NR_COUNTS !=
-		     MUXQ_STAT_DELAYS);
 	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
 		if (!counts[i])
 			continue;
-		muxq_count(q, MUXQ_STAT_INSTRUCTIONS + i, counts[i]);
+		muxq_count(q, MUXQ_STAT_EXTENSION + i, counts[i]);
 		counts[i] = 0;
 	}
 }

@@ -3,6 +3,7 @@
 #ifndef _MUXQ_TRANSPORT_H
 #define _MUXQ_TRANSPORT_H
 
+#include "core/quota.h"
 #include "logic/conn.h"
 
 struct file;
@@ -13,6 +14,8 @@ struct muxq_transport {
 	/* On success, it has set the conn's stream and stream_ops. */
 	int (*attach)(struct muxq_conn *conn, struct file *file);
 };
+
+extern struct muxq_resource muxq_user_endpoints, muxq_user_grants;
 
 int muxq_transport_register(const struct muxq_transport *transport);
 void muxq_transport_unregister(void);

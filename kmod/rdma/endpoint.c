@@ -202,15 +202,14 @@ static void muxq_device_removed(struct work_struct *work)
  */
 struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
 {
-	struct muxq_quota *quota =
-		muxq_quota_get(payer, MUXQ_RESOURCE_ENDPOINTS);
+	struct muxq_quota *quota = muxq_quota_get(payer, &muxq_user_endpoints);
 	struct muxq_endpoint *endpoint;
 
 	if (IS_ERR(quota))
 		return ERR_CAST(quota);
 	endpoint = kzalloc(sizeof(*endpoint), MUXQ_GFP);
 	if (!endpoint) {
-		muxq_quota_put(quota, MUXQ_RESOURCE_ENDPOINTS);
+		muxq_quota_put(quota, &muxq_user_endpoints);
 		return ERR_PTR(-ENOMEM);
 	}
 	endpoint->quota = quota;
@@ -243,7 +242,7 @@ void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
 
 	while (!IS_ERR(request = muxq_endpoint_accept(endpoint)))
 		muxq_endpoint_destroy(request);
-	muxq_quota_put(endpoint->quota, MUXQ_RESOURCE_ENDPOINTS);
+	muxq_quota_put(endpoint->quota, &muxq_user_endpoints);
 	kfree(endpoint);
 }
 

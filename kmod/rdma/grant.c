@@ -79,7 +79,7 @@ static void muxq_opening_destroy(struct muxq_channel *channel,
 	list_del(&opening->link);
 	muxq_machine_uncharge(channel->conn->engine->machine, opening->size);
 	kfree(opening);
-	muxq_uncharge(channel->endpoint->quota, MUXQ_RESOURCE_GRANTS, 1);
+	muxq_uncharge(channel->endpoint->quota, &muxq_user_grants, 1);
 }
 
 static int muxq_opening_post(struct muxq_channel *channel,
@@ -125,11 +125,11 @@ int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
 	if (nr_pages > min_t(u32, MUXQ_GRANT_PAGES,
 			     channel->device->attrs.max_fast_reg_page_list_len))
 		return -E2BIG;
-	if (!muxq_charge(quota, MUXQ_RESOURCE_GRANTS, 1))
+	if (!muxq_charge(quota, &muxq_user_grants, 1))
 		return -EDQUOT;
 	opening = kzalloc(sizeof(*opening), MUXQ_GFP);
 	if (!opening) {
-		muxq_uncharge(quota, MUXQ_RESOURCE_GRANTS, 1);
+		muxq_uncharge(quota, &muxq_user_grants, 1);
 		return -ENOMEM;
 	}
 	refcount_inc(&region->refs);

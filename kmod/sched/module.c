@@ -6,6 +6,9 @@
 #include "gang.h"
 #include "module.h"
 
+MUXQ_DEFINE_RESOURCE(teams, 4096, "Scheduled queues and programs of one user");
+MUXQ_DEFINE_RESOURCE(workers, 8192, "Scheduled threads of one user");
+
 /**
  * muxq_sched_ioctl() - the commands of muxq_sched_abi.h that /dev/muxq takes
  * @file: the device

@@ -3,10 +3,13 @@
 #ifndef _MUXQ_SCHED_MODULE_H
 #define _MUXQ_SCHED_MODULE_H
 
+#include "core/quota.h"
 #include "muxq_sched_abi.h"
 
 struct file;
 struct muxq_queue;
+
+extern struct muxq_resource muxq_user_teams, muxq_user_workers;
 
 static inline bool muxq_is_sched_ioctl(unsigned int cmd)
 {

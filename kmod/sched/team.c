@@ -7,9 +7,9 @@
 #include <linux/uaccess.h>
 
 #include "compat/compat.h"
-#include "core/quota.h"
 #include "core/wait.h"
 #include "gang.h"
+#include "module.h"
 
 /* mremap() opens the new mapping before it closes the old. */
 static void muxq_worker_vma_open(struct vm_area_struct *vma)
@@ -136,7 +136,7 @@ static void muxq_team_destroy(struct muxq_team *team)
 	muxq_job_release(&team->job);
 	if (team->queue)
 		fput(team->queue_file);
-	muxq_quota_put(team->quota, MUXQ_RESOURCE_TEAMS);
+	muxq_quota_put(team->quota, &muxq_user_teams);
 	kfree(team);
 }
 
@@ -164,7 +164,7 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	if (!team)
 		return ERR_PTR(-ENOMEM);
 	team->quota =
-		muxq_quota_get(muxq_payer(file->f_cred), MUXQ_RESOURCE_TEAMS);
+		muxq_quota_get(muxq_payer(file->f_cred), &muxq_user_teams);
 	if (IS_ERR(team->quota)) {
 		err = PTR_ERR(team->quota);
 		kfree(team);

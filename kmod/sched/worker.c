@@ -5,7 +5,7 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "core/quota.h"
+#include "module.h"
 #include "sched.h"
 
 #define MUXQ_REFRESH_BATCH 32
@@ -153,7 +153,7 @@ static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
 
 	if (old)
 		return old->state == MUXQ_GONE ? -EAGAIN : -EBUSY;
-	if (!muxq_charge(team->quota, MUXQ_RESOURCE_WORKERS, 1))
+	if (!muxq_charge(team->quota, &muxq_user_workers, 1))
 		return -EMFILE;
 
 	hash_add(muxq_workers, &worker->by_task, (unsigned long)current);
@@ -209,7 +209,7 @@ void muxq_worker_leave(struct muxq_worker *worker)
 		muxq_give_up(worker, MUXQ_GONE);
 		list_del(&worker->link);
 		team->count[MUXQ_GONE]--;
-		muxq_uncharge(team->quota, MUXQ_RESOURCE_WORKERS, 1);
+		muxq_uncharge(team->quota, &muxq_user_workers, 1);
 		muxq_cosched_leave(worker);
 		muxq_adjust(worker);
 
