@@ -50,7 +50,8 @@ build/lib/libmuxq_jni.so: build/obj/connectors/java/jni.o $(LIB)
 
 # The tests run on the jars of the standalone server.
 TEST_JARS = $(wildcard /usr/share/tomcat10/lib/*.jar) /usr/share/tomcat10/bin/tomcat-juli.jar \
-	$(ANNOTATIONS) $(patsubst %,/usr/share/java/%.jar,junit4 hamcrest easymock bcpkix bcprov bcutil)
+	$(ANNOTATIONS) $(patsubst %,/usr/share/java/%.jar,junit4 hamcrest easymock \
+	byte-buddy objenesis eclipse-jdt-core bcpkix bcprov bcutil)
 
 # Debian's manifests name jars that it does not ship.
 build/java/tests/classpath: $(wildcard selftests/tomcat/org/muxq/test/*.java) $(CONNECTOR)
@@ -66,7 +67,7 @@ soak-tomcat: TESTS := soak
 test-tomcat soak-tomcat:
 	tools/packages guest java java-tests
 	$(MAKE) $(JOBS) build/java/tests/classpath
-	PATH="$(JAVA_HOME)/bin:$$PATH" selftests/tomcat/run $(or $(TESTS),all)
+	PATH="$(JAVA_HOME)/bin:$$PATH" selftests/tomcat/run '$(or $(value TESTS),all)'
 
 build/java/bench/TomcatServer.class: tools/bench/TomcatServer.java | tomcat
 	$(JAVAC) -d $(@D) -cp $(call classpath,$(TOMCAT_JARS)) $<
