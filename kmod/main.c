@@ -24,12 +24,13 @@ static struct miscdevice muxq_device = {
 	.mode = 0660,
 };
 
-static struct muxq_resource
-	*const muxq_resources[MUXQ_MAX_RESOURCES + 1] __initconst = {
-		&muxq_user_queues, &muxq_user_sources,	 &muxq_user_posts,
-		&muxq_user_memory, &muxq_user_endpoints, &muxq_user_grants,
-		&muxq_user_teams,  &muxq_user_workers,
-	};
+static struct muxq_resource *const muxq_resources[] __initconst = {
+	&muxq_user_queues, &muxq_user_sources,	 &muxq_user_posts,
+	&muxq_user_memory, &muxq_user_endpoints, &muxq_user_grants,
+	&muxq_user_teams,  &muxq_user_workers,	 NULL,
+};
+
+static_assert(ARRAY_SIZE(muxq_resources) <= MUXQ_MAX_RESOURCES + 1);
 
 static int __init muxq_init(void)
 {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 package org.muxq;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+
 /** What {@link Queue#take} fills in. Each worker keeps one, and uses it again. */
 public final class Event {
     /** There is input, its end, or a connection to accept; or a timer has expired. */
@@ -17,6 +19,7 @@ public final class Event {
     public static final int LEVEL = Native.LEVEL;
 
     final long[] fields = new long[Native.FIELDS];
+    final AtomicBoolean inUse = new AtomicBoolean();
     Source source;
 
     /** Makes room for one event. */

@@ -94,36 +94,32 @@ public final class Queue implements AutoCloseable {
      * Claims one event, and allocates nothing. An interrupt does not end the wait: a close does.
      *
      * @return false after the timeout
+     * @throws IllegalStateException if another thread is waiting with this event
      */
     public boolean take(Event event, long timeoutNanos) throws IOException {
-        long[] fields = event.fields;
-        long start = timeoutNanos > 0 ? System.nanoTime() : 0;
-        long address = gate.enter();
-        int count;
-
-        event.source = null;
+        if (!event.inUse.compareAndSet(false, true)) {
+            throw new IllegalStateException("another thread is waiting with this event");
+        }
         try {
-            count = Native.take(address, timeoutNanos, fields);
-            while (count == -Native.EINTR) {
-                long left = Math.max(timeoutNanos - (System.nanoTime() - start), 0);
-                count = Native.take(address, timeoutNanos > 0 ? left : timeoutNanos, fields);
+            long[] fields = event.fields;
+
+            event.source = null;
+            if (!await(fields, timeoutNanos)) {
+                return false;
             }
+            if (fields[Native.HANDLE] != 0) {
+                Source source = sources.find(fields[Native.TOKEN]);
+
+                if (source.handle == 0) {
+                    source.handle = fields[Native.HANDLE];
+                }
+                source.claimed.setRelease(true);
+                event.source = source;
+            }
+            return true;
         } finally {
-            gate.leave();
+            event.inUse.setRelease(false);
         }
-        if (count == -Native.ESHUTDOWN) {
-            throw new ClosedQueueException();
-        }
-        if (Native.check(count, "wait") == 0) {
-            return false;
-        }
-        if (fields[Native.HANDLE] != 0) {
-            event.source = sources.find(fields[Native.TOKEN]);
-            if (event.source.handle == 0) {
-                event.source.handle = fields[Native.HANDLE];
-            }
-        }
-        return true;
     }
 
     /**
@@ -148,6 +144,26 @@ public final class Queue implements AutoCloseable {
     @Override
     public void close() {
         gate.close();
+    }
+
+    private boolean await(long[] fields, long timeoutNanos) throws IOException {
+        long start = timeoutNanos > 0 ? System.nanoTime() : 0;
+        long address = gate.enter();
+        int count;
+
+        try {
+            count = Native.take(address, timeoutNanos, fields);
+            while (count == -Native.EINTR) {
+                long left = Math.max(timeoutNanos - (System.nanoTime() - start), 0);
+                count = Native.take(address, timeoutNanos > 0 ? left : timeoutNanos, fields);
+            }
+        } finally {
+            gate.leave();
+        }
+        if (count == -Native.ESHUTDOWN) {
+            throw new ClosedQueueException();
+        }
+        return Native.check(count, "wait") > 0;
     }
 
     private interface Addition {

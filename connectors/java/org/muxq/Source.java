@@ -2,12 +2,15 @@
 package org.muxq;
 
 import java.io.IOException;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A channel or a timer in a queue. Any thread may call any method. */
 public final class Source {
     final int token;
     /** Whichever comes first sets this: the end of the add, or the first take. */
     volatile long handle;
+    /** In C, a release by anyone but the owner may free a timer that a take is still using. */
+    final AtomicBoolean claimed = new AtomicBoolean();
 
     private final Queue queue;
     private final Object attachment;
@@ -37,6 +40,7 @@ public final class Source {
      * Ends the claim that a take made, so that the source can be delivered again.
      *
      * @return false if it was removed meanwhile
+     * @throws IllegalStateException if no take has returned it since its last release
      */
     public boolean release() throws IOException {
         return release(false);
@@ -50,7 +54,7 @@ public final class Source {
     /**
      * Takes it out of its queue. Do this before closing its channel. A repeat does nothing.
      *
-     * @return false if it is claimed, and so has still to be released, or was removed before
+     * @return false if it was removed before, or is claimed, and so its owner has to release it
      */
     public boolean remove() throws IOException {
         int result;
@@ -71,6 +75,9 @@ public final class Source {
         int result;
         long address = queue.gate.enter();
         try {
+            if (!claimed.compareAndSet(true, false)) {
+                throw new IllegalStateException("the source is not claimed");
+            }
             result = Native.release(address, handle, again);
         } finally {
             queue.gate.leave();

@@ -7,6 +7,7 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.TimeUnit;
 
+import org.apache.tomcat.util.net.NioChannel;
 import org.muxq.Event;
 import org.muxq.Queue;
 
@@ -25,28 +26,46 @@ final class Blocking {
     }
 
     /**
-     * Waits for Event.IN or Event.OUT, and may return early.
+     * Waits for Event.IN or Event.OUT.
      *
      * @param since when the wait began, by System.nanoTime()
      * @param timeoutMillis from then, or 0 or less for none
      */
     void await(int event, long since, long timeoutMillis) throws IOException {
-        long left = timeoutMillis - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - since);
+        int ready = 0;
 
-        if (timeoutMillis > 0 && left <= 0) {
-            throw new SocketTimeoutException();
+        // A full socket takes a little now and then without being ready, which is no progress.
+        while (ready == 0) {
+            long left = timeoutMillis - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - since);
+
+            if (timeoutMillis > 0 && left <= 0) {
+                throw new SocketTimeoutException();
+            }
+            ready = poll(event, timeoutMillis > 0 ? (int) Math.min(left, Integer.MAX_VALUE) : -1);
         }
-        poll(event, timeoutMillis > 0 ? (int) Math.min(left, Integer.MAX_VALUE) : -1);
+        // The NIO connector's waits drop an interrupt too.
+        Thread.interrupted();
     }
 
     boolean isReady(int event) throws IOException {
         return poll(event, 0) != 0;
     }
 
+    /** The JDK's sendfile uses the fd with no lock against a close. */
+    boolean send(Sendfile file, NioChannel channel) throws IOException {
+        count(Event.OUT, 1);
+        try {
+            return file.sendTo(channel);
+        } finally {
+            count(Event.OUT, -1);
+        }
+    }
+
     /** Ends all waits. Until they have ended, the fd's number must not go to another socket. */
     synchronized void close() throws IOException {
         closed = true;
-        if (readers > 0) {
+        // A unix socket wakes a writer only once both directions are shut.
+        if (readers + writers > 0) {
             socket.shutdownInput();
         }
         if (writers > 0) {
@@ -67,15 +86,12 @@ final class Blocking {
     }
 
     private int poll(int event, int timeoutMillis) throws IOException {
-        int ready;
-
         count(event, 1);
         try {
-            ready = Queue.poll(socket, event, timeoutMillis);
+            return Queue.poll(socket, event, timeoutMillis);
         } finally {
             count(event, -1);
         }
-        return ready;
     }
 
     /** Throws once the socket is closing, so that its shutdown is not taken for the peer's. */

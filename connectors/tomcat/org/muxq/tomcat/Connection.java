@@ -52,9 +52,10 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
             try {
                 int ready = interest.deliver(events);
 
-                if (ready != 0 && getSendfileData() != null) {
-                    resumeSendfile();
-                } else if (ready == Event.OUT) {
+                if (ready != 0 && getSendfileData() != null && resumeSendfile()) {
+                    return;
+                }
+                if (ready == Event.OUT) {
                     tell(writeOperation, SocketEvent.OPEN_WRITE, false);
                 } else if (ready != 0) {
                     // Whatever reads may go on to wait for the write.
@@ -134,15 +135,8 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
 
         setSendfileData(file);
         try {
-            try {
-                if (file.sendTo(channel)) {
-                    updateLastWrite();
-                }
-            } finally {
-                // A close meanwhile may have missed the file.
-                if (isClosed()) {
-                    file.close();
-                }
+            if (blocking.send(file, channel)) {
+                updateLastWrite();
             }
             if (!file.isSent(channel)) {
                 registerWriteInterest();
@@ -153,6 +147,9 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
             return SendfileState.DONE;
         } catch (IOException e) {
             MuxqEndpoint.LOG.debug("Cannot send a file", e);
+            return SendfileState.ERROR;
+        } catch (RuntimeException e) {
+            MuxqEndpoint.LOG.error("Cannot send a file", e);
             return SendfileState.ERROR;
         }
     }
@@ -262,15 +259,18 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
         }
     }
 
-    private void resumeSendfile() {
+    /** Returns false if there is no file to send after all. */
+    private boolean resumeSendfile() {
         // The request that began this may not have ended yet.
         getLock().lock();
         try {
             SendfileDataBase file = getSendfileData();
-            SendfileState state = isClosed() ? SendfileState.ERROR : processSendfile(file);
-
+            if (file == null) {
+                return false;
+            }
+            SendfileState state = processSendfile(file);
             if (state == SendfileState.PENDING) {
-                return;
+                return true;
             }
             if (state == SendfileState.ERROR
                     || file.keepAliveState == SendfileKeepAliveState.NONE) {
@@ -280,6 +280,7 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
             } else {
                 registerReadInterest();
             }
+            return true;
         } finally {
             getLock().unlock();
         }

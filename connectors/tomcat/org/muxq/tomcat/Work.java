@@ -24,6 +24,8 @@ final class Work extends TaskQueue {
     }
 
     private static final ThreadLocal<Event> EVENT = ThreadLocal.withInitial(Event::new);
+    /** Tomcat allows an idle time of 0, with which the threads that it keeps would spin. */
+    private static final long MIN_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Queue queue;
     /** Tasks whose posts have not fitted in the queue. */
@@ -89,7 +91,7 @@ final class Work extends TaskQueue {
 
         workers.beginWait();
         try {
-            taken = queue.take(event, unit.toNanos(timeout));
+            taken = queue.take(event, Math.max(unit.toNanos(timeout), MIN_WAIT_NANOS));
         } catch (IOException e) {
             failUnlessClosed(e);
             return poll();
@@ -136,7 +138,7 @@ final class Work extends TaskQueue {
                 return true;
             }
         } catch (IOException e) {
-            failUnlessClosed(e);
+            MuxqEndpoint.LOG.debug("A task has to wait for its post", e);
         }
         unposted.incrementAndGet();
         return false;

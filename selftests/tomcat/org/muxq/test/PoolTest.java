@@ -6,6 +6,8 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -69,6 +71,18 @@ public final class PoolTest {
             assertEquals("/late", late.ask("/late").text());
         }
         finishWaits();
+    }
+
+    @Test
+    public void idlesWithAnIdleTimeOfZero() throws Exception {
+        ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+
+        server = new Server("minSpareThreads=0", "threadsMaxIdleTime=0").start();
+        long before = threads.getTotalStartedThreadCount();
+        long start = System.nanoTime();
+        Thread.sleep(1000);
+        long started = threads.getTotalStartedThreadCount() - before;
+        assertTrue(started + " threads", started < 5 + (System.nanoTime() - start) / 100_000_000);
     }
 
     @Test

@@ -84,7 +84,7 @@ public final class ProtocolsTest {
 
     @Test
     public void servesAUnixSocket() throws Exception {
-        try (Server server = new Server()) {
+        try (Server server = new Server("connectionTimeout=-1")) {
             Path path = server.base.resolve("socket");
 
             server.connector.setProperty("unixDomainSocketPath", path.toString());
@@ -93,7 +93,26 @@ public final class ProtocolsTest {
                 assertArrayEquals(BODY,
                         peer.send(Peer.request("/echo", BODY.length)).send(BODY).body());
                 assertArrayEquals(Server.FILE, peer.ask("/file").body());
+
+                // A stop does not wait for a peer that has stopped reading.
+                assertTrue(peer.ask("/endless").in.read() > 0);
+                Thread.sleep(300);
+                server.connector.stop();
+                assertEquals(0, server.pages.running.get());
             }
+        }
+    }
+
+    @Test
+    public void timesOutAReaderThatNeverMakesTheSocketWritable() throws Exception {
+        try (Server server = new Server("connectionTimeout=1000").start();
+                Peer peer = server.connect().ask("/endless")) {
+            for (int i = 0; i < 300 && server.pages.failures.isEmpty(); i++) {
+                peer.in.readNBytes(10_000);
+                Thread.sleep(100);
+            }
+            assertEquals(SocketTimeoutException.class,
+                    server.pages.failures.remove().getCause().getClass());
         }
     }
 

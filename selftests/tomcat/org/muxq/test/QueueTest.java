@@ -157,10 +157,10 @@ public final class QueueTest {
         assertEquals("muxq cannot add a source: File exists", assertThrows(IOException.class,
                 () -> queue.add(pipe.source(), Event.IN, null)).getMessage());
         assertThrows(IOException.class, () -> source.modify(-1));
-        assertThrows(IOException.class, source::release);
+        assertThrows(IllegalStateException.class, source::release);
         assertTrue(source.remove());
         assertFalse(source.remove());
-        assertThrows(IOException.class, source::requeue);
+        assertThrows(IllegalStateException.class, source::requeue);
         pipe.source().close();
         assertThrows(ClosedChannelException.class, () -> queue.add(pipe.source(), 0, null));
 
@@ -181,7 +181,7 @@ public final class QueueTest {
         queue.close();
         int files = Checks.openFiles();
         for (int round = 0; round < 40; round++) {
-            var sources = new AtomicReferenceArray<Source>(pipes.size());
+            var sources = new AtomicReferenceArray<Source>(2 * pipes.size());
             List<Future<?>> callers = new ArrayList<>();
 
             queue = Queue.open();
@@ -222,9 +222,12 @@ public final class QueueTest {
 
             try {
                 if (call == 0) {
-                    sources.set(index, queue.add(pipes.get(index).source(), Event.IN, null));
+                    sources.set(index, index < pipes.size()
+                            ? queue.add(pipes.get(index).source(), Event.IN, null)
+                            : queue.addTimer(Duration.ZERO, Duration.ZERO, null));
                 } else if (call == 1) {
-                    queue.take(event, random.nextInt(50) == 0 ? Queue.FOREVER : 1000);
+                    queue.take(random.nextBoolean() ? event : new Event(),
+                            random.nextInt(50) == 0 ? Queue.FOREVER : 1000);
                 } else if (call == 2) {
                     queue.post(0);
                 } else if (call == 3) {
@@ -238,6 +241,8 @@ public final class QueueTest {
                 return;
             } catch (IOException e) {
                 assertTrue(e.getMessage().startsWith("muxq cannot"));
+            } catch (IllegalStateException e) {
+                assertTrue(call == 1 || call > 4);
             }
         }
     }
