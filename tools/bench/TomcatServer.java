@@ -37,7 +37,7 @@ public final class TomcatServer {
             connector.setPort(0);
             connector.setProperty("address", "127.0.0.1");
             connector.setProperty("maxKeepAliveRequests", "-1");
-            connector.setProperty("keepAliveTimeout", "-1");
+            connector.setProperty("connectionTimeout", "-1");
             connector.setProperty(attribute[0], attribute[1]);
             tomcat.getService().addConnector(connector);
         }

@@ -72,7 +72,7 @@ static bool receive(struct connection *c)
 			     sizeof(c->reply) - 1 - c->length, MSG_DONTWAIT);
 
 	if (!count)
-		errx(1, "wrong reply: %s", c->reply);
+		errx(1, "the server has closed a connection");
 	if (count < 0)
 		return false;
 	c->length += count;

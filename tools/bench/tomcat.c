@@ -71,9 +71,12 @@ static long answer(struct jvm *jvm)
 {
 	long number;
 
-	if (fscanf(jvm->pipe, "%ld", &number) != 1)
-		errx(1, "Tomcat has ended");
-	return number;
+	if (fscanf(jvm->pipe, "%ld", &number) == 1)
+		return number;
+	shutdown(fileno(jvm->pipe), SHUT_WR);
+	while ((number = getc(jvm->pipe)) != EOF)
+		putc(number, stderr);
+	errx(1, "Tomcat has ended");
 }
 
 static void start(struct jvm *jvm)
