@@ -6,16 +6,15 @@
 #include "compat/compat.h"
 #include "transport.h"
 
-/* These are here so that all limits are parameters of one module. */
+static DEFINE_SPINLOCK(muxq_transport_lock);
+static const struct muxq_transport *muxq_transport;
+
 MUXQ_DEFINE_RESOURCE(endpoints, 4096,
 		     "RDMA connections and listeners of one user");
 EXPORT_SYMBOL_GPL(muxq_user_endpoints);
 MUXQ_DEFINE_RESOURCE(grants, 4096,
 		     "Pieces of memory that one user opens to RDMA peers");
 EXPORT_SYMBOL_GPL(muxq_user_grants);
-
-static DEFINE_SPINLOCK(muxq_transport_lock);
-static const struct muxq_transport *muxq_transport;
 
 /**
  * muxq_transport_register() - let a kind of file be attached

@@ -15,6 +15,7 @@ struct muxq_transport {
 	int (*attach)(struct muxq_conn *conn, struct file *file);
 };
 
+/* muxq.ko defines these, so that all limits are parameters of one module. */
 extern struct muxq_resource muxq_user_endpoints, muxq_user_grants;
 
 int muxq_transport_register(const struct muxq_transport *transport);

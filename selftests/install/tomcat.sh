@@ -41,7 +41,7 @@ top_shows_the_queue() {
 }
 
 go_back() {
-	cp /tmp/server.xml $settings && dpkg --purge muxq-tomcat >/tmp/output && serves_on ''
+	cp /tmp/server.xml "$settings" && dpkg --purge muxq-tomcat >/tmp/output && serves_on ''
 }
 
 cp $settings /tmp
