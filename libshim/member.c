@@ -9,7 +9,7 @@
 
 static bool copy_name(char *to, const char *name)
 {
-	size_t length = name ? strlen(name) : 0;
+	size_t length = strlen(name);
 
 	if (length && length < MUXQ_NAME_SIZE)
 		memcpy(to, name, length);
@@ -49,21 +49,17 @@ static int read_own_cpus(struct muxq_member *member)
 	return 0;
 }
 
-int muxq_member_join_at(struct muxq_member *member, int team, bool in_group,
-			void *address)
+int muxq_member_join(struct muxq_member *member, int team, bool in_group)
 {
 	int tries = 1000, err = in_group ? read_own_cpus(member) : 0;
 	void *page;
 
 	if (err)
 		return err;
-	while ((page = mmap(address, sizeof(*member->page), PROT_READ,
-			    MAP_SHARED | (address ? MAP_FIXED : 0), team, 0)) ==
-	       MAP_FAILED) {
+	while ((page = mmap(NULL, sizeof(*member->page), PROT_READ, MAP_SHARED,
+			    team, 0)) == MAP_FAILED) {
 		if (errno != EAGAIN || !tries--)
 			return -errno;
-		/* The failure may have freed the address for anybody. */
-		address = NULL;
 		sched_yield();
 	}
 	member->team = team;

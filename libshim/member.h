@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread's membership of a team, for libmuxq and the preloaded library. Each
- * call makes only system calls, none of them a cancellation point, and returns a
- * negative errno on failure. Each may change errno.
+ * A thread's membership of a team. Each call makes only system calls, none of them
+ * a cancellation point, and returns a negative errno on failure. Each may change errno.
  */
 #ifndef MUXQ_MEMBER_H
 #define MUXQ_MEMBER_H
@@ -25,22 +24,12 @@ struct muxq_member {
 	cpu_set_t own[MUXQ_MAX_CPUS / CPU_SETSIZE];
 };
 
-/* Asks @device for a team, and returns its fd. Either name may be NULL. */
+/* Asks @device for a team, and returns its fd. Either name may be empty. */
 int muxq_team_open(int device, const char *group, const char *gang,
 		   unsigned int flags);
 
-/*
- * The caller starts with no core. @in_group says whether the team has a group.
- * @address is NULL, or a page that the caller gives up, to be mapped over.
- */
-int muxq_member_join_at(struct muxq_member *member, int team, bool in_group,
-			void *address);
-
-static inline int muxq_member_join(struct muxq_member *member, int team,
-				   bool in_group)
-{
-	return muxq_member_join_at(member, team, in_group, NULL);
-}
+/* The caller starts with no core. @in_group says whether the team has a group. */
+int muxq_member_join(struct muxq_member *member, int team, bool in_group);
 
 /* MUXQ_IOC_WORKER_WAIT, and then goes to the core that it gives. */
 int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
@@ -48,16 +37,16 @@ int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
 /* Gives the thread its own settings back. Any thread of its process may call this. */
 void muxq_member_leave(struct muxq_member *member);
 
-/* MUXQ_GANG_REPORT_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
-static inline unsigned long muxq_clock_report(void)
+/* MUXQ_CLOCK_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
+static inline unsigned int muxq_clock_report(void)
 {
 	struct timex clock = {};
 	int state = adjtimex(&clock);
 
 	if (state < 0)
 		return 0;
-	return state == TIME_ERROR ? MUXQ_GANG_REPORT_UNSYNCHRONISED :
-				     MUXQ_GANG_REPORT_SYNCHRONISED;
+	return state == TIME_ERROR ? MUXQ_CLOCK_UNSYNCHRONISED :
+				     MUXQ_CLOCK_SYNCHRONISED;
 }
 
 /* Whether it must wait before it takes more work. */

@@ -4,9 +4,8 @@
  * block. It leaves when it ends, forks, or waits on another such queue, and when
  * the queue is stopped or closed.
  */
-#include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "lanes.h"
@@ -32,9 +31,6 @@ static __thread struct worker self;
 static pthread_mutex_t workers_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
 static int setup_error;
-
-/* Of libmuxq_preload, if that is loaded, whose thread this may be until now. */
-static void (*preload_leave)(void);
 
 static void dismiss(struct worker *worker)
 {
@@ -79,7 +75,6 @@ static void after_fork(void)
 
 static void set_up(void)
 {
-	preload_leave = dlsym(RTLD_DEFAULT, "muxq_preload_leave");
 	setup_error =
 		pthread_key_create(&exit_key, on_thread_exit) ?:
 			pthread_atfork(before_fork, after_fork, after_fork);
@@ -90,8 +85,6 @@ static MUXQ_OUT_OF_LINE int join(struct muxq_team *team)
 	int err;
 
 	muxq_leave();
-	if (preload_leave)
-		preload_leave();
 	err = -pthread_setspecific(exit_key, &self) ?:
 		      muxq_member_join(&self.member, team->fd, team->in_group);
 	if (err)
@@ -148,7 +141,7 @@ static void team_let_go(struct muxq *q)
 	q->team->fd = -1;
 }
 
-/* An engine's thread needs no core, but must not keep boosted workers waiting. */
+/* An engine's thread needs no core, but must not keep coscheduled workers waiting. */
 void muxq_team_assist(struct muxq *q)
 {
 	if (q->team && q->team->cosched)
@@ -156,6 +149,16 @@ void muxq_team_assist(struct muxq *q)
 }
 
 /* Without the module there is no scheduling, and the service runs all the same. */
+static void report_unscheduled(const char *kind)
+{
+	int cancel = muxq_cancel_disable();
+
+	fprintf(stderr,
+		"muxq: a queue on the epoll backend runs outside its %s; 'muxqctl doctor' says why the module is not used\n",
+		kind);
+	muxq_cancel_restore(cancel);
+}
+
 int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -163,15 +166,20 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 	struct muxq_team *team;
 	int fd;
 
-	if (q->backend != &muxq_kernel_backend ||
-	    (!*opts->group && !*opts->gang && !cosched))
+	if (q->backend != &muxq_kernel_backend) {
+		if (*opts->group || *opts->gang)
+			report_unscheduled(*opts->group ? "group" : "gang");
+		return 0;
+	}
+	if (!*opts->group && !*opts->gang && !cosched)
 		return 0;
 	pthread_once(&once, set_up);
 	team = setup_error ? NULL : malloc(sizeof(*team));
 	if (!team)
 		return -ENOMEM;
 	fd = muxq_team_open(q->fd, opts->group, opts->gang,
-			    cosched ? MUXQ_TEAM_COSCHED : 0);
+			    (cosched ? MUXQ_TEAM_COSCHED : 0) |
+				    (*opts->gang ? muxq_clock_report() : 0));
 	if (fd < 0) {
 		free(team);
 		return fd;
@@ -183,8 +191,6 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 		.in_group = *opts->group,
 		.cosched = cosched,
 	};
-	if (*opts->gang)
-		ioctl(fd, MUXQ_IOC_GANG_REPORT, muxq_clock_report());
 	team->ops.wait = team_wait;
 	team->ops.let_go = team_let_go;
 	q->backend = &team->ops;

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Scheduling: the interface between muxq.ko and libmuxq, the preloaded library
- * and muxqctl. docs/scheduling.md says what it is for.
+ * Scheduling: the interface between muxq.ko, libmuxq and muxqctl.
+ * docs/scheduling.md says what it is for.
  *
- * An administrator makes groups and gangs. A program asks for a team: an fd that
- * stands for the workers of one queue or, if it was asked of a file with no
- * queue, for threads that each wait by their own means.
+ * An administrator makes groups and gangs. Those follow whole cgroups, or take
+ * teams. A team is an fd that stands for the workers of one queue.
  *
  * A thread joins a team by mapping one page of the team's fd, shared and
  * read-only. It is in one team at most, or the mapping fails with EBUSY. It
  * leaves by MUXQ_IOC_WORKER_LEAVE, or when that page is unmapped; after the
- * latter, a new mapping may fail with EAGAIN for a moment. A team with no queue
- * may be inherited: whoever has the fd may join.
+ * latter, a new mapping may fail with EAGAIN for a moment.
  */
 #ifndef _UAPI_MUXQ_SCHED_ABI_H
 #define _UAPI_MUXQ_SCHED_ABI_H
@@ -20,6 +18,7 @@
 
 /* A name is letters, digits, '_', '-' and '.', and starts with neither of the last two. */
 #define MUXQ_NAME_SIZE 32
+#define MUXQ_CGROUP_PATH_SIZE 1024
 #define MUXQ_GROUPS_MAX 1024
 #define MUXQ_PERIOD_MIN_US 1000
 #define MUXQ_PERIOD_DEFAULT_US 10000
@@ -42,7 +41,7 @@ struct muxq_cores_config {
 	__u32 reserved[4];
 };
 
-/* Remove the group. Fails with ENOENT, or with EBUSY while it has a team. */
+/* Remove the group. Fails with ENOENT, or with EBUSY for MUXQ_IOC_TEAM or _FOLLOW. */
 #define MUXQ_GROUP_REMOVE (1U << 0)
 
 /**
@@ -51,6 +50,9 @@ struct muxq_cores_config {
  * @entitlement: in cores
  * @owner: the user who may make teams in it
  * @flags: MUXQ_GROUP_*
+ * @pad: must be 0
+ * @cgroup: the address of an absolute path, or of "" for none; 0 keeps it. The
+ *	group follows the cgroup at that path whenever there is one
  * @reserved: must be 0
  *
  * Fails with ENOSPC if entitlements would exceed the managed CPUs, and with
@@ -61,7 +63,9 @@ struct muxq_group_config {
 	__u32 entitlement;
 	__u32 owner;
 	__u32 flags;
-	__u32 reserved[5];
+	__u32 pad;
+	__aligned_u64 cgroup;
+	__u32 reserved[2];
 };
 
 #define MUXQ_GANGS_MAX 256
@@ -116,14 +120,46 @@ struct muxq_gang_config {
 	__u32 reserved[6];
 };
 
-/* Run a woken worker ahead of other tasks, as far as its rlimits allow. */
+/* From a gang's new member: what adjtimex() says, which a module cannot ask. */
+#define MUXQ_CLOCK_SYNCHRONISED (1U << 8)
+#define MUXQ_CLOCK_UNSYNCHRONISED (1U << 9)
+
+/* The cgroup was made for this. Once it has emptied, the module removes it. */
+#define MUXQ_FOLLOW_OWN (1U << 0)
+/* Stop following it. This takes CAP_SYS_ADMIN, no name and no other flag. */
+#define MUXQ_FOLLOW_STOP (1U << 1)
+
+/**
+ * struct muxq_follow - the argument of MUXQ_IOC_FOLLOW
+ * @group: a name padded with zeroes, or none
+ * @gang: the same; exactly one is given
+ * @cgroup: an fd of a directory of cgroup v2, whose cgroup.freeze the caller may write
+ * @flags: MUXQ_FOLLOW_* and MUXQ_CLOCK_*
+ * @reserved: must be 0
+ *
+ * The group or gang follows that cgroup, with all below it, until it is removed.
+ * Fails with ENOENT, with EPERM unless the caller is the owner or has CAP_SYS_ADMIN,
+ * with EMEDIUMTYPE for the fd, with EMFILE at a limit, and with EEXIST if the cgroup
+ * is followed already or, for a group, one above or below it is in a group.
+ */
+struct muxq_follow {
+	char group[MUXQ_NAME_SIZE];
+	char gang[MUXQ_NAME_SIZE];
+	__s32 cgroup;
+	__u32 flags;
+	__u32 reserved[6];
+};
+
+/* Run a woken worker as soon as the Linux scheduler allows. */
 #define MUXQ_TEAM_COSCHED (1U << 0)
+/* The time slice that it gets: the shortest that Linux accepts, from 6.12. */
+#define MUXQ_COSCHED_SLICE_NS 100000
 
 /**
  * struct muxq_team_setup - the argument of MUXQ_IOC_TEAM
  * @group: a name padded with zeroes, or none
  * @gang: the same; a team is not in both
- * @flags: MUXQ_TEAM_*
+ * @flags: MUXQ_TEAM_* and MUXQ_CLOCK_*
  * @reserved: must be 0
  *
  * Fails with ENOENT, with EPERM unless the caller's effective user owns the
@@ -158,40 +194,24 @@ struct muxq_worker_page {
 /* On /dev/muxq. Each MUXQ_IOC_SET_* needs CAP_SYS_ADMIN. */
 #define MUXQ_IOC_SET_CORES _IOW(MUXQ_IOC_TYPE, 0x70, struct muxq_cores_config)
 #define MUXQ_IOC_SET_GROUP _IOW(MUXQ_IOC_TYPE, 0x71, struct muxq_group_config)
-/* Returns the team's fd, which closes on exec. */
+/* Needs a queue. Returns the team's fd, which closes on exec. */
 #define MUXQ_IOC_TEAM _IOW(MUXQ_IOC_TYPE, 0x72, struct muxq_team_setup)
 #define MUXQ_IOC_SET_SLOTS _IOW(MUXQ_IOC_TYPE, 0x73, struct muxq_slots_config)
 #define MUXQ_IOC_SET_GANG _IOW(MUXQ_IOC_TYPE, 0x74, struct muxq_gang_config)
+#define MUXQ_IOC_FOLLOW _IOW(MUXQ_IOC_TYPE, 0x75, struct muxq_follow)
+/* Let go of the cgroups that have gone now, and not within 0.2 s. */
+#define MUXQ_IOC_SWEEP _IO(MUXQ_IOC_TYPE, 0x76)
 
 /*
  * On a team's fd. Each fails with ESRCH unless the caller has joined that team.
  *
- * With a queue, WAIT is MUXQ_IOC_WAIT, and also waits for a core. Without, the
- * caller has work, and waits for a core alone; it calls IDLE before it blocks
- * by its own means. A wait that fails may leave the caller with no core.
+ * WAIT is MUXQ_IOC_WAIT, and also waits for a core. A wait that fails may leave
+ * the caller with no core.
  */
 #define MUXQ_IOC_WORKER_WAIT _IOW(MUXQ_IOC_TYPE, 0x78, struct muxq_sleep)
-#define MUXQ_IOC_WORKER_IDLE _IO(MUXQ_IOC_TYPE, 0x79)
 /* The caller's affinity is its own again, and so shows where it may run. */
 #define MUXQ_IOC_WORKER_UNPINNED _IO(MUXQ_IOC_TYPE, 0x7a)
 /* Returns once the caller has its own policy and priority back. */
 #define MUXQ_IOC_WORKER_LEAVE _IO(MUXQ_IOC_TYPE, 0x7b)
-
-/* The launcher's job has work. This lapses once the gang has run for 0.5 s. */
-#define MUXQ_GANG_REPORT_BUSY (1U << 0)
-/* What adjtimex() says of the clock, which a module cannot ask. At most one. */
-#define MUXQ_GANG_REPORT_SYNCHRONISED (1U << 1)
-#define MUXQ_GANG_REPORT_UNSYNCHRONISED (1U << 2)
-
-/*
- * On the fd of a team in a gang, from any thread. These serve a launcher, whose
- * job has no workers.
- *
- * The argument of REPORT is a value: MUXQ_GANG_REPORT_*. That of FREEZER is an fd
- * of cgroup.freeze, open for writing. That cgroup is frozen whenever the gang is
- * stopped, until the team's fd is closed.
- */
-#define MUXQ_IOC_GANG_REPORT _IO(MUXQ_IOC_TYPE, 0x7c)
-#define MUXQ_IOC_GANG_FREEZER _IO(MUXQ_IOC_TYPE, 0x7d)
 
 #endif /* _UAPI_MUXQ_SCHED_ABI_H */

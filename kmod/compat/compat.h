@@ -3,8 +3,7 @@
 #ifndef _MUXQ_COMPAT_H
 #define _MUXQ_COMPAT_H
 
-#include <linux/capability.h>
-#include <linux/cred.h>
+#include <linux/cgroup.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -17,6 +16,11 @@
 
 #ifndef CONFIG_64BIT
 #error "muxq needs a 64-bit kernel"
+#endif
+
+#if !defined(CONFIG_CGROUPS) || !defined(CONFIG_FSNOTIFY) || \
+	!defined(CONFIG_SMP)
+#error "muxq needs CONFIG_CGROUPS, CONFIG_FSNOTIFY and CONFIG_SMP"
 #endif
 
 #ifndef MUXQ_HAVE_VM_FLAGS_SET
@@ -96,28 +100,20 @@ static inline u64 muxq_custom_slice(const struct task_struct *task)
 #endif
 }
 
-/*
- * The same as has_capability_noaudit(), which newer kernels declare but do not
- * export. A probe cannot see that, so this serves on all. Process context only.
- */
-static inline bool muxq_task_capable(struct task_struct *task, int cap)
-{
-	const struct cred *cred = get_task_cred(task);
-	const struct cred *own = override_creds(cred);
-	bool allowed = ns_capable_noaudit(&init_user_ns, cap);
+#ifndef MUXQ_HAVE_VFS_PATH_LOOKUP
+/* These kernels export it, but declare it in no public header. */
+int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mnt,
+		    const char *name, unsigned int flags, struct path *path);
+#endif
 
-	revert_creds(own);
-	put_cred(cred);
-	return allowed;
-}
-
-static inline bool muxq_same_cgroups(struct task_struct *a,
-				     struct task_struct *b)
+/* Returns a task's cpuset with a reference held, or NULL if the kernel has none. */
+static inline struct cgroup_subsys_state *
+muxq_get_cpuset(struct task_struct *task)
 {
-#ifdef CONFIG_CGROUPS
-	return rcu_access_pointer(a->cgroups) == rcu_access_pointer(b->cgroups);
+#ifdef CONFIG_CPUSETS
+	return task_get_css(task, cpuset_cgrp_id);
 #else
-	return true;
+	return NULL;
 #endif
 }
 

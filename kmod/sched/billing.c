@@ -1,33 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Core time. A bill is settled whenever its group gains or loses a core, so it is
- * exact to the clock.
+ * A group is billed for the CPU time of its threads. That is entitled or borrowed
+ * in the proportion in which the cores that it has are.
  *
  * Borrowers use the cores that nobody is entitled to first. The rest of what they
  * borrow is lent, by all groups in proportion to the entitlement that they leave
- * unused. The lend clock runs at the rate at which one unused core is lent.
+ * unused. The lend clock has what one unused core has lent so far.
  */
-#include <linux/ktime.h>
-
 #include "sched.h"
 
 static struct {
-	u64 now, lend_clock;
+	u64 lend_clock;
 	u32 usable, entitled, unused, borrowed;
 } muxq_ledger;
 
-static void muxq_ledger_advance(void)
+/**
+ * muxq_bill_use() - bill a group
+ * @group: the group
+ * @ns: CPU time
+ * @cores: how many it was spread over
+ */
+void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores)
 {
-	u64 now = ktime_get_ns();
 	u32 unclaimed = muxq_ledger.usable -
 			min(muxq_ledger.entitled, muxq_ledger.usable);
+	u64 entitled;
 
 	lockdep_assert_held(&muxq_sched.lock);
-	if (muxq_ledger.borrowed > unclaimed && muxq_ledger.unused)
+	cores = cores ?: 1;
+	entitled = mul_u64_u32_div(ns, min(cores, group->claim.entitlement),
+				   cores);
+	group->bill.entitled += entitled;
+	group->bill.borrowed += ns - entitled;
+
+	if (muxq_group_surplus(group) > 0 && muxq_ledger.unused &&
+	    muxq_ledger.borrowed > unclaimed)
 		muxq_ledger.lend_clock += mul_u64_u32_div(
-			now - muxq_ledger.now, muxq_ledger.borrowed - unclaimed,
-			muxq_ledger.unused);
-	muxq_ledger.now = now;
+			ns - entitled, muxq_ledger.borrowed - unclaimed,
+			muxq_ledger.borrowed * muxq_ledger.unused);
+}
+
+/**
+ * muxq_bill_worker() - bill a worker's group, if it has one
+ * @worker: the worker
+ *
+ * Linux counts CPU time at each tick and switch. What is since then comes next time.
+ *
+ * Return: the nanoseconds that it has run since the last call.
+ */
+u64 muxq_bill_worker(struct muxq_worker *worker)
+{
+	u64 used = READ_ONCE(worker->task->se.sum_exec_runtime) -
+		   worker->billed_ns;
+	struct muxq_group *group = worker->team->group;
+
+	worker->billed_ns += used;
+	if (group && !muxq_is_in_job(worker))
+		muxq_bill_use(group, used, group->cores);
+	return used;
+}
+
+/**
+ * muxq_bill_stray() - bill a stray, and put off the next guest if it is in the way
+ * @worker: a stray of a group
+ */
+void muxq_bill_stray(struct muxq_worker *worker)
+{
+	struct muxq_group *host = muxq_holding_group(task_cpu(worker->task));
+	struct muxq_team *team = worker->team;
+	u64 used = muxq_bill_worker(worker), now = ktime_get_ns();
+
+	if (host && host != team->group)
+		team->next_guest = min(max(team->next_guest, now) +
+					       muxq_intruder_pause(used, used),
+				       now + NSEC_PER_SEC);
 }
 
 static void muxq_ledger_count(const struct muxq_group *group, int sign)
@@ -40,24 +86,18 @@ static void muxq_ledger_count(const struct muxq_group *group, int sign)
 }
 
 /**
- * muxq_bill_change() - settle a group's bill, and change what it is billed for
+ * muxq_bill_change() - settle what a group has lent, and change what it has
  * @group: the group
  * @cores: how many it holds from now on
  * @entitlement: how many it is entitled to from now on
  */
 void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement)
 {
-	u32 entitled = min(group->cores, group->claim.entitlement);
 	struct muxq_bill *bill = &group->bill;
-	u64 elapsed;
 
-	muxq_ledger_advance();
-	elapsed = muxq_ledger.now - bill->settled_at;
-	bill->entitled += elapsed * entitled;
-	bill->borrowed += elapsed * (group->cores - entitled);
+	lockdep_assert_held(&muxq_sched.lock);
 	bill->lent += (muxq_ledger.lend_clock - bill->lend_clock) *
-		      (group->claim.entitlement - entitled);
-	bill->settled_at = muxq_ledger.now;
+		      max(-muxq_group_surplus(group), 0);
 	bill->lend_clock = muxq_ledger.lend_clock;
 
 	muxq_ledger_count(group, -1);
@@ -72,7 +112,6 @@ void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement)
  */
 void muxq_bill_resize(u32 usable)
 {
-	muxq_ledger_advance();
 	muxq_ledger.usable = usable;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Giving cores to workers and taking them away. All under muxq_sched.lock. */
+/* Giving cores to workers and jobs, and taking them away. All under muxq_sched.lock. */
 #include "core/queue.h"
 #include "gang.h"
 
@@ -31,7 +31,7 @@ static void muxq_note_hunger(struct muxq_team *team, bool fed)
 }
 
 /**
- * muxq_set_wanted() - say how many of a team's sleepers have work
+ * muxq_set_wanted() - say how many more cores a team has work for
  * @team: the team
  * @wanted: how much work there is
  */
@@ -39,8 +39,7 @@ void muxq_set_wanted(struct muxq_team *team, u32 wanted)
 {
 	u32 asleep = team->count[MUXQ_ASLEEP];
 
-	/* With no queue, a thread comes to us only when it has work. */
-	team->wanted = team->queue ? min(wanted, asleep) : asleep;
+	team->wanted = team->job ? wanted : min(wanted, asleep);
 	WRITE_ONCE(team->all_wanted, team->wanted == asleep);
 	muxq_note_hunger(team, false);
 }
@@ -58,14 +57,15 @@ void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
 	team->count[worker->state]--;
 	team->count[state]++;
 	WRITE_ONCE(worker->state, state);
-	/* A queue's most recently idle worker has the warmest cache. */
-	if (state == MUXQ_ASLEEP && team->queue)
+	/* The most recently idle worker has the warmest cache. */
+	if (state == MUXQ_ASLEEP)
 		list_move(&worker->link, &team->workers[state]);
 	else
 		list_move_tail(&worker->link, &team->workers[state]);
 	muxq_set_wanted(team, team->wanted);
 
 	worker->new_stray = state == MUXQ_STRAY;
+	WRITE_ONCE(worker->guest, false);
 	WRITE_ONCE(worker->turn_over, false);
 	if (state != MUXQ_RUNNING)
 		muxq_ask_to_yield(worker);
@@ -73,6 +73,16 @@ void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
 		worker->demoted = false;
 		muxq_adjust(worker);
 	}
+}
+
+static void muxq_vacate(unsigned int cpu)
+{
+	struct muxq_group *group = muxq_holding_group(cpu);
+
+	muxq_sched.holders[cpu] = (struct muxq_holder){};
+	if (cpumask_test_cpu(cpu, &muxq_sched.usable))
+		__cpumask_set_cpu(cpu, &muxq_sched.idle);
+	muxq_bill_change(group, group->cores - 1, group->claim.entitlement);
 }
 
 /**
@@ -84,19 +94,29 @@ void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
  */
 void muxq_give_up(struct muxq_worker *worker, enum muxq_state state)
 {
-	struct muxq_group *group = worker->team->group;
-	int cpu = worker->core;
-
-	if (cpu != MUXQ_NO_CORE) {
-		muxq_sched.holders[cpu] = NULL;
-		if (cpumask_test_cpu(cpu, &muxq_sched.usable))
-			__cpumask_set_cpu(cpu, &muxq_sched.idle);
-		muxq_bill_change(group, group->cores - 1,
-				 group->claim.entitlement);
-		worker->core = MUXQ_NO_CORE;
-	}
+	muxq_bill_worker(worker);
+	if (worker->core != MUXQ_NO_CORE)
+		muxq_vacate(worker->core);
+	worker->core = MUXQ_NO_CORE;
 	worker->move_to = MUXQ_NO_CORE;
 	muxq_set_state(worker, state);
+}
+
+/**
+ * muxq_take_away() - leave a core idle, and whoever held it wanting one
+ * @cpu: the core
+ */
+void muxq_take_away(unsigned int cpu)
+{
+	struct muxq_holder holder = muxq_sched.holders[cpu];
+
+	if (holder.worker) {
+		muxq_give_up(holder.worker, MUXQ_STRAY);
+	} else if (holder.team) {
+		muxq_vacate(cpu);
+		holder.team->count[MUXQ_RUNNING]--;
+		muxq_set_wanted(holder.team, holder.team->wanted + 1);
+	}
 }
 
 /* How welcome a stray is on a CPU. */
@@ -148,36 +168,59 @@ void muxq_settle_stray(struct muxq_worker *worker)
 	muxq_adjust(worker);
 }
 
+static void muxq_occupy(unsigned int cpu, struct muxq_holder holder)
+{
+	struct muxq_holder evicted = muxq_sched.holders[cpu];
+	struct muxq_group *group = holder.team->group;
+
+	muxq_take_away(cpu);
+	muxq_sched.holders[cpu] = holder;
+	__cpumask_clear_cpu(cpu, &muxq_sched.idle);
+	muxq_bill_change(group, group->cores + 1, group->claim.entitlement);
+	if (!evicted.team)
+		return;
+	evicted.team->group->evictions++;
+	if (evicted.worker)
+		muxq_settle_stray(evicted.worker);
+	else
+		muxq_census_soon();
+}
+
+static void muxq_grant_job(struct muxq_team *team, unsigned int cpu)
+{
+	muxq_occupy(cpu, (struct muxq_holder){ team });
+	team->count[MUXQ_RUNNING]++;
+	muxq_set_wanted(team, team->wanted - 1);
+	muxq_note_hunger(team, true);
+}
+
+static void muxq_wake_worker(struct muxq_worker *worker)
+{
+	/* Even the current task: an interrupt may have found it about to sleep. */
+	if (!wake_up_process(worker->task))
+		return;
+	muxq_count(worker->team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	if (worker->team->cosched)
+		muxq_cosched_woken(worker);
+}
+
 static void muxq_grant(struct muxq_worker *worker, int cpu)
 {
 	struct muxq_team *team = worker->team;
-	struct muxq_group *group = team->group;
 	bool asleep = worker->state == MUXQ_ASLEEP;
 
-	if (cpu != MUXQ_NO_CORE) {
-		struct muxq_worker *evicted = muxq_sched.holders[cpu];
-
-		if (evicted) {
-			evicted->team->group->evictions++;
-			muxq_give_up(evicted, MUXQ_STRAY);
-		}
-		muxq_sched.holders[cpu] = worker;
-		__cpumask_clear_cpu(cpu, &muxq_sched.idle);
-		muxq_bill_change(group, group->cores + 1,
-				 group->claim.entitlement);
-		if (evicted)
-			muxq_settle_stray(evicted);
-	}
+	if (cpu != MUXQ_NO_CORE)
+		muxq_occupy(cpu, (struct muxq_holder){ team, worker });
 	if (asleep)
 		muxq_set_wanted(team, team->wanted - 1);
 	muxq_set_state(worker, MUXQ_RUNNING);
 	muxq_note_hunger(team, true);
 	worker->core = cpu;
 	worker->waking = asleep;
+	worker->stalls = 0;
 
-	/* Even the current task: an interrupt may have found it about to sleep. */
-	if (asleep && wake_up_process(worker->task) && team->queue)
-		muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	if (asleep)
+		muxq_wake_worker(worker);
 	/* To move itself, it would have to run on another's core. */
 	worker->move_to = MUXQ_NO_CORE;
 	if (cpu != MUXQ_NO_CORE && worker->task != current &&
@@ -185,9 +228,27 @@ static void muxq_grant(struct muxq_worker *worker, int cpu)
 		worker->move_to = cpu;
 		muxq_adjust(worker);
 	}
-	if (group)
+	if (team->group)
 		muxq_period_start();
-	muxq_cosched_watch(worker);
+}
+
+/**
+ * muxq_invite_guest() - let a sleeper take work with no core, so that none starves
+ * @team: a hungry team of a queue, whose group has no core
+ */
+void muxq_invite_guest(struct muxq_team *team)
+{
+	struct muxq_worker *worker;
+
+	if (!team->wanted || team->count[MUXQ_STRAY] ||
+	    ktime_get_ns() < team->next_guest)
+		return;
+	worker = list_first_entry(&team->workers[MUXQ_ASLEEP],
+				  struct muxq_worker, link);
+	muxq_set_wanted(team, team->wanted - 1);
+	muxq_set_state(worker, MUXQ_STRAY);
+	WRITE_ONCE(worker->guest, true);
+	muxq_wake_worker(worker);
 }
 
 static const struct cpumask *muxq_reach(struct muxq_worker *worker)
@@ -223,8 +284,7 @@ static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
 				    link) {
 			if (!cpumask_test_cpu(cpu, muxq_reach(worker)))
 				continue;
-			/* With no queue, none can stand in for the first. */
-			if (!team->queue || task_cpu(worker->task) == cpu)
+			if (task_cpu(worker->task) == cpu)
 				return worker;
 			first = first ?: worker;
 			if (!tries--)
@@ -238,21 +298,33 @@ static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
 }
 
 /* Of the team that has the fewest cores, and then has waited longest. */
-static struct muxq_worker *muxq_group_pick(struct muxq_group *group,
-					   unsigned int cpu)
+static struct muxq_holder muxq_group_pick(struct muxq_group *group,
+					  unsigned int cpu)
 {
-	struct muxq_worker *best = NULL;
+	struct muxq_holder best = {};
+	struct muxq_worker *worker;
 	struct muxq_team *team;
 
 	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
-		if (best && team->count[MUXQ_RUNNING] >=
-				    best->team->count[MUXQ_RUNNING])
+		if (best.team &&
+		    team->count[MUXQ_RUNNING] >= best.team->count[MUXQ_RUNNING])
 			continue;
-		best = muxq_team_pick(team, cpu) ?: best;
-		if (best && !best->team->count[MUXQ_RUNNING])
+		worker = team->job ? NULL : muxq_team_pick(team, cpu);
+		if (worker || (team->job && test_bit(cpu, team->cpus)))
+			best = (struct muxq_holder){ team, worker };
+		if (best.team && !best.team->count[MUXQ_RUNNING])
 			break;
 	}
 	return best;
+}
+
+static bool muxq_give(unsigned int cpu, struct muxq_holder to)
+{
+	if (to.worker)
+		muxq_grant(to.worker, cpu);
+	else if (to.team)
+		muxq_grant_job(to.team, cpu);
+	return to.team;
 }
 
 /**
@@ -260,15 +332,11 @@ static struct muxq_worker *muxq_group_pick(struct muxq_group *group,
  * @cpu: a usable core
  * @group: the group
  *
- * Return: false, with nothing done, if the group has no worker for it.
+ * Return: false, with nothing done, if the group has no use for it.
  */
 bool muxq_hand_over(unsigned int cpu, struct muxq_group *group)
 {
-	struct muxq_worker *worker = muxq_group_pick(group, cpu);
-
-	if (worker)
-		muxq_grant(worker, cpu);
-	return worker;
+	return muxq_give(cpu, muxq_group_pick(group, cpu));
 }
 
 /**
@@ -278,19 +346,22 @@ bool muxq_hand_over(unsigned int cpu, struct muxq_group *group)
  */
 void muxq_offer(int cpu, struct muxq_group *first)
 {
-	struct muxq_worker *best = NULL;
+	struct muxq_holder best = {}, taker;
 	struct muxq_group *group;
 
 	if (cpu == MUXQ_NO_CORE || !cpumask_test_cpu(cpu, &muxq_sched.idle) ||
 	    (first && muxq_hand_over(cpu, first)))
 		return;
 
-	list_for_each_entry(group, &muxq_sched.hungry_groups, hungry_link)
-		if (!best || muxq_group_surplus(group) <
-				     muxq_group_surplus(best->team->group))
-			best = muxq_group_pick(group, cpu) ?: best;
-	if (best)
-		muxq_grant(best, cpu);
+	list_for_each_entry(group, &muxq_sched.hungry_groups, hungry_link) {
+		if (best.team && muxq_group_surplus(group) >=
+					 muxq_group_surplus(best.team->group))
+			continue;
+		taker = muxq_group_pick(group, cpu);
+		if (taker.team)
+			best = taker;
+	}
+	muxq_give(cpu, best);
 }
 
 /* Gives the team one of @cores, if possible where a worker of it is already. */
@@ -299,6 +370,11 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 	struct muxq_worker *worker, *mover = NULL;
 	unsigned int i, cpu, to = 0, tries = muxq_patience();
 
+	if (team->job) {
+		cpu = cpumask_first_and(cores, to_cpumask(team->cpus));
+		return cpu < nr_cpu_ids &&
+		       muxq_give(cpu, (struct muxq_holder){ team });
+	}
 	if (cpumask_empty(cores) && team->group && !team->confined &&
 	    !cpumask_empty(&muxq_sched.usable))
 		return false;
@@ -365,4 +441,48 @@ void muxq_feed(struct muxq_team *team)
 		muxq_period_start();
 		break;
 	}
+}
+
+/**
+ * muxq_set_job_demand() - say how many cores a job has work for
+ * @team: the job's, in a group
+ * @demand: how many
+ */
+void muxq_set_job_demand(struct muxq_team *team, u32 demand)
+{
+	u32 *held = &team->count[MUXQ_RUNNING];
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &muxq_sched.usable) {
+		if (*held <= demand)
+			break;
+		if (muxq_sched.holders[cpu].team != team)
+			continue;
+		muxq_take_away(cpu);
+		muxq_set_wanted(team, 0);
+		muxq_offer(cpu, NULL);
+	}
+	muxq_set_wanted(team, demand - *held);
+	muxq_feed(team);
+}
+
+/**
+ * muxq_set_job_cpus() - say where a job's threads may run
+ * @team: the job's, in a group
+ * @cpus: all the CPUs of their cpusets
+ */
+void muxq_set_job_cpus(struct muxq_team *team, const struct cpumask *cpus)
+{
+	unsigned int cpu;
+
+	if (cpumask_equal(to_cpumask(team->cpus), cpus))
+		return;
+	cpumask_copy(to_cpumask(team->cpus), cpus);
+	for_each_cpu_andnot(cpu, &muxq_sched.usable, cpus) {
+		if (muxq_sched.holders[cpu].team != team)
+			continue;
+		muxq_take_away(cpu);
+		muxq_offer(cpu, NULL);
+	}
+	muxq_feed(team);
 }

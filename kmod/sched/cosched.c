@@ -1,207 +1,87 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Coscheduling. A worker is boosted while it sleeps, so an arrival has only to
- * wake it. A timer takes the boost away from one that uses more than its fair
- * share of its CPU, and gives it back later.
+ * Coscheduling. Linux makes every decision, so every limit of a cgroup holds.
+ *
+ * A worker has a short slice, and so goes first whenever it is owed time. One that
+ * is not when it wakes would wait for the next tick, though its turn may come much
+ * sooner. So until it runs, we have its CPU choose again at short intervals.
  */
 #include <linux/hrtimer.h>
-#include <linux/percpu.h>
-#include <linux/sched/signal.h>
+#include <linux/smp.h>
 
 #include "compat/compat.h"
 #include "sched.h"
 
-#define MUXQ_AUDIT_NS (10 * NSEC_PER_MSEC)
-/* For workers that say they have no work, where we cannot see that they sleep. */
-#define MUXQ_SLOW_AUDIT_NS (100 * NSEC_PER_MSEC)
-#define MUXQ_CENSUS_NS (50 * NSEC_PER_MSEC)
-/* With so many tasks that a census is slow, it takes one part in this of a CPU. */
-#define MUXQ_CENSUS_SPACING 200
+#define MUXQ_NUDGE_NS (400 * NSEC_PER_USEC)
+/* After so many, it is waiting for more than a tick. */
+#define MUXQ_NUDGES 16
 
-/* All under muxq_sched.lock. */
-static LIST_HEAD(muxq_boostable);
-static struct hrtimer muxq_audit_timer;
-static u64 muxq_audit_interval; /* 0 while the timer is off */
-static u64 muxq_audited_at;
-static u64 muxq_next_census; /* U64_MAX while one is under way */
-static u64 muxq_used_since_census;
+/* Under muxq_sched.lock. */
+static LIST_HEAD(muxq_woken);
+static struct hrtimer muxq_nudge_timer;
+static bool muxq_nudging;
 
-/* The weight of those who want each CPU. It belongs to the census under way. */
-static DEFINE_PER_CPU(u64, muxq_load);
-
-static u64 muxq_runtime(const struct muxq_worker *worker)
+static void muxq_choose_again(void *unused)
 {
-	return READ_ONCE(worker->task->se.sum_exec_runtime);
+	set_tsk_need_resched(current);
+	set_preempt_need_resched();
 }
 
-static void muxq_audit_after(u64 interval)
-{
-	muxq_audit_interval = interval;
-	if (interval)
-		hrtimer_start(&muxq_audit_timer, interval, HRTIMER_MODE_REL);
-}
+static DEFINE_PER_CPU(call_single_data_t, muxq_nudge);
 
 /**
- * muxq_cosched_watch() - see to it that a worker's budget is kept
- * @worker: a worker that is about to run
+ * muxq_cosched_woken() - see to it that a worker runs as soon as Linux allows
+ * @worker: one that has just been woken
  */
-void muxq_cosched_watch(struct muxq_worker *worker)
+void muxq_cosched_woken(struct muxq_worker *worker)
 {
 	lockdep_assert_held(&muxq_sched.lock);
-	if (!list_empty(&worker->boost_link) &&
-	    muxq_audit_interval != MUXQ_AUDIT_NS)
-		muxq_audit_after(MUXQ_AUDIT_NS);
+	worker->nudges = 0;
+	list_move_tail(&worker->woken_link, &muxq_woken);
+	if (!muxq_nudging)
+		hrtimer_start(&muxq_nudge_timer, MUXQ_NUDGE_NS,
+			      HRTIMER_MODE_REL);
+	muxq_nudging = true;
 }
 
-/* Returns whether the worker needs watching closely. */
-static bool muxq_audit_worker(struct muxq_worker *worker, u64 elapsed)
+static enum hrtimer_restart muxq_nudge_due(struct hrtimer *timer)
 {
-	u64 runtime = muxq_runtime(worker), used = runtime - worker->paid_ns;
-	bool was_spent = worker->budget.spent;
-
-	worker->paid_ns = runtime;
-	muxq_used_since_census += used;
-	muxq_budget_update(&worker->budget, elapsed, used);
-	if (worker->budget.spent != was_spent) {
-		muxq_sched.throttles += !was_spent;
-		muxq_sched.boosts += was_spent;
-		muxq_adjust(worker);
-	}
-	/* Its share may be from a time when the CPU was more crowded. */
-	if (worker->budget.spent)
-		muxq_used_since_census += elapsed;
-	return used || worker->budget.spent ||
-	       (worker->state != MUXQ_ASLEEP && worker->state != MUXQ_AWAY);
-}
-
-static enum hrtimer_restart muxq_audit(struct hrtimer *timer)
-{
-	bool closely = false, away = false;
-	struct muxq_worker *worker;
+	struct muxq_worker *worker, *next;
 	unsigned long flags;
-	u64 now;
 
 	spin_lock_irqsave(&muxq_sched.lock, flags);
-	now = ktime_get_ns();
-	list_for_each_entry(worker, &muxq_boostable, boost_link) {
-		closely |= muxq_audit_worker(worker, now - muxq_audited_at);
-		away |= worker->state == MUXQ_AWAY;
-	}
-	muxq_audited_at = now;
+	list_for_each_entry_safe(worker, next, &muxq_woken, woken_link) {
+		unsigned int cpu = task_cpu(worker->task);
 
-	if (muxq_used_since_census >= MUXQ_CREDIT_RESUME_NS &&
-	    now >= muxq_next_census) {
-		muxq_next_census = U64_MAX;
-		muxq_call_thread(MUXQ_CHORE_CENSUS);
+		if (READ_ONCE(worker->task->on_cpu) ||
+		    worker->nudges++ == MUXQ_NUDGES) {
+			muxq_sched.throttles += worker->nudges > MUXQ_NUDGES;
+			list_del_init(&worker->woken_link);
+			continue;
+		}
+		muxq_sched.boosts++;
+		smp_call_function_single_async(cpu, &per_cpu(muxq_nudge, cpu));
 	}
-	muxq_audit_after(closely ? MUXQ_AUDIT_NS :
-			 away	 ? MUXQ_SLOW_AUDIT_NS :
-				   0);
+	muxq_nudging = !list_empty(&muxq_woken);
+	if (muxq_nudging)
+		hrtimer_start(timer, MUXQ_NUDGE_NS, HRTIMER_MODE_REL);
 	spin_unlock_irqrestore(&muxq_sched.lock, flags);
 	return HRTIMER_NORESTART;
 }
 
-static bool muxq_is_boostable(const struct task_struct *task)
+void __init muxq_cosched_init(void)
 {
-	struct muxq_worker *worker;
-	bool boostable;
-
-	spin_lock_irq(&muxq_sched.lock);
-	worker = muxq_worker_find(task);
-	boostable = worker && !list_empty(&worker->boost_link);
-	spin_unlock_irq(&muxq_sched.lock);
-	return boostable;
-}
-
-/* A module cannot see a run queue, so this looks at every task. */
-static void muxq_weigh_others(void)
-{
-	struct task_struct *process, *task;
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		per_cpu(muxq_load, cpu) = 0;
-	rcu_read_lock();
-	for_each_process_thread(process, task)
-		if (task_is_running(task) && task != current &&
-		    !muxq_is_boostable(task))
-			per_cpu(muxq_load, task_cpu(task)) +=
-				READ_ONCE(task->se.load.weight);
-	rcu_read_unlock();
-}
-
-static u64 muxq_own_weight(const struct muxq_worker *worker)
-{
-	return READ_ONCE(worker->settings.weight) ?: 1;
-}
-
-/**
- * muxq_cosched_census() - work out each worker's fair share, in a scheduling thread
- */
-void muxq_cosched_census(void)
-{
-	u64 start = ktime_get_ns(), now;
-	struct muxq_worker *worker;
-
-	muxq_weigh_others();
-
-	spin_lock_irq(&muxq_sched.lock);
-	/* These sleep between messages, so they count if they have run at all. */
-	list_for_each_entry(worker, &muxq_boostable, boost_link)
-		if (worker->counted_ns != worker->paid_ns)
-			per_cpu(muxq_load, task_cpu(worker->task)) +=
-				muxq_own_weight(worker);
-	list_for_each_entry(worker, &muxq_boostable, boost_link) {
-		worker->counted_ns = worker->paid_ns;
-		worker->budget.share = muxq_fair_share(
-			muxq_own_weight(worker),
-			per_cpu(muxq_load, task_cpu(worker->task)));
-	}
-
-	now = ktime_get_ns();
-	muxq_used_since_census = 0;
-	muxq_next_census = now + max_t(u64, MUXQ_CENSUS_NS,
-				       (now - start) * MUXQ_CENSUS_SPACING);
-	spin_unlock_irq(&muxq_sched.lock);
-}
-
-/**
- * muxq_cosched_join() - give a new worker a budget
- * @worker: the worker, which its rlimits allow a boost
- *
- * It starts with little credit, so that joining again and again gains little.
- */
-void muxq_cosched_join(struct muxq_worker *worker)
-{
-	if (list_empty(&muxq_boostable))
-		muxq_audited_at = ktime_get_ns();
-	list_add_tail(&worker->boost_link, &muxq_boostable);
-	muxq_sched.boostable++;
-	muxq_sched.boosts++;
-	worker->paid_ns = muxq_runtime(worker);
-	worker->counted_ns = worker->paid_ns;
-	worker->budget.credit_ns = MUXQ_CREDIT_RESUME_NS;
-	worker->budget.share = MUXQ_SHARE_ONE / 8;
-	muxq_cosched_watch(worker);
-}
-
-/**
- * muxq_cosched_leave() - undo muxq_cosched_join(), if it was called
- * @worker: the worker
- */
-void muxq_cosched_leave(struct muxq_worker *worker)
-{
-	muxq_sched.boostable -= !list_empty(&worker->boost_link);
-	list_del_init(&worker->boost_link);
-}
-
-void __init muxq_cosched_init(void)
-{
-	hrtimer_setup(&muxq_audit_timer, muxq_audit, CLOCK_MONOTONIC,
+		INIT_CSD(&per_cpu(muxq_nudge, cpu), muxq_choose_again, NULL);
+	hrtimer_setup(&muxq_nudge_timer, muxq_nudge_due, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL);
 }
 
 void muxq_cosched_exit(void)
 {
-	hrtimer_cancel(&muxq_audit_timer);
+	hrtimer_cancel(&muxq_nudge_timer);
+	/* Calls are run in order, so this waits for ours. */
+	kick_all_cpus_sync();
 }

@@ -28,10 +28,23 @@ int muxq_set_slots(const struct muxq_slots_config *config)
 
 	spin_lock_irq(&muxq_sched.lock);
 	muxq_slots.count = config->count ?: muxq_slots.count;
-	muxq_slots.length_us = config->length_us ?: muxq_slots.length_us;
+	WRITE_ONCE(muxq_slots.length_us,
+		   config->length_us ?: muxq_slots.length_us);
 	muxq_slots_changed();
 	spin_unlock_irq(&muxq_sched.lock);
 	return 0;
+}
+
+/**
+ * muxq_note_clock() - note what a new member of a gang says of the clock
+ * @flags: may have one of MUXQ_CLOCK_FLAGS
+ */
+void muxq_note_clock(u32 flags)
+{
+	spin_lock_irq(&muxq_sched.lock);
+	if (flags & MUXQ_CLOCK_FLAGS)
+		muxq_slots.synchronised = !(flags & MUXQ_CLOCK_UNSYNCHRONISED);
+	spin_unlock_irq(&muxq_sched.lock);
 }
 
 static struct muxq_gang *muxq_gang_find(const char *name)
@@ -153,18 +166,22 @@ int muxq_set_gang(const struct muxq_gang_config *config)
  * muxq_gang_enter() - put a new team of the caller's in a gang
  * @team: the team
  * @name: a valid name
+ * @administrator: the caller need not own it
  *
  * Return: 0, -ENOENT, -EPERM or -EMFILE.
  */
-int muxq_gang_enter(struct muxq_team *team, const char *name)
+int muxq_gang_enter(struct muxq_team *team, const char *name,
+		    bool administrator)
 {
 	struct muxq_gang *gang;
 	int err = -ENOENT;
 
 	mutex_lock(&muxq_gangs_mutex);
 	gang = muxq_gang_find(name);
-	if (gang)
-		err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
+	if (gang && (administrator || uid_eq(gang->owner, current_euid())))
+		err = 0;
+	else if (gang)
+		err = -EPERM;
 	if (!err && gang->nr_teams == MUXQ_GANG_TEAMS_MAX)
 		err = -EMFILE;
 	if (!err) {

@@ -2,7 +2,7 @@
 /*
  * Gangs. The clock alone says whose slot it is, so machines switch together.
  *
- * The workers of a stopped gang are given no leave to run. A launcher's job is
+ * The workers of a stopped gang are given no leave to run. A job is
  * frozen. muxq_sched.lock protects all of this.
  *
  * A gang is in the table from its making until it is removed, which its teams
@@ -13,6 +13,8 @@
 
 #include "sched.h"
 #include "turns.h"
+
+#define MUXQ_CLOCK_FLAGS (MUXQ_CLOCK_SYNCHRONISED | MUXQ_CLOCK_UNSYNCHRONISED)
 
 struct muxq_gang {
 	struct kobject kobj; /* has the name, and frees the gang */
@@ -27,7 +29,7 @@ struct muxq_gang {
 	enum muxq_turn turn; /* read without the lock */
 	bool busy;
 	bool stirred; /* it has had work since the last look */
-	u64 doubted_at; /* when a launcher last caused a look */
+	u64 doubted_at; /* when a job last caused a look */
 	u64 turns, saved;
 	u64 run_ns, running_since;
 	unsigned long cpus[];
@@ -46,7 +48,9 @@ extern struct muxq_slots muxq_slots;
 /* gang.c */
 int muxq_set_slots(const struct muxq_slots_config *config);
 int muxq_set_gang(const struct muxq_gang_config *config);
-int muxq_gang_enter(struct muxq_team *team, const char *name);
+void muxq_note_clock(u32 flags);
+int muxq_gang_enter(struct muxq_team *team, const char *name,
+		    bool administrator);
 void muxq_gang_leave(struct muxq_team *team);
 void muxq_gangs_exit(void);
 
@@ -55,15 +59,8 @@ int muxq_gang_publish(struct muxq_gang *gang, const char *name);
 int muxq_gangs_sysfs_init(void);
 void muxq_gangs_sysfs_exit(void);
 
-/* launcher.c */
-long muxq_launcher_ioctl(struct muxq_team *team, unsigned int cmd,
-			 unsigned long arg);
-void muxq_job_freeze(struct muxq_job *job, bool frozen);
-void muxq_job_release(struct muxq_job *job);
-int muxq_launchers_init(void);
-void muxq_launchers_exit(void);
-
 /* slots.c */
+u64 muxq_look_ns(void);
 void muxq_slots_changed(void);
 void muxq_gang_has_work(struct muxq_gang *gang);
 void muxq_gang_may_be_idle(struct muxq_gang *gang);

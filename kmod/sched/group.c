@@ -81,8 +81,7 @@ void muxq_cpus_changed(void)
 		changed = true;
 		__assign_bit(cpu, cpumask_bits(&muxq_sched.usable), usable);
 		__assign_bit(cpu, cpumask_bits(&muxq_sched.idle), usable);
-		if (muxq_sched.holders[cpu])
-			muxq_give_up(muxq_sched.holders[cpu], MUXQ_STRAY);
+		muxq_take_away(cpu);
 	}
 	if (!changed)
 		return;
@@ -90,7 +89,8 @@ void muxq_cpus_changed(void)
 	muxq_bill_resize(cpumask_weight(&muxq_sched.usable));
 	for (i = 0; i < muxq_sched.board.nr_claims; i++)
 		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
-			muxq_team_refresh(team);
+			if (!team->job)
+				muxq_team_refresh(team);
 	muxq_period_now();
 }
 
@@ -236,7 +236,7 @@ int muxq_set_group(const struct muxq_group_config *config)
 	int err;
 
 	if (!muxq_name_valid(config->name) || !uid_valid(owner) ||
-	    config->flags & ~MUXQ_GROUP_REMOVE ||
+	    config->flags & ~MUXQ_GROUP_REMOVE || config->pad ||
 	    memchr_inv(config->reserved, 0, sizeof(config->reserved)))
 		return -EINVAL;
 
@@ -250,26 +250,49 @@ int muxq_set_group(const struct muxq_group_config *config)
 }
 
 /**
- * muxq_group_enter() - put a new team of the caller's in a group
- * @team: the team
- * @name: a valid name
- *
- * Return: 0, -ENOENT or -EPERM.
+ * muxq_group_show_cgroup() - say what sysfs shows as a group's own cgroup
+ * @name: of the group, which may have gone
+ * @path: NULL, or a string that lasts until the next call
  */
-int muxq_group_enter(struct muxq_team *team, const char *name)
+void muxq_group_show_cgroup(const char *name, const char *path)
 {
 	struct muxq_group *group;
 	u32 index;
-	int err;
 
 	spin_lock_irq(&muxq_sched.lock);
 	group = muxq_group_find(name, &index);
-	err = !group				   ? -ENOENT :
-	      uid_eq(group->owner, current_euid()) ? 0 :
-						     -EPERM;
+	if (group)
+		group->cgroup = path;
+	spin_unlock_irq(&muxq_sched.lock);
+}
+
+/**
+ * muxq_group_enter() - put a new team of the caller's in a group
+ * @team: the team
+ * @name: a valid name
+ * @administrator: the caller need not own it
+ *
+ * Return: 0, -ENOENT or -EPERM.
+ */
+int muxq_group_enter(struct muxq_team *team, const char *name,
+		     bool administrator)
+{
+	struct muxq_group *group;
+	int err = -ENOENT;
+	u32 index;
+
+	spin_lock_irq(&muxq_sched.lock);
+	group = muxq_group_find(name, &index);
+	if (group && (administrator || uid_eq(group->owner, current_euid())))
+		err = 0;
+	else if (group)
+		err = -EPERM;
 	if (!err) {
 		team->group = group;
 		list_add_tail(&team->link, &group->teams);
+		muxq_sched.jobs += !!team->job;
+		if (team->job)
+			muxq_period_now();
 	}
 	spin_unlock_irq(&muxq_sched.lock);
 	return err;
@@ -277,7 +300,7 @@ int muxq_group_enter(struct muxq_team *team, const char *name)
 
 /**
  * muxq_group_leave() - undo muxq_group_enter(), if it succeeded
- * @team: a team with no workers
+ * @team: a team with no workers, and no demand
  */
 void muxq_group_leave(struct muxq_team *team)
 {
@@ -285,6 +308,7 @@ void muxq_group_leave(struct muxq_team *team)
 		return;
 	spin_lock_irq(&muxq_sched.lock);
 	list_del(&team->link);
+	muxq_sched.jobs -= !!team->job;
 	spin_unlock_irq(&muxq_sched.lock);
 }
 

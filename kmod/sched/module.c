@@ -4,10 +4,40 @@
 #include <linux/uaccess.h>
 
 #include "gang.h"
+#include "job.h"
 #include "module.h"
 
-MUXQ_DEFINE_RESOURCE(teams, 4096, "Scheduled queues and programs of one user");
+MUXQ_DEFINE_RESOURCE(teams, 4096, "Scheduled queues and cgroups of one user");
 MUXQ_DEFINE_RESOURCE(workers, 8192, "Scheduled threads of one user");
+
+static DEFINE_MUTEX(muxq_start_mutex);
+static bool muxq_started;
+
+/* Scheduling has no thread until it is first used. */
+static int muxq_sched_start(void)
+{
+	int err = 0;
+
+	mutex_lock(&muxq_start_mutex);
+	if (!muxq_started) {
+		err = muxq_jobs_start();
+		if (!err) {
+			err = muxq_threads_start();
+			if (err)
+				muxq_jobs_stop();
+		}
+		muxq_started = !err;
+	}
+	mutex_unlock(&muxq_start_mutex);
+	return err;
+}
+
+static void muxq_sweep(void)
+{
+	mutex_lock(&muxq_jobs_mutex);
+	muxq_jobs_sweep();
+	mutex_unlock(&muxq_jobs_mutex);
+}
 
 /**
  * muxq_sched_ioctl() - the commands of muxq_sched_abi.h that /dev/muxq takes
@@ -27,7 +57,9 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 		struct muxq_slots_config slots;
 		struct muxq_gang_config gang;
 		struct muxq_team_setup team;
+		struct muxq_follow follow;
 	} args;
+	int err;
 
 	switch (cmd) {
 	case MUXQ_IOC_SET_CORES:
@@ -36,24 +68,39 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	case MUXQ_IOC_SET_GANG:
 		if (!capable(CAP_SYS_ADMIN))
 			return -EPERM;
+		muxq_sweep();
 		break;
+	case MUXQ_IOC_SWEEP:
+		if (argp)
+			return -EINVAL;
+		muxq_sweep();
+		return 0;
 	case MUXQ_IOC_TEAM:
+		if (!q)
+			return -EINVAL;
+		break;
+	case MUXQ_IOC_FOLLOW:
 		break;
 	default:
 		return -ENOTTY;
 	}
 	if (copy_from_user(&args, argp, _IOC_SIZE(cmd)))
 		return -EFAULT;
+	err = muxq_sched_start();
+	if (err)
+		return err;
 
 	switch (cmd) {
 	case MUXQ_IOC_SET_CORES:
 		return muxq_set_cores(&args.cores);
 	case MUXQ_IOC_SET_GROUP:
-		return muxq_set_group(&args.group);
+		return muxq_track_group(&args.group);
 	case MUXQ_IOC_SET_SLOTS:
 		return muxq_set_slots(&args.slots);
 	case MUXQ_IOC_SET_GANG:
 		return muxq_set_gang(&args.gang);
+	case MUXQ_IOC_FOLLOW:
+		return muxq_follow(file, &args.follow);
 	default:
 		return muxq_team_create(file, q, &args.team);
 	}
@@ -65,24 +112,14 @@ int __init muxq_sched_module_init(void)
 
 	muxq_cosched_init();
 	muxq_slots_init();
-	err = muxq_period_init() ?: muxq_launchers_init();
+	err = muxq_period_init() ?: muxq_groups_sysfs_init();
 	if (err)
 		goto exit_period;
-	err = muxq_groups_sysfs_init();
-	if (err)
-		goto exit_launchers;
 	err = muxq_gangs_sysfs_init();
-	if (err)
-		goto exit_groups_sysfs;
-	err = muxq_threads_init();
 	if (!err)
 		return 0;
 
-	muxq_gangs_sysfs_exit();
-exit_groups_sysfs:
 	muxq_groups_sysfs_exit();
-exit_launchers:
-	muxq_launchers_exit();
 exit_period:
 	muxq_period_exit();
 	return err;
@@ -90,13 +127,15 @@ exit_period:
 
 void muxq_sched_module_exit(void)
 {
-	muxq_threads_exit();
+	if (muxq_started) {
+		muxq_jobs_stop();
+		muxq_threads_stop();
+	}
 	muxq_slots_exit();
 	muxq_cosched_exit();
 	muxq_gangs_exit();
 	muxq_groups_exit();
 	muxq_gangs_sysfs_exit();
 	muxq_groups_sysfs_exit();
-	muxq_launchers_exit();
 	muxq_period_exit();
 }

@@ -10,6 +10,9 @@
 /* With no demand, how often to look whether a blocked worker has woken. */
 #define MUXQ_SLOW_PERIOD_US 100000U
 
+/* A runnable worker that has not run for so many periods loses its core. */
+#define MUXQ_STALLS 3
+
 static struct hrtimer muxq_period_timer;
 /* The timer or a thread will bring another period on time. */
 static bool muxq_ticking;
@@ -42,7 +45,7 @@ void muxq_period_start(void)
 void muxq_period_now(void)
 {
 	muxq_ticking = true;
-	muxq_call_thread(MUXQ_CHORE_PERIOD);
+	muxq_call_period();
 }
 
 static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
@@ -59,10 +62,10 @@ static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
  * muxq_is_blocked() - whether a worker that is not in its wait has no use for a CPU
  * @worker: the worker
  *
- * A queue's worker keeps its core through short sleeps in a handler. Kept through
+ * A worker keeps its core through short sleeps in a handler. Kept through
  * long ones, the core might be just what the awaited thing needs.
  *
- * Return: true if it sleeps and, with a queue, has not run since the last call.
+ * Return: true if it sleeps, and has not run since the last call.
  */
 bool muxq_is_blocked(struct muxq_worker *worker)
 {
@@ -71,11 +74,23 @@ bool muxq_is_blocked(struct muxq_worker *worker)
 
 	worker->runtime_ns = READ_ONCE(worker->task->se.sum_exec_runtime);
 	return state != TASK_RUNNING && state != TASK_WAKING &&
-	       (!worker->team->queue || worker->runtime_ns == before);
+	       worker->runtime_ns == before;
+}
+
+/* Bills a worker. Returns whether Linux keeps it from running, as cpu.max does. */
+static bool muxq_is_throttled(struct muxq_worker *worker)
+{
+	if (muxq_bill_worker(worker) || READ_ONCE(worker->task->on_cpu) ||
+	    !task_is_running(worker->task))
+		worker->stalls = 0;
+	else if (worker->stalls < MUXQ_STALLS)
+		worker->stalls++;
+	return worker->stalls == MUXQ_STALLS;
 }
 
 static void muxq_survey_running(struct muxq_worker *worker)
 {
+	bool throttled = muxq_is_throttled(worker);
 	int cpu = worker->core;
 
 	if (cpu == MUXQ_NO_CORE) {
@@ -83,8 +98,10 @@ static void muxq_survey_running(struct muxq_worker *worker)
 			muxq_give_up(worker, MUXQ_BLOCKED);
 		else if (muxq_needs_core(worker))
 			muxq_give_up(worker, MUXQ_STRAY);
-	} else if (muxq_is_blocked(worker)) {
+	} else if (muxq_is_blocked(worker) || throttled) {
 		muxq_give_up(worker, MUXQ_BLOCKED);
+	} else if (muxq_is_in_job(worker)) {
+		muxq_give_up(worker, MUXQ_STRAY);
 	} else if (READ_ONCE(worker->turn_over)) {
 		/* It has had a whole period to come back in. */
 		WRITE_ONCE(worker->turn_over, false);
@@ -107,11 +124,13 @@ static void muxq_survey_team(struct muxq_team *team)
 	struct muxq_worker *worker, *next;
 	u32 running = team->count[MUXQ_RUNNING];
 
-	list_for_each_entry_safe(worker, next, &workers[MUXQ_STRAY], link)
+	list_for_each_entry_safe(worker, next, &workers[MUXQ_STRAY], link) {
+		muxq_bill_stray(worker);
 		if (muxq_is_blocked(worker))
 			muxq_set_state(worker, MUXQ_BLOCKED);
+	}
 	list_for_each_entry_safe(worker, next, &workers[MUXQ_BLOCKED], link)
-		if (task_is_running(worker->task))
+		if (!muxq_is_throttled(worker) && task_is_running(worker->task))
 			muxq_set_state(worker, MUXQ_STRAY);
 	muxq_team_recount(team);
 	/* Those that get a core meanwhile join at the back, and are left out. */
@@ -133,7 +152,8 @@ static u32 muxq_survey_group(struct muxq_group *group, u32 *blocked)
 	struct muxq_team *team;
 
 	list_for_each_entry(team, &group->teams, link)
-		muxq_survey_team(team);
+		if (!team->job)
+			muxq_survey_team(team);
 
 	group->claim.demand = 0;
 	cpumask_clear(cpus);
@@ -167,25 +187,42 @@ static void muxq_reallot(void)
 				muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
 }
 
-/* A group's teams take turns on its cores, as do threads that share no queue. */
-static void muxq_end_turn(struct muxq_worker *holder)
+/* A group's queues take turns on its cores. Its jobs run on all of them anyway. */
+static void muxq_end_turn(unsigned int cpu)
 {
-	struct muxq_team *own = holder->team, *team;
+	struct muxq_holder holder = muxq_sched.holders[cpu];
+	struct muxq_group *group = holder.team->group;
+	struct muxq_team *team;
 
-	list_for_each_entry(team, &own->group->hungry_teams, hungry_link) {
-		if (team == own ? !team->queue :
-				  team->count[MUXQ_RUNNING] <
-					  own->count[MUXQ_RUNNING]) {
-			WRITE_ONCE(holder->turn_over, true);
-			muxq_ask_to_yield(holder);
-			return;
+	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
+		if (team->job || team->count[MUXQ_RUNNING] >=
+					 holder.team->count[MUXQ_RUNNING])
+			continue;
+		if (holder.worker) {
+			WRITE_ONCE(holder.worker->turn_over, true);
+			muxq_ask_to_yield(holder.worker);
+		} else {
+			muxq_hand_over(cpu, group);
 		}
+		return;
+	}
+}
+
+static void muxq_settle_group(struct muxq_group *group)
+{
+	struct muxq_worker *worker;
+	struct muxq_team *team;
+
+	list_for_each_entry(team, &group->teams, link) {
+		if (!group->cores && !team->job)
+			muxq_invite_guest(team);
+		list_for_each_entry(worker, &team->workers[MUXQ_STRAY], link)
+			muxq_settle_stray(worker);
 	}
 }
 
 static void muxq_settle(void)
 {
-	struct muxq_worker *worker;
 	struct muxq_team *team;
 	unsigned int i, cpu;
 
@@ -194,14 +231,11 @@ static void muxq_settle(void)
 			muxq_feed(team);
 
 	for (i = 0; i < muxq_sched.board.nr_claims; i++)
-		list_for_each_entry(team, &muxq_group_at(i)->hungry_teams,
-				    hungry_link)
-			list_for_each_entry(worker, &team->workers[MUXQ_STRAY],
-					    link)
-				muxq_settle_stray(worker);
+		if (!list_empty(&muxq_group_at(i)->hungry_teams))
+			muxq_settle_group(muxq_group_at(i));
 
 	for_each_cpu_andnot(cpu, &muxq_sched.usable, &muxq_sched.idle)
-		muxq_end_turn(muxq_sched.holders[cpu]);
+		muxq_end_turn(cpu);
 }
 
 /**
@@ -211,7 +245,7 @@ void muxq_period_run(void)
 {
 	u32 i, demand = 0, blocked = 0;
 
-	spin_lock_irq(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched.lock);
 	muxq_sched.periods++;
 	for (i = 0; i < muxq_sched.board.nr_claims; i++)
 		demand += muxq_survey_group(muxq_group_at(i), &blocked);
@@ -221,11 +255,12 @@ void muxq_period_run(void)
 		muxq_settle();
 	}
 
-	muxq_ticking = demand || muxq_stirred;
+	if (muxq_sched.jobs)
+		muxq_census_soon();
+	muxq_ticking = demand || muxq_stirred || muxq_sched.jobs;
 	muxq_stirred = false;
 	if (muxq_ticking || blocked)
 		muxq_period_arm(muxq_ticking ? 0 : MUXQ_SLOW_PERIOD_US);
-	spin_unlock_irq(&muxq_sched.lock);
 }
 
 /**

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* How many cores each group gets and which; budgets; and whose slot it is. */
+/* How many cores each group gets and which, and whose slot it is. */
 #include "policy.h"
 
 static u32 muxq_want(const struct muxq_claim *claim, bool entitled, u32 cores)
@@ -195,38 +195,47 @@ void muxq_allot(struct muxq_board *board)
 	muxq_favoured_go_last(board);
 }
 
-/**
- * muxq_fair_share() - the part of a CPU that a worker may spend boosted
- * @weight: its own weight with the Linux scheduler
- * @total_weight: that of all who want the CPU, itself among them
- *
- * Return: parts of MUXQ_SHARE_ONE. At most half, for tasks that come later.
- */
-u32 muxq_fair_share(u64 weight, u64 total_weight)
-{
-	u32 share = div64_u64(weight * MUXQ_SHARE_ONE,
-			      max(total_weight, 2 * weight));
+/* What is less than one part in this of a CPU does not count. */
+#define MUXQ_TRIFLE 16
+#define MUXQ_PAUSE_MAX_NS 500000000ULL
 
-	return share ?: 1;
+/**
+ * muxq_job_demand() - how many cores a cgroup asks for
+ * @runnable: its runnable threads, at one moment
+ * @used_ns: its CPU time lately
+ * @elapsed_ns: over how long
+ * @entitlement: its group's
+ *
+ * A server is mostly between requests at any one moment. So within its entitlement
+ * it keeps the cores that it has been using.
+ *
+ * Return: cores.
+ */
+u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement)
+{
+	u64 used =
+		div64_u64(used_ns + elapsed_ns - elapsed_ns / MUXQ_TRIFLE - 1,
+			  elapsed_ns);
+
+	return max(runnable, (u32)min_t(u64, used, entitlement));
 }
 
 /**
- * muxq_budget_update() - earn a fair share of the time, and pay for what was used
- * @budget: a worker's
- * @elapsed_ns: since the last call
- * @used_ns: all its CPU time since then
+ * muxq_intruder_pause() - how long to stop those who have run on others' cores
+ * @used_ns: their CPU time there
+ * @elapsed_ns: over how long
  *
- * Time at normal priority is paid for too. Otherwise a worker would have its
- * share twice: once boosted, and once from the Linux scheduler.
+ * They are left a trifle, so that they never starve.
+ *
+ * Return: nanoseconds, or 0 if they have had no more than that.
  */
-void muxq_budget_update(struct muxq_budget *budget, u64 elapsed_ns, u64 used_ns)
+u64 muxq_intruder_pause(u64 used_ns, u64 elapsed_ns)
 {
-	s64 credit = budget->credit_ns - (s64)used_ns +
-		     (s64)(elapsed_ns / MUXQ_SHARE_ONE * budget->share);
+	u64 due = min(used_ns, elapsed_ns) * MUXQ_TRIFLE;
 
-	budget->credit_ns =
-		clamp(credit, -MUXQ_DEBT_MAX_NS, MUXQ_CREDIT_MAX_NS);
-	budget->spent = credit < (budget->spent ? MUXQ_CREDIT_RESUME_NS : 0);
+	if (due <= elapsed_ns)
+		return 0;
+	return min(due - elapsed_ns, MUXQ_PAUSE_MAX_NS);
 }
 
 /*

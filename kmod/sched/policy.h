@@ -53,24 +53,8 @@ struct muxq_board {
 
 void muxq_allot(struct muxq_board *board);
 
-/* The most that a worker can save up, what it needs to be boosted again, */
-#define MUXQ_CREDIT_MAX_NS 20000000LL
-#define MUXQ_CREDIT_RESUME_NS 5000000LL
-/* and the most that it can owe. */
-#define MUXQ_DEBT_MAX_NS 100000000LL
-
-#define MUXQ_SHARE_ONE 1024
-
-/* How long a coscheduled worker may run ahead of others. */
-struct muxq_budget {
-	s64 credit_ns;
-	u32 share; /* of a CPU, in parts of MUXQ_SHARE_ONE */
-	bool spent;
-};
-
-u32 muxq_fair_share(u64 weight, u64 total_weight);
-void muxq_budget_update(struct muxq_budget *budget, u64 elapsed_ns,
-			u64 used_ns);
+u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement);
+u64 muxq_intruder_pause(u64 used_ns, u64 elapsed_ns);
 
 u64 muxq_name_hash(const char *name);
 u64 muxq_gang_rank(u64 name_hash, u32 own_slot, u64 slot_number, u32 slots);

@@ -6,6 +6,9 @@
  * still runs it. All that we do is keep other workers asleep, and change the
  * priority or the CPU of one that is awake where it should not be.
  *
+ * A core may also be held by a job (job.h), whose team counts the cores that it
+ * has as RUNNING, and those that it lacks as wanted.
+ *
  * States of a worker
  * ==================
  *
@@ -13,7 +16,8 @@
  *   ASLEEP	in our wait. A team's workers can do each other's work, so the
  *		team counts how many of them are wanted
  *   RUNNING	holds a core, or needs none
- *   STRAY	has work in hand and no core: it was evicted, or its wait failed
+ *   STRAY	has work in hand and no core: it was evicted, or its wait failed, or
+ *		it is a guest, which may take work because its group has no core
  *   BLOCKED	has work in hand, but sleeps somewhere else
  *   GONE	has left
  *
@@ -28,7 +32,7 @@
  * The mutexes of group.c and gang.c are outside both, and no timer waits for them.
  *
  * Priority and affinity cannot be changed under a spinlock. A scheduling thread
- * does it, one at a time for each worker. They run ahead of any boost.
+ * does it, one at a time for each worker.
  *
  * Lifetimes
  * =========
@@ -56,6 +60,7 @@
 #define MUXQ_NO_CORE (-1)
 
 struct file;
+struct muxq_job;
 
 enum muxq_state {
 	MUXQ_AWAY,
@@ -72,7 +77,7 @@ struct muxq_worker {
 	struct task_struct *task;
 	struct muxq_team *team;
 	struct muxq_worker_page *page;
-	enum muxq_level usual; /* while it is neither boosted nor demoted */
+	enum muxq_level usual; /* while it is not demoted */
 	struct kref ref;
 
 	struct hlist_node by_task; /* until it has left, and is restored */
@@ -81,6 +86,11 @@ struct muxq_worker {
 	int core;
 	u32 generation; /* the team's, when @allowed was read */
 	u64 runtime_ns; /* at the last period */
+	u64 billed_ns; /* its CPU time at its last bill */
+	unsigned long
+		job_until; /* in jiffies: it is in a job, or was until then */
+	u32 stalls; /* periods in a row in which it was runnable, and did not run */
+	bool guest; /* until its wait ends */
 	bool new_stray; /* as are all after it in its list */
 	bool turn_over; /* it gives up its core at its next wait */
 	bool demoted;
@@ -97,30 +107,19 @@ struct muxq_worker {
 	struct muxq_settings settings; /* belongs to whoever set @adjusting */
 	struct completion restored;
 
-	/* For coscheduling. The link is empty if it may not be boosted. */
-	struct list_head boost_link;
-	struct muxq_budget budget;
-	u64 paid_ns; /* its CPU time when the budget was updated */
-	u64 counted_ns; /* and when its share was */
+	/* For coscheduling: linked from its wake-up until it runs. */
+	struct list_head woken_link;
+	u32 nudges;
 
 	unsigned long allowed[]; /* its own affinity, within its cpuset */
-};
-
-/* What a gang's launcher answers for, in place of workers. */
-struct muxq_job {
-	struct file *freezer; /* set once */
-	struct kthread_work write;
-	bool frozen; /* what to write, which is read without the lock */
-	bool switching;
-	bool busy;
-	u64 reported_at; /* in the gang's run time */
 };
 
 struct muxq_team {
 	/* Set up once. */
 	struct muxq_group *group; /* or NULL */
 	struct muxq_gang *gang; /* or NULL, as it is if there is a group */
-	struct muxq_queue *queue; /* or NULL */
+	struct muxq_job *job; /* or NULL */
+	struct muxq_queue *queue; /* unless there is a job */
 	struct file *queue_file;
 	struct muxq_quota *quota;
 	bool cosched;
@@ -135,20 +134,22 @@ struct muxq_team {
 	u32 generation;
 	unsigned long refreshed; /* in jiffies */
 	bool confined; /* a worker is kept off some usable core */
-	struct muxq_job job;
+	u64 next_guest; /* when one may run on the core of another again */
+	u32 threads; /* of a job */
 	unsigned long cpus[]; /* where any of its workers may run */
 };
 
-/* Core time in nanoseconds. */
+/* CPU time in nanoseconds. */
 struct muxq_bill {
 	u64 entitled, borrowed, lent;
-	u64 settled_at, lend_clock; /* the ledger's clocks at that point */
+	u64 lend_clock; /* the ledger's, when @lent was settled */
 };
 
 struct muxq_group {
 	struct kobject kobj; /* has the name, and frees the group */
 	struct muxq_claim claim;
 	kuid_t owner;
+	const char *cgroup; /* the path that track.c has for it, or NULL */
 	u32 cores;
 	u64 evictions;
 	struct muxq_bill bill;
@@ -158,17 +159,23 @@ struct muxq_group {
 	unsigned long cpus[]; /* the claim's */
 };
 
+struct muxq_holder {
+	struct muxq_team *team; /* or NULL, if nobody holds the core */
+	struct muxq_worker *worker; /* or NULL, if a job does */
+};
+
 struct muxq_sched {
 	spinlock_t lock;
 	cpumask_t managed;
 	cpumask_t usable; /* managed, and online */
 	cpumask_t idle; /* usable, and not held */
-	struct muxq_worker **holders;
+	struct muxq_holder *holders;
 	struct muxq_board board; /* its claims are all the groups */
 	struct list_head hungry_groups;
 	u32 period_us;
 	u64 periods;
-	u32 boostable;
+	u32 jobs; /* in groups */
+	u32 coscheduled;
 	u64 boosts, throttles;
 };
 
@@ -186,9 +193,9 @@ static inline struct muxq_group *muxq_group_at(u32 index)
 
 static inline struct muxq_group *muxq_holding_group(unsigned int cpu)
 {
-	struct muxq_worker *holder = muxq_sched.holders[cpu];
+	struct muxq_team *team = muxq_sched.holders[cpu].team;
 
-	return holder ? holder->team->group : NULL;
+	return team ? team->group : NULL;
 }
 
 static inline int muxq_group_surplus(const struct muxq_group *group)
@@ -207,10 +214,16 @@ static inline u32 muxq_team_demand(const struct muxq_team *team)
 	       team->wanted;
 }
 
+/* Its job gets the cores then, and the bill. */
+static inline bool muxq_is_in_job(const struct muxq_worker *worker)
+{
+	return time_before(jiffies, worker->job_until);
+}
+
 /* A worker that may use no managed core would never get one. */
 static inline bool muxq_needs_core(struct muxq_worker *worker)
 {
-	return worker->team->group &&
+	return worker->team->group && !muxq_is_in_job(worker) &&
 	       cpumask_intersects(to_cpumask(worker->allowed),
 				  &muxq_sched.usable);
 }
@@ -218,7 +231,8 @@ static inline bool muxq_needs_core(struct muxq_worker *worker)
 /* Whether it has to find out anew where it may run. */
 static inline bool muxq_is_stale(struct muxq_worker *worker)
 {
-	return worker->generation != READ_ONCE(worker->team->generation);
+	return READ_ONCE(worker->generation) !=
+	       READ_ONCE(worker->team->generation);
 }
 
 static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
@@ -236,24 +250,31 @@ static inline void muxq_ask_to_yield(struct muxq_worker *worker)
 
 /* billing.c */
 void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement);
+void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores);
+u64 muxq_bill_worker(struct muxq_worker *worker);
+void muxq_bill_stray(struct muxq_worker *worker);
 void muxq_bill_resize(u32 usable);
 u32 muxq_total_entitlement(void);
 bool muxq_any_borrowed(void);
+
+/* census.c */
+void muxq_census_soon(void);
 
 /* cores.c */
 void muxq_set_state(struct muxq_worker *worker, enum muxq_state state);
 void muxq_set_wanted(struct muxq_team *team, u32 wanted);
 void muxq_give_up(struct muxq_worker *worker, enum muxq_state state);
+void muxq_take_away(unsigned int cpu);
+void muxq_set_job_demand(struct muxq_team *team, u32 demand);
+void muxq_set_job_cpus(struct muxq_team *team, const struct cpumask *cpus);
+void muxq_invite_guest(struct muxq_team *team);
 void muxq_settle_stray(struct muxq_worker *worker);
 bool muxq_hand_over(unsigned int cpu, struct muxq_group *group);
 void muxq_offer(int cpu, struct muxq_group *first);
 void muxq_feed(struct muxq_team *team);
 
 /* cosched.c */
-void muxq_cosched_join(struct muxq_worker *worker);
-void muxq_cosched_leave(struct muxq_worker *worker);
-void muxq_cosched_watch(struct muxq_worker *worker);
-void muxq_cosched_census(void);
+void muxq_cosched_woken(struct muxq_worker *worker);
 void muxq_cosched_init(void);
 void muxq_cosched_exit(void);
 
@@ -262,7 +283,9 @@ bool muxq_name_valid(const char *name);
 int muxq_cpus_from_user(struct cpumask *cpus, u64 address, u32 size);
 int muxq_set_cores(const struct muxq_cores_config *config);
 int muxq_set_group(const struct muxq_group_config *config);
-int muxq_group_enter(struct muxq_team *team, const char *name);
+void muxq_group_show_cgroup(const char *name, const char *path);
+int muxq_group_enter(struct muxq_team *team, const char *name,
+		     bool administrator);
 void muxq_group_leave(struct muxq_team *team);
 void muxq_cpus_changed(void);
 void muxq_groups_exit(void);
@@ -281,20 +304,17 @@ int muxq_groups_sysfs_init(void);
 void muxq_groups_sysfs_exit(void);
 
 /* team.c */
+struct muxq_team *muxq_team_alloc(kuid_t payer);
+void muxq_team_destroy(struct muxq_team *team);
 int muxq_team_create(struct file *file, struct muxq_queue *q,
 		     const struct muxq_team_setup *setup);
 
 /* thread.c */
-enum muxq_chore {
-	MUXQ_CHORE_PERIOD,
-	MUXQ_CHORE_CENSUS,
-};
-
-void muxq_call_thread(enum muxq_chore chore);
+void muxq_call_period(void);
 void muxq_adjust(struct muxq_worker *worker);
 bool muxq_cpu_open(unsigned int cpu);
-int muxq_threads_init(void);
-void muxq_threads_exit(void);
+int muxq_threads_start(void);
+void muxq_threads_stop(void);
 
 /* wait.c */
 int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
@@ -302,13 +322,13 @@ int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
 void muxq_pass_on_stop(struct muxq_team *team);
 void muxq_team_recount(struct muxq_team *team);
 int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args);
-void muxq_worker_idle(struct muxq_worker *worker);
 
 /* worker.c */
 struct muxq_worker *muxq_worker_find(const struct task_struct *task);
 struct muxq_worker *muxq_worker_join(struct muxq_team *team);
 void muxq_worker_leave(struct muxq_worker *worker);
 void muxq_worker_unpinned(struct muxq_worker *worker);
+void muxq_worker_seen_in_job(struct task_struct *task);
 void muxq_worker_put(struct muxq_worker *worker);
 void muxq_team_refresh(struct muxq_team *team);
 

@@ -4,48 +4,14 @@
  * so the checks are here. A module cannot take the scheduler's locks, so a task's
  * settings may change as they are read.
  */
-#include <linux/capability.h>
 #include <linux/sched/signal.h>
 
 #include "compat/compat.h"
+#include "muxq_sched_abi.h"
 #include "settings.h"
 
-/* The shortest that Linux accepts. Before 6.12 it is ignored. */
-#define MUXQ_PROMPT_SLICE_NS (100 * NSEC_PER_USEC)
 /* A realtime thread does the asking, and nobody is charged for it. */
 #define MUXQ_THREADS_ASKED 1024
-
-static bool muxq_may_be_realtime(struct task_struct *task)
-{
-	/* Either could stop or kill a task that never asked to be realtime. */
-	if (IS_ENABLED(CONFIG_RT_GROUP_SCHED) ||
-	    task_rlimit(task, RLIMIT_RTTIME) != RLIM_INFINITY)
-		return false;
-	return task_rlimit(task, RLIMIT_RTPRIO) ||
-	       muxq_task_capable(task, CAP_SYS_NICE);
-}
-
-static int muxq_best_nice(struct task_struct *task)
-{
-	if (muxq_task_capable(task, CAP_SYS_NICE))
-		return MIN_NICE;
-	return rlimit_to_nice(min_t(unsigned long, NICE_WIDTH,
-				    task_rlimit(task, RLIMIT_NICE)));
-}
-
-/**
- * muxq_may_boost() - whether MUXQ_LEVEL_BOOSTED would give a task anything
- * @task: a task with its own settings
- *
- * Return: true if its rlimits allow it more than it has.
- */
-bool muxq_may_boost(struct task_struct *task)
-{
-	return READ_ONCE(task->policy) == SCHED_NORMAL &&
-	       (muxq_may_be_realtime(task) ||
-		/* A module cannot take the lock that a renice holds. */
-		muxq_best_nice(task) < data_race(task_nice(task)));
-}
 
 static struct sched_attr muxq_read_attr(struct task_struct *task)
 {
@@ -84,29 +50,12 @@ static void muxq_note_own(struct task_struct *task, struct muxq_settings *s)
 		s->own.sched_priority = now.sched_priority;
 		s->own.sched_flags = now.sched_flags;
 	}
-	if (all || now.sched_nice != s->set.sched_nice) {
+	if (all || now.sched_nice != s->set.sched_nice)
 		s->own.sched_nice = now.sched_nice;
-		WRITE_ONCE(s->weight, READ_ONCE(task->se.load.weight));
-	}
 	if (all || now.sched_runtime != s->set.sched_runtime)
 		s->own.sched_runtime = now.sched_runtime;
 	if (all || slack_ns != s->set_slack_ns)
 		s->own_slack_ns = slack_ns;
-}
-
-static void muxq_boost(struct task_struct *task, struct sched_attr *attr)
-{
-	int nice = muxq_best_nice(task);
-
-	if (muxq_may_be_realtime(task)) {
-		attr->sched_policy = SCHED_FIFO;
-		attr->sched_priority = 1;
-	} else if (nice < attr->sched_nice) {
-		attr->sched_nice = nice;
-	} else {
-		return;
-	}
-	attr->sched_flags |= SCHED_FLAG_RESET_ON_FORK;
 }
 
 /**
@@ -115,8 +64,7 @@ static void muxq_boost(struct task_struct *task, struct sched_attr *attr)
  * @s: what is remembered of it
  * @level: what it should have
  *
- * Its rlimits are looked at each time. Only a task of the normal policy is ever
- * raised, and a deadline task is left alone.
+ * A task gets nothing that it could not ask for, and a deadline task is left alone.
  */
 void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 		    enum muxq_level level)
@@ -134,9 +82,7 @@ void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 		attr.sched_priority = 0;
 	} else if (level != MUXQ_LEVEL_OWN &&
 		   attr.sched_policy == SCHED_NORMAL) {
-		attr.sched_runtime = MUXQ_PROMPT_SLICE_NS;
-		if (level == MUXQ_LEVEL_BOOSTED)
-			muxq_boost(task, &attr);
+		attr.sched_runtime = MUXQ_COSCHED_SLICE_NS;
 	}
 	if (s->own.sched_policy != SCHED_DEADLINE)
 		sched_setattr_nocheck(task, &attr);
@@ -153,7 +99,8 @@ void muxq_set_level(struct task_struct *task, struct muxq_settings *s,
 static bool muxq_vouches(struct task_struct *other, struct task_struct *task,
 			 unsigned int cpu)
 {
-	return muxq_same_cgroups(other, task) &&
+	return rcu_access_pointer(other->cgroups) ==
+		       rcu_access_pointer(task->cgroups) &&
 	       !(READ_ONCE(other->flags) & PF_EXITING) &&
 	       cpumask_test_cpu(cpu, &other->cpus_mask);
 }

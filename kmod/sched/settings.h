@@ -8,7 +8,6 @@
 enum muxq_level {
 	MUXQ_LEVEL_OWN,
 	MUXQ_LEVEL_PROMPT, /* a short slice, which any user may ask for */
-	MUXQ_LEVEL_BOOSTED, /* the most that its rlimits allow */
 	MUXQ_LEVEL_IDLE,
 };
 
@@ -17,10 +16,8 @@ struct muxq_settings {
 	enum muxq_level level;
 	struct sched_attr own, set;
 	u64 own_slack_ns, set_slack_ns;
-	unsigned long weight; /* at its own nice value; read without a lock */
 };
 
-bool muxq_may_boost(struct task_struct *task);
 void muxq_set_level(struct task_struct *task, struct muxq_settings *settings,
 		    enum muxq_level level);
 bool muxq_move(struct task_struct *task, unsigned int cpu);

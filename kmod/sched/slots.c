@@ -10,6 +10,7 @@
 
 #include "compat/compat.h"
 #include "gang.h"
+#include "job.h"
 
 /* A gang is idle after this part of a slot with no work, within these bounds. */
 #define MUXQ_LOOKS_PER_SLOT 10
@@ -17,8 +18,6 @@
 #define MUXQ_LOOK_MAX_NS (100 * NSEC_PER_MSEC)
 /* How long a worker has to reach its wait before it is demoted. */
 #define MUXQ_GRACE_NS NSEC_PER_MSEC
-/* A launcher that is silent for so long has been suspended, with its job. */
-#define MUXQ_REPORT_LEASE_NS (500 * NSEC_PER_MSEC)
 
 struct muxq_slots muxq_slots = {
 	.gangs = LIST_HEAD_INIT(muxq_slots.gangs),
@@ -35,15 +34,15 @@ static u64 muxq_looked_at;
 static u64 muxq_grace_end; /* or 0 */
 static u64 muxq_switch_start, muxq_switch_end;
 static s64 muxq_clock_offset_seen;
-/* Workers must be looked at within a slot. Launchers report by themselves. */
+/* Workers must be looked at within a slot. activity.c looks at jobs. */
 static bool muxq_looking;
 
 static u64 muxq_slot_ns(void)
 {
-	return (u64)muxq_slots.length_us * NSEC_PER_USEC;
+	return (u64)READ_ONCE(muxq_slots.length_us) * NSEC_PER_USEC;
 }
 
-static u64 muxq_look_ns(void)
+u64 muxq_look_ns(void)
 {
 	return clamp_t(u64, muxq_slot_ns() / MUXQ_LOOKS_PER_SLOT,
 		       MUXQ_LOOK_MIN_NS, MUXQ_LOOK_MAX_NS);
@@ -58,7 +57,7 @@ static void muxq_switch_lasts_until(u64 now)
 }
 
 /**
- * muxq_switch_obeyed() - a worker or a freezer has done what a switch asked of it
+ * muxq_switch_obeyed() - a worker has done what a switch asked of it
  * @pending: whether one did ask, which is cleared
  */
 void muxq_switch_obeyed(bool *pending)
@@ -66,6 +65,13 @@ void muxq_switch_obeyed(bool *pending)
 	if (*pending)
 		muxq_switch_lasts_until(ktime_get_ns());
 	*pending = false;
+}
+
+static void muxq_switch_written(void)
+{
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_switch_lasts_until(ktime_get_ns());
+	spin_unlock_irq(&muxq_sched.lock);
 }
 
 static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
@@ -88,8 +94,8 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 		muxq_grace_end = muxq_grace_end ?: now + MUXQ_GRACE_NS;
 	}
 
-	team->job.switching = team->job.freezer;
-	muxq_job_freeze(&team->job, stop);
+	if (team->job)
+		muxq_freezer_set(team->job->freezer, stop, muxq_switch_written);
 }
 
 /* Returns whether the gang was stopped or started. */
@@ -261,10 +267,7 @@ static bool muxq_team_has_work(struct muxq_team *team)
 		if (task_is_running(worker->task))
 			muxq_set_state(worker, MUXQ_STRAY);
 	muxq_team_recount(team);
-	busy = muxq_team_hungry(team) ||
-	       (team->job.busy &&
-		muxq_gang_run_time(team->gang) - team->job.reported_at <
-			MUXQ_REPORT_LEASE_NS);
+	busy = muxq_team_hungry(team) || (team->job && team->job->busy);
 	list_for_each_entry(worker, &team->workers[MUXQ_RUNNING], link)
 		busy |= !muxq_is_blocked(worker);
 	return busy;
@@ -283,7 +286,7 @@ static void muxq_look_at(struct muxq_gang *gang)
 }
 
 /**
- * muxq_gang_may_be_idle() - a launcher's job has run out of work
+ * muxq_gang_may_be_idle() - a job has run out of work
  * @gang: its gang
  */
 void muxq_gang_may_be_idle(struct muxq_gang *gang)
@@ -291,7 +294,8 @@ void muxq_gang_may_be_idle(struct muxq_gang *gang)
 	u64 now = ktime_get_ns();
 
 	/* The next look knows of queues, and cannot be made to come often. */
-	if (gang->nr_queues || now - gang->doubted_at < muxq_look_ns())
+	if (!gang->busy || gang->nr_queues ||
+	    now - gang->doubted_at < muxq_look_ns())
 		return;
 	gang->doubted_at = now;
 	gang->stirred = false;

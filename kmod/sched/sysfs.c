@@ -43,8 +43,11 @@ static u64 muxq_count_workers(struct muxq_group *group, bool with_work)
 	list_for_each_entry(team, &group->teams, link) {
 		if (with_work)
 			sum += muxq_team_demand(team);
-		for (state = 0; !with_work && state < MUXQ_GONE; state++)
-			sum += team->count[state];
+		else if (team->job)
+			sum += team->threads;
+		else
+			for (state = 0; state < MUXQ_GONE; state++)
+				sum += team->count[state];
 	}
 	return sum;
 }
@@ -100,23 +103,30 @@ static ssize_t muxq_managed_show(struct kobject *kobj,
 	return muxq_cpus_show(NULL, buf);
 }
 
+static ssize_t cgroup_show(struct kobject *kobj, struct kobj_attribute *attr,
+			   char *buf)
+{
+	ssize_t length;
+
+	spin_lock_irq(&muxq_sched.lock);
+	length = sysfs_emit(buf, "%s\n", muxq_group_in(kobj)->cgroup ?: "");
+	spin_unlock_irq(&muxq_sched.lock);
+	return length;
+}
+
+static struct kobj_attribute muxq_own_cgroup = __ATTR_RO(cgroup);
 static struct kobj_attribute muxq_held =
 	__ATTR(cpus, 0444, muxq_held_show, NULL);
 static struct kobj_attribute muxq_managed =
 	__ATTR(cpus, 0444, muxq_managed_show, NULL);
 
 static struct attribute *muxq_group_attrs[] = {
-	MUXQ_FILE(group, entitlement),
-	MUXQ_FILE(group, owner),
-	MUXQ_FILE(group, workers),
-	MUXQ_FILE(group, demand),
-	MUXQ_FILE(group, cores),
-	MUXQ_FILE(group, evictions),
-	MUXQ_FILE(group, entitled_ns),
-	MUXQ_FILE(group, borrowed_ns),
-	MUXQ_FILE(group, lent_ns),
-	&muxq_held.attr,
-	NULL,
+	MUXQ_FILE(group, entitlement), MUXQ_FILE(group, owner),
+	MUXQ_FILE(group, workers),     MUXQ_FILE(group, demand),
+	MUXQ_FILE(group, cores),       MUXQ_FILE(group, evictions),
+	MUXQ_FILE(group, entitled_ns), MUXQ_FILE(group, borrowed_ns),
+	MUXQ_FILE(group, lent_ns),     &muxq_held.attr,
+	&muxq_own_cgroup.attr,	       NULL,
 };
 ATTRIBUTE_GROUPS(muxq_group);
 
@@ -146,7 +156,7 @@ int muxq_group_publish(struct muxq_group *group, const char *name)
 
 MUXQ_NUMBER(cores, period_us, muxq_sched.period_us);
 MUXQ_NUMBER(cores, periods, muxq_sched.periods);
-MUXQ_NUMBER(cosched, workers, muxq_sched.boostable);
+MUXQ_NUMBER(cosched, workers, muxq_sched.coscheduled);
 MUXQ_NUMBER(cosched, boosts, muxq_sched.boosts);
 MUXQ_NUMBER(cosched, throttles, muxq_sched.throttles);
 

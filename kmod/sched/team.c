@@ -48,7 +48,7 @@ static int muxq_team_mmap(struct file *file, struct vm_area_struct *vma)
 	if (vma->vm_pgoff || vma_pages(vma) != 1 ||
 	    !(vma->vm_flags & VM_MAYSHARE))
 		return -EINVAL;
-	if (team->queue && team->queue->mm != current->mm)
+	if (team->queue->mm != current->mm)
 		return -EPERM;
 	worker = muxq_worker_join(team);
 	if (IS_ERR(worker))
@@ -85,7 +85,7 @@ static long muxq_worker_ioctl(struct muxq_worker *worker, unsigned int cmd,
 			return -EFAULT;
 		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.ticket)
 			return -EINVAL;
-		if (q && q->mm != current->mm)
+		if (q->mm != current->mm)
 			return -EPERM;
 		return muxq_worker_wait(worker, &args);
 	}
@@ -93,11 +93,6 @@ static long muxq_worker_ioctl(struct muxq_worker *worker, unsigned int cmd,
 		return -EINVAL;
 
 	switch (cmd) {
-	case MUXQ_IOC_WORKER_IDLE:
-		if (q)
-			return -EINVAL;
-		muxq_worker_idle(worker);
-		return 0;
 	case MUXQ_IOC_WORKER_UNPINNED:
 		muxq_worker_unpinned(worker);
 		return 0;
@@ -117,8 +112,6 @@ static long muxq_team_ioctl(struct file *file, unsigned int cmd,
 
 	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
 		return -ENOTTY;
-	if (cmd == MUXQ_IOC_GANG_REPORT || cmd == MUXQ_IOC_GANG_FREEZER)
-		return muxq_launcher_ioctl(file->private_data, cmd, arg);
 	worker = muxq_get_caller(file->private_data);
 	if (!worker)
 		return -ESRCH;
@@ -127,13 +120,16 @@ static long muxq_team_ioctl(struct file *file, unsigned int cmd,
 	return ret;
 }
 
-static void muxq_team_destroy(struct muxq_team *team)
+/**
+ * muxq_team_destroy() - take a team out of its group or gang, and free it
+ * @team: one with no workers, and no demand
+ */
+void muxq_team_destroy(struct muxq_team *team)
 {
 	if (team->queue)
 		muxq_stand_down(team->queue, &team->stand_in);
 	muxq_group_leave(team);
 	muxq_gang_leave(team);
-	muxq_job_release(&team->job);
 	if (team->queue)
 		fput(team->queue_file);
 	muxq_quota_put(team->quota, &muxq_user_teams);
@@ -154,7 +150,13 @@ static const struct file_operations muxq_team_fops = {
 	.release = muxq_team_release,
 };
 
-static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
+/**
+ * muxq_team_alloc() - make a team that is in nothing yet
+ * @payer: whose limit it counts against
+ *
+ * Return: the team or an error pointer.
+ */
+struct muxq_team *muxq_team_alloc(kuid_t payer)
 {
 	struct muxq_team *team;
 	enum muxq_state state;
@@ -163,15 +165,13 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 	team = kzalloc(sizeof(*team) + cpumask_size(), GFP_KERNEL_ACCOUNT);
 	if (!team)
 		return ERR_PTR(-ENOMEM);
-	team->quota =
-		muxq_quota_get(muxq_payer(file->f_cred), &muxq_user_teams);
+	team->quota = muxq_quota_get(payer, &muxq_user_teams);
 	if (IS_ERR(team->quota)) {
 		err = PTR_ERR(team->quota);
 		kfree(team);
 		return ERR_PTR(err);
 	}
 
-	team->cosched = flags & MUXQ_TEAM_COSCHED;
 	team->refreshed = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
 	INIT_LIST_HEAD(&team->hungry_link);
@@ -183,7 +183,7 @@ static struct muxq_team *muxq_team_alloc(struct file *file, u32 flags)
 /**
  * muxq_team_create() - MUXQ_IOC_TEAM
  * @file: an open /dev/muxq
- * @q: its queue, which is the caller's, or NULL
+ * @q: its queue, which is the caller's
  * @setup: the argument
  *
  * Return: the team's fd or a negative errno.
@@ -196,22 +196,25 @@ int muxq_team_create(struct file *file, struct muxq_queue *q,
 	struct muxq_team *team;
 	int ret = 0;
 
-	if (setup->flags & ~MUXQ_TEAM_COSCHED ||
+	if (setup->flags & ~(MUXQ_TEAM_COSCHED | MUXQ_CLOCK_FLAGS) ||
 	    memchr_inv(setup->reserved, 0, sizeof(setup->reserved)) ||
 	    (grouped && !muxq_name_valid(setup->group)) ||
 	    (ganged && (grouped || !muxq_name_valid(setup->gang))))
 		return -EINVAL;
-	team = muxq_team_alloc(file, setup->flags);
+	team = muxq_team_alloc(muxq_payer(file->f_cred));
 	if (IS_ERR(team))
 		return PTR_ERR(team);
 	team->queue = q;
-	team->queue_file = q ? get_file(file) : NULL;
+	team->queue_file = get_file(file);
+	team->cosched = setup->flags & MUXQ_TEAM_COSCHED;
 
 	if (grouped)
-		ret = muxq_group_enter(team, setup->group);
+		ret = muxq_group_enter(team, setup->group, false);
 	if (ganged)
-		ret = muxq_gang_enter(team, setup->gang);
-	if (!ret && q)
+		ret = muxq_gang_enter(team, setup->gang, false);
+	if (!ret && ganged)
+		muxq_note_clock(setup->flags);
+	if (!ret)
 		ret = muxq_stand_in(q, &team->stand_in);
 	/* Read-only, so that no mapping of it can become writable. */
 	if (!ret)

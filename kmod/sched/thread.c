@@ -13,12 +13,12 @@
 /* Under muxq_sched.lock. */
 struct muxq_calls {
 	struct list_head workers;
-	unsigned long chores;
+	bool period;
 };
 
 static DEFINE_PER_CPU(struct muxq_calls, muxq_calls);
 static DEFINE_PER_CPU(struct task_struct *, muxq_sched_task);
-/* Whose threads are not parked, or about to be. Empty only while unloading. */
+/* Whose threads are not parked, or about to be. Empty only while there are none. */
 static cpumask_t muxq_open_cpus;
 static enum cpuhp_state muxq_hotplug_state;
 
@@ -43,21 +43,20 @@ static void muxq_rouse(unsigned int cpu)
 }
 
 /**
- * muxq_call_thread() - have a chore done, if possible where it disturbs no worker
- * @chore: what to do
+ * muxq_call_period() - have a period run, if possible where it disturbs no worker
  */
-void muxq_call_thread(enum muxq_chore chore)
+void muxq_call_period(void)
 {
 	unsigned int cpu = smp_processor_id(), other;
 
-	if (muxq_sched.holders[cpu]) {
+	if (muxq_sched.holders[cpu].team) {
 		for_each_cpu(other, &muxq_open_cpus)
-			if (!muxq_sched.holders[other])
+			if (!muxq_sched.holders[other].team)
 				break;
 		cpu = other < nr_cpu_ids ? other : cpu;
 	}
 	cpu = muxq_open_cpu(cpu);
-	set_bit(chore, &per_cpu(muxq_calls, cpu).chores);
+	WRITE_ONCE(per_cpu(muxq_calls, cpu).period, true);
 	muxq_rouse(cpu);
 }
 
@@ -65,11 +64,7 @@ static enum muxq_level muxq_level_due(const struct muxq_worker *worker)
 {
 	if (worker->state == MUXQ_GONE)
 		return MUXQ_LEVEL_OWN;
-	if (worker->demoted)
-		return MUXQ_LEVEL_IDLE;
-	if (!list_empty(&worker->boost_link) && !worker->budget.spent)
-		return MUXQ_LEVEL_BOOSTED;
-	return worker->usual;
+	return worker->demoted ? MUXQ_LEVEL_IDLE : worker->usual;
 }
 
 /**
@@ -139,27 +134,21 @@ static int muxq_thread_should_run(unsigned int cpu)
 	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu);
 
 	/* Whoever adds to either wakes this thread afterwards. */
-	return data_race(calls->chores || !list_empty(&calls->workers));
+	return data_race(calls->period || !list_empty(&calls->workers));
 }
 
 static void muxq_thread_run(unsigned int cpu)
 {
 	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu);
-	unsigned long chores;
 
 	muxq_adjust_next(calls);
-	if (!READ_ONCE(calls->chores))
+	if (!READ_ONCE(calls->period))
 		return;
 
 	spin_lock_irq(&muxq_sched.lock);
-	chores = calls->chores;
-	calls->chores = 0;
+	calls->period = false;
+	muxq_period_run();
 	spin_unlock_irq(&muxq_sched.lock);
-
-	if (chores & BIT(MUXQ_CHORE_PERIOD))
-		muxq_period_run();
-	if (chores & BIT(MUXQ_CHORE_CENSUS))
-		muxq_cosched_census();
 }
 
 static void muxq_thread_setup(unsigned int cpu)
@@ -197,8 +186,8 @@ static int muxq_cpu_offline(unsigned int cpu)
 	if (other != cpu) {
 		heir = per_cpu_ptr(&muxq_calls, other);
 		list_splice_tail_init(&calls->workers, &heir->workers);
-		WRITE_ONCE(heir->chores, heir->chores | calls->chores);
-		WRITE_ONCE(calls->chores, 0);
+		WRITE_ONCE(heir->period, heir->period || calls->period);
+		WRITE_ONCE(calls->period, false);
 		muxq_rouse(other);
 	}
 	muxq_cpus_changed();
@@ -207,11 +196,11 @@ static int muxq_cpu_offline(unsigned int cpu)
 }
 
 /**
- * muxq_threads_init() - start the scheduling threads
+ * muxq_threads_start() - start the scheduling threads
  *
  * Return: 0 or a negative errno.
  */
-int __init muxq_threads_init(void)
+int muxq_threads_start(void)
 {
 	int cpu, ret;
 
@@ -232,9 +221,9 @@ int __init muxq_threads_init(void)
 }
 
 /**
- * muxq_threads_exit() - stop them, once every worker has left
+ * muxq_threads_stop() - stop them, once every worker has left
  */
-void muxq_threads_exit(void)
+void muxq_threads_stop(void)
 {
 	int cpu;
 

@@ -25,7 +25,7 @@ void muxq_pass_on_stop(struct muxq_team *team)
 
 	worker = list_first_entry_or_null(&team->workers[MUXQ_ASLEEP],
 					  struct muxq_worker, link);
-	if (worker && team->queue && muxq_stopped(team->queue))
+	if (worker && muxq_stopped(team->queue))
 		wake_up_process(worker->task);
 }
 
@@ -68,7 +68,7 @@ int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
  */
 void muxq_team_recount(struct muxq_team *team)
 {
-	if (!team->queue || !team->count[MUXQ_ASLEEP])
+	if (!team->count[MUXQ_ASLEEP])
 		return;
 	WRITE_ONCE(team->all_wanted, false);
 	/* Pairs with the barrier in muxq_stand_in_wake(). */
@@ -83,12 +83,28 @@ static bool muxq_may_go_on(struct muxq_worker *worker)
 	       !READ_ONCE(worker->turn_over);
 }
 
+static bool muxq_may_look(struct muxq_worker *worker)
+{
+	return muxq_may_go_on(worker) || READ_ONCE(worker->guest);
+}
+
 static void muxq_park(struct muxq_worker *worker, bool idle)
 {
 	struct muxq_team *team = worker->team;
 	int cpu = worker->core;
 
 	muxq_switch_obeyed(&worker->switching);
+	list_del_init(&worker->woken_link);
+	if (worker->state == MUXQ_STRAY && team->group) {
+		muxq_bill_stray(worker);
+		/* It is in nobody's way on a CPU that is not managed. */
+		WRITE_ONCE(worker->guest,
+			   !idle && !team->group->cores &&
+				   !cpumask_test_cpu(smp_processor_id(),
+						     &muxq_sched.usable));
+		if (worker->guest)
+			return;
+	}
 	if (worker->state != MUXQ_ASLEEP)
 		muxq_give_up(worker, MUXQ_ASLEEP);
 	if (!idle)
@@ -106,10 +122,10 @@ static bool muxq_prepare_to_sleep(struct muxq_worker *worker, bool idle)
 	bool asleep;
 
 	spin_lock_irqsave(&muxq_sched.lock, flags);
-	if (worker->state != MUXQ_GONE && (idle || !muxq_may_go_on(worker)))
+	if (worker->state != MUXQ_GONE && (idle || !muxq_may_look(worker)))
 		muxq_park(worker, idle);
 	asleep = worker->state == MUXQ_ASLEEP && !muxq_is_stale(worker) &&
-		 !(worker->team->queue && muxq_stopped(worker->team->queue));
+		 !muxq_stopped(worker->team->queue);
 	if (asleep)
 		__set_current_state(TASK_INTERRUPTIBLE);
 	spin_unlock_irqrestore(&muxq_sched.lock, flags);
@@ -122,13 +138,9 @@ static bool muxq_worker_sleep(struct muxq_worker *worker, ktime_t *deadline)
 	struct muxq_queue *q = worker->team->queue;
 	bool asleep;
 
-	if (q) {
-		spin_lock_irq(&q->lock);
-		asleep = muxq_prepare_to_sleep(worker, muxq_nothing_to_do(q));
-		spin_unlock_irq(&q->lock);
-	} else {
-		asleep = muxq_prepare_to_sleep(worker, false);
-	}
+	spin_lock_irq(&q->lock);
+	asleep = muxq_prepare_to_sleep(worker, muxq_nothing_to_do(q));
+	spin_unlock_irq(&q->lock);
 
 	if (asleep)
 		return !schedule_hrtimeout_range(
@@ -145,7 +157,7 @@ static int muxq_look_parked(struct muxq_worker *worker, bool expired)
 
 	if (READ_ONCE(worker->state) == MUXQ_GONE)
 		return -ESRCH;
-	if (q && muxq_stopped(q))
+	if (muxq_stopped(q))
 		return -ESHUTDOWN;
 	if (signal_pending(current))
 		return -ERESTARTNOHAND;
@@ -159,7 +171,7 @@ static enum muxq_state muxq_state_after(struct muxq_team *team, int result)
 {
 	if (result == -ESHUTDOWN)
 		return MUXQ_AWAY;
-	/* Being frozen by the gang's launcher is not having work. */
+	/* Being frozen with its gang's job is not having work. */
 	if (team->gang && READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE)
 		return MUXQ_BLOCKED;
 	return MUXQ_STRAY;
@@ -182,7 +194,7 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
 	muxq_feed(team);
 	if (team->gang && worker->state == MUXQ_STRAY)
 		muxq_gang_has_latecomer();
-	muxq_cosched_watch(worker);
+	list_del_init(&worker->woken_link);
 
 	if (!muxq_may_go_on(worker))
 		flags |= MUXQ_WORKER_YIELD;
@@ -213,10 +225,10 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 	int ret;
 
 	for (entering = true;; entering = false) {
-		if (muxq_may_go_on(worker)) {
-			ret = q ? muxq_look(q, taker, expired) : 0;
+		if (muxq_may_look(worker)) {
+			ret = muxq_look(q, taker, expired);
 		} else {
-			if (q && entering)
+			if (entering)
 				muxq_flush_extension(q);
 			ret = muxq_look_parked(worker, expired);
 		}
@@ -231,20 +243,4 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 	muxq_end_wait(worker, ret);
 	spin_unlock_irq(&muxq_sched.lock);
 	return ret;
-}
-
-/**
- * muxq_worker_idle() - MUXQ_IOC_WORKER_IDLE
- * @worker: the caller
- */
-void muxq_worker_idle(struct muxq_worker *worker)
-{
-	int cpu;
-
-	spin_lock_irq(&muxq_sched.lock);
-	cpu = worker->core;
-	if (worker->state != MUXQ_GONE)
-		muxq_give_up(worker, MUXQ_AWAY);
-	muxq_offer(cpu, NULL);
-	spin_unlock_irq(&muxq_sched.lock);
 }

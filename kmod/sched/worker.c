@@ -9,6 +9,8 @@
 #include "sched.h"
 
 #define MUXQ_REFRESH_BATCH 32
+/* Longer than the longest time between two censuses. */
+#define MUXQ_JOB_LEASE (2 * HZ)
 
 static DEFINE_HASHTABLE(muxq_workers, 10);
 
@@ -102,6 +104,29 @@ void muxq_worker_unpinned(struct muxq_worker *worker)
 	spin_unlock_irq(&muxq_sched.lock);
 }
 
+/**
+ * muxq_worker_seen_in_job() - if a task is a worker, leave it to its job for now
+ * @task: a thread of a job in a group
+ */
+void muxq_worker_seen_in_job(struct task_struct *task)
+{
+	struct muxq_worker *worker;
+
+	spin_lock_irq(&muxq_sched.lock);
+	worker = muxq_worker_find(task);
+	if (worker && worker->state != MUXQ_GONE && worker->team->group) {
+		bool pinned = !muxq_is_in_job(worker);
+
+		worker->job_until = jiffies + MUXQ_JOB_LEASE;
+		if (pinned) {
+			WRITE_ONCE(worker->generation,
+				   worker->team->generation - 1);
+			muxq_ask_to_yield(worker);
+		}
+	}
+	spin_unlock_irq(&muxq_sched.lock);
+}
+
 static void muxq_worker_free(struct kref *ref)
 {
 	struct muxq_worker *worker = container_of(ref, struct muxq_worker, ref);
@@ -136,17 +161,18 @@ static struct muxq_worker *muxq_worker_alloc(struct muxq_team *team)
 	worker->task = get_task_struct(current);
 	worker->team = team;
 	worker->core = MUXQ_NO_CORE;
-	/* One that wakes by its own means has to run before it can ask for a core. */
-	if (team->cosched || !team->queue)
+	worker->billed_ns = READ_ONCE(current->se.sum_exec_runtime);
+	worker->job_until = jiffies;
+	if (team->cosched)
 		worker->usual = MUXQ_LEVEL_PROMPT;
 	kref_init(&worker->ref);
 	INIT_LIST_HEAD(&worker->call);
-	INIT_LIST_HEAD(&worker->boost_link);
+	INIT_LIST_HEAD(&worker->woken_link);
 	init_completion(&worker->restored);
 	return worker;
 }
 
-static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
+static int muxq_worker_enter(struct muxq_worker *worker)
 {
 	struct muxq_worker *old = muxq_worker_find(current);
 	struct muxq_team *team = worker->team;
@@ -160,8 +186,7 @@ static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
 	list_add(&worker->link, &team->workers[MUXQ_AWAY]);
 	team->count[MUXQ_AWAY]++;
 	muxq_read_affinity(worker);
-	if (boost)
-		muxq_cosched_join(worker);
+	muxq_sched.coscheduled += team->cosched;
 	muxq_adjust(worker);
 	return 0;
 }
@@ -175,14 +200,13 @@ static int muxq_worker_enter(struct muxq_worker *worker, bool boost)
  */
 struct muxq_worker *muxq_worker_join(struct muxq_team *team)
 {
-	bool boost = team->cosched && muxq_may_boost(current);
 	struct muxq_worker *worker = muxq_worker_alloc(team);
 	int err;
 
 	if (!worker)
 		return ERR_PTR(-ENOMEM);
 	spin_lock_irq(&muxq_sched.lock);
-	err = muxq_worker_enter(worker, boost);
+	err = muxq_worker_enter(worker);
 	spin_unlock_irq(&muxq_sched.lock);
 	if (!err)
 		return worker;
@@ -210,7 +234,8 @@ void muxq_worker_leave(struct muxq_worker *worker)
 		list_del(&worker->link);
 		team->count[MUXQ_GONE]--;
 		muxq_uncharge(team->quota, &muxq_user_workers, 1);
-		muxq_cosched_leave(worker);
+		muxq_sched.coscheduled -= team->cosched;
+		list_del_init(&worker->woken_link);
 		muxq_adjust(worker);
 
 		/* It may have been woken for work that it never claimed. */

@@ -107,7 +107,7 @@ static void do_upset(struct dice *d)
 		if (fork())
 			break;
 		call_with(d, q->raw.fd, MUXQ_IOC_KICK, 0);
-		call_with(d, q->team, MUXQ_IOC_WORKER_IDLE, 0);
+		call_with(d, q->team, MUXQ_IOC_WORKER_LEAVE, 0);
 		_exit(0);
 	case 1:
 		sched_setaffinity(0, sizeof(cpus), (void *)&cpus);
@@ -137,7 +137,7 @@ static action_t *const actions[] = {
 	do_instruct,	do_instruct, do_instruct, do_instruct,	do_finish,
 	do_finish,	do_offload,  do_turn,	  do_region,	do_grant,
 	do_endpoint,	do_connect,  do_peer,	  do_peer_send, do_peer_send,
-	do_peer_access, do_team,     do_worker,	  do_worker,	do_launcher,
+	do_peer_access, do_team,     do_worker,	  do_worker,	do_follow,
 	do_administer,	do_upset,
 };
 
@@ -173,9 +173,6 @@ static void become_nobody(void)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		must(dup2(null, fd) == fd);
 	must(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 1 << 20, 1 << 20 }));
-	must(!setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ program->count % 2,
-							 program->count % 2 }));
-	must(!setrlimit(RLIMIT_NICE, &(struct rlimit){ 25, 25 }));
 	become_user(NOBODY);
 	must(!prctl(PR_SET_DUMPABLE, 1));
 	must(!sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore },

@@ -80,8 +80,8 @@ struct file {
 /* The lanes share all this with no lock: their races are part of the input. */
 extern struct queue queues[QUEUES];
 extern struct file files[FILES];
-/* An fd of cgroup.freeze, of a cgroup with nobody in it. */
-extern int freezer;
+/* An fd of a cgroup with nobody in it. */
+extern int cgroup;
 
 typedef void action_t(struct dice *d);
 
@@ -114,7 +114,7 @@ void wire_prepare(void);
 action_t do_endpoint, do_connect, do_peer, do_peer_send, do_peer_access;
 
 /* teams.c */
-action_t do_team, do_worker, do_launcher, do_administer;
+action_t do_team, do_worker, do_follow, do_administer;
 
 /* trace.c */
 void traces_open(void);

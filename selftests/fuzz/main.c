@@ -20,7 +20,7 @@
 #define RUNS_PER_CHECK 32
 #define USUAL_RUNS 100
 
-int freezer;
+int cgroup;
 
 static void open_devices(void)
 {
@@ -44,8 +44,9 @@ static void prepare_machine(void)
 	must(!set_group("a", 1, NOBODY) && !set_group("b", 0, NOBODY));
 	make_two_gangs(5000, NOBODY);
 	must(!mkdir(CGROUP, 0755));
-	freezer = open(CGROUP "/cgroup.freeze", O_WRONLY);
-	must(freezer >= 0);
+	must(!chown(CGROUP "/cgroup.freeze", NOBODY, -1));
+	cgroup = open(CGROUP, O_RDONLY);
+	must(cgroup >= 0);
 }
 
 /* Each of the administrator's ioctls, with one field spoiled. */
@@ -83,6 +84,9 @@ static void meddle(void)
 
 static void check_nothing_is_left(void)
 {
+	administer(MUXQ_IOC_FOLLOW,
+		   &(struct muxq_follow){ .cgroup = cgroup,
+					  .flags = MUXQ_FOLLOW_STOP });
 	eventually(!sysfs("queues") && !sysfs("sources") && !sysfs("depth"));
 	eventually(!sysfs("groups/a/workers") && !sysfs("groups/b/workers"));
 	eventually(!sysfs("gangs/a/members") && !sysfs("gangs/b/members"));

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Steps on scheduling: teams, their workers, and launchers. */
+/* Steps on scheduling: teams, their workers, and jobs. */
 #include <sys/mman.h>
 
 #include "fuzz.h"
-
-/* Teams with no queue. */
-static int loose[2];
 
 static int team_create(struct dice *d, int fd)
 {
@@ -22,17 +19,13 @@ static int team_create(struct dice *d, int fd)
 static int some_team(struct dice *d, bool fresh)
 {
 	struct queue *q = some_queue(d);
-	uint32_t which = roll(d, 6);
-	int *team = which < 2 ? &loose[which] : &q->team, fd;
 
-	if (*team > 0 && !fresh)
-		return *team;
-	fd = which < 2 ? open("/dev/muxq", O_RDWR) : dup(q->raw.fd);
-	if (*team > 0)
-		close(*team);
-	*team = team_create(&(struct dice){ d->step, 12 }, fd);
-	close(fd);
-	return *team;
+	if (q->team > 0 && !fresh)
+		return q->team;
+	if (q->team > 0)
+		close(q->team);
+	q->team = team_create(&(struct dice){ d->step, 12 }, q->raw.fd);
+	return q->team;
 }
 
 void do_team(struct dice *d)
@@ -63,9 +56,6 @@ void do_worker(struct dice *d)
 		page = NULL;
 		break;
 	case 2:
-		call_with(d, team, MUXQ_IOC_WORKER_IDLE, 0);
-		break;
-	case 3:
 		sched_setaffinity(0, sizeof(cpus), (void *)&cpus);
 		call_with(d, team, MUXQ_IOC_WORKER_UNPINNED, 0);
 		break;
@@ -80,14 +70,16 @@ void do_worker(struct dice *d)
 	}
 }
 
-void do_launcher(struct dice *d)
+void do_follow(struct dice *d)
 {
-	int team = some_team(d, false);
+	struct muxq_follow follow = { .cgroup = cgroup };
+	int fd = some_queue(d)->raw.fd;
+	uint32_t kind = roll(d, 4);
 
-	if (roll(d, 3))
-		call_with(d, team, MUXQ_IOC_GANG_REPORT, roll(d, 8));
-	else
-		call_with(d, team, MUXQ_IOC_GANG_FREEZER, freezer);
+	(kind < 2 ? follow.group : follow.gang)[0] = 'a' + kind % 2;
+	follow.flags = roll(d, 4) ? 0 : roll(d, 4);
+	call(d, fd, MUXQ_IOC_FOLLOW, &follow);
+	call_with(d, fd, MUXQ_IOC_SWEEP, 0);
 }
 
 /* Were one of these let through, the parent would find its settings gone. */

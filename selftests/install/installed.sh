@@ -89,10 +89,6 @@ outsider_is_served_by_epoll() {
 	example outsider '' && [ "$(</sys/kernel/muxq/events)" = "$before" ]
 }
 
-preload_is_found() {
-	as member muxqctl run --cosched -- grep -q '/usr/.*/libmuxq_preload.so' /proc/self/maps
-}
-
 web_has() {
 	grep -qsx "$1" /sys/kernel/muxq/groups/web/entitlement
 }
@@ -140,7 +136,6 @@ check "muxq loads without RDMA" loads_alone
 check "both devices are root:muxq 0660" devices_are_the_groups
 check "the README's example runs on the module for a member" member_is_served_by_the_module
 check "and on epoll for anyone else" outsider_is_served_by_epoll
-check "muxqctl run finds its library" preload_is_found
 check "the examples find theirs" quietly as member MUXQ_BACKEND=kernel muxq-timewarp --end 1
 check "man finds a function" quietly as member man 3 muxq_release
 check "muxq.service applies muxq.conf" service_applies_the_settings

@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "raw.h"
@@ -172,7 +171,7 @@ int64_t cpu_time_ns(pthread_t thread)
 	return time.tv_sec * 1000 * MS + time.tv_nsec;
 }
 
-int as_nobody(void (*test)(void), int rtprio_limit, int nice_limit)
+int as_nobody(void (*test)(void))
 {
 	pid_t child;
 	int status;
@@ -180,11 +179,6 @@ int as_nobody(void (*test)(void), int rtprio_limit, int nice_limit)
 	must(!chmod("/dev/muxq", 0666));
 	child = fork();
 	if (!child) {
-		must(!setrlimit(RLIMIT_RTPRIO,
-				&(struct rlimit){ rtprio_limit,
-						  rtprio_limit }));
-		must(!setrlimit(RLIMIT_NICE,
-				&(struct rlimit){ nice_limit, nice_limit }));
 		become_user(NOBODY);
 		test();
 		_exit(0);

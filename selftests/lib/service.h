@@ -49,7 +49,7 @@ bool job_advances(struct job *job);
 uint64_t cpus_of(pid_t tid);
 void confine(uint64_t cpus);
 int64_t cpu_time_ns(pthread_t thread);
-/* Runs @test in a child, with these soft and hard limits, as nobody. */
-int as_nobody(void (*test)(void), int rtprio_limit, int nice_limit);
+/* Runs @test in a child, as nobody. */
+int as_nobody(void (*test)(void));
 
 #endif

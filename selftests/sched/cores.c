@@ -124,7 +124,7 @@ static void ignore(int signal)
 {
 }
 
-TEST_F(cores, a_worker_with_no_core_claims_nothing_but_times_out_and_stops)
+TEST_F(cores, a_worker_with_no_core_times_out_and_stops)
 {
 	struct muxq *q = open_queue(.group = "c");
 	struct job *first = job_start(&a);
@@ -132,8 +132,11 @@ TEST_F(cores, a_worker_with_no_core_claims_nothing_but_times_out_and_stops)
 	struct waiter waiter;
 
 	job_start(&b);
+	/* So that no guest is invited. */
+	ASSERT_EQ(0, set_cores(3, LONG_PERIOD_US));
+	pause_ns(QUIET);
 	ASSERT_EQ(0, muxq_post(q, 7, 0));
-	ASSERT_EQ(0, muxq_wait(q, &event, 1, QUIET));
+	ASSERT_EQ(0, muxq_wait(q, &event, 1, MS));
 	muxq_leave();
 
 	signal(SIGUSR1, ignore);
@@ -142,12 +145,39 @@ TEST_F(cores, a_worker_with_no_core_claims_nothing_but_times_out_and_stops)
 	pthread_kill(waiter.thread, SIGUSR1);
 	ASSERT_EQ(-EINTR, waiter_join(&waiter));
 
-	job_post(&c);
 	service_stop(&c);
 	waiter_start(&waiter, q, -1);
 	job_finish(first);
 	ASSERT_EQ(1, waiter_join(&waiter));
 	ASSERT_EQ(7, waiter.event.token);
+}
+
+TEST_F(cores, a_group_with_no_core_does_not_starve)
+{
+	job_start(&a);
+	job_start(&b);
+	for (int i = 0; i < 3; i++)
+		job_finish(job_post(&c));
+	ASSERT_TRUE(hold(1, 1, 0));
+	ASSERT_EQ(0, group_figure("a", "evictions") +
+			     group_figure("b", "evictions"));
+}
+
+TEST_F(cores, a_group_with_no_core_works_on_a_cpu_that_is_not_managed)
+{
+	static struct job job = { .let_go = true };
+	struct job *last;
+	long periods;
+
+	ASSERT_EQ(0, set_group("b", 0, 0));
+	ASSERT_EQ(0, set_cores(2, 100000));
+	job_start(&a);
+	periods = sysfs("cores/periods");
+	for (int i = 0; i < 200; i++)
+		ASSERT_EQ(0, muxq_post(c.q, (uintptr_t)&job, 0));
+	last = job_start(&c);
+	ASSERT_EQ(0, last->cpu);
+	ASSERT_GT(periods + 50, sysfs("cores/periods"));
 }
 
 TEST_F(cores, a_worker_that_keeps_its_core_stays_on_it)
@@ -199,29 +229,29 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 	ASSERT_EQ(0, group_figure("a", "evictions"));
 }
 
+static long total(const char *figure)
+{
+	return group_figure("a", figure) + group_figure("b", figure) +
+	       group_figure("c", figure);
+}
+
 TEST_F(cores, what_one_group_borrows_the_others_have_lent)
 {
-	int64_t start = now_ns(), least, most;
+	int64_t start = now_ns();
 	struct job *first = job_start(&a), *second = job_start(&a);
+	long borrowed;
 
-	least = now_ns();
-	pause_ns(4 * QUIET);
-	least = now_ns() - least;
+	eventually(group_figure("a", "borrowed_ns") > 4 * QUIET);
 	job_finish(first);
 	job_finish(second);
 	eventually(hold(0, 0, 0));
-	most = now_ns() - start;
+	borrowed = group_figure("a", "borrowed_ns");
 
-	ASSERT_LE(least, group_figure("a", "borrowed_ns"));
-	ASSERT_GE(most, group_figure("a", "borrowed_ns"));
-	ASSERT_LE(least, group_figure("a", "entitled_ns"));
-	/* The workers' first waits, before any job, may have counted a little. */
-	ASSERT_GE(MS, labs(group_figure("a", "borrowed_ns") +
-			   group_figure("b", "borrowed_ns") +
-			   group_figure("c", "borrowed_ns") -
-			   group_figure("a", "lent_ns") -
-			   group_figure("b", "lent_ns")));
-	ASSERT_LE(least, group_figure("b", "lent_ns"));
+	ASSERT_GE(now_ns() - start, borrowed);
+	ASSERT_LE(borrowed, group_figure("a", "entitled_ns"));
+	/* The workers' first waits, before any job, have counted a little. */
+	ASSERT_LE(total("lent_ns"), total("borrowed_ns"));
+	ASSERT_LE(borrowed - MS, group_figure("b", "lent_ns"));
 	ASSERT_EQ(0, group_figure("c", "lent_ns"));
 }
 

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Gangs on one machine. "a" has slot 0 of two, and "b" slot 1. */
 #include <kselftest_harness.h>
-#include <sys/stat.h>
 
 #include "raw.h"
 #include "service.h"
 
 #define SLOT_US 100000
-#define CGROUP "/sys/fs/cgroup/frozen"
 
 static struct service a, b;
 
@@ -72,7 +70,6 @@ FIXTURE_TEARDOWN_PARENT(gangs)
 	eventually(!gang("a", 0, .flags = MUXQ_GANG_REMOVE));
 	eventually(!gang("b", 0, .flags = MUXQ_GANG_REMOVE));
 	must(!set_slots(MUXQ_SLOTS_DEFAULT, MUXQ_SLOT_DEFAULT_US));
-	rmdir(CGROUP);
 	must(!clock_settime(
 		CLOCK_REALTIME,
 		&(struct timespec){ self->booted + now_ns() / (1000 * MS) }));
@@ -200,48 +197,7 @@ static int team_in(const char *name)
 	struct muxq_team_setup setup = {};
 
 	memcpy(setup.gang, name, strlen(name));
-	return administer(MUXQ_IOC_TEAM, &setup);
-}
-
-static int report(int team, unsigned long what)
-{
-	return raw_call(team, MUXQ_IOC_GANG_REPORT, (void *)what);
-}
-
-TEST_F(gangs, a_launcher_s_job_is_frozen_until_the_launcher_dies)
-{
-	int team = team_in("b"), freezer;
-
-	ASSERT_EQ(0, mkdir(CGROUP, 0755));
-	freezer = open(CGROUP "/cgroup.procs", O_WRONLY);
-	ASSERT_EQ(-EINVAL,
-		  raw_call(team, MUXQ_IOC_GANG_FREEZER, (void *)(long)freezer));
-	freezer = open(CGROUP "/cgroup.freeze", O_WRONLY);
-	ASSERT_EQ(0,
-		  raw_call(team, MUXQ_IOC_GANG_FREEZER, (void *)(long)freezer));
-
-	go_to_slot(0);
-	ASSERT_EQ(0, report(team, MUXQ_GANG_REPORT_BUSY |
-					  MUXQ_GANG_REPORT_SYNCHRONISED));
-	ASSERT_EQ(1, sysfs("slots/synchronised"));
-	eventually(!read_key("", CGROUP "/cgroup.freeze"));
-	job_start(&a);
-	eventually(read_key("", CGROUP "/cgroup.freeze"));
-
-	close(freezer);
-	close(team);
-	ASSERT_EQ(0, read_key("", CGROUP "/cgroup.freeze"));
-}
-
-TEST_F(gangs, a_launcher_that_falls_silent_loses_its_slot)
-{
-	int team = team_in("a");
-
-	go_to_slot(0);
-	ASSERT_EQ(0, report(team, MUXQ_GANG_REPORT_BUSY));
-	ASSERT_TRUE(is("a", "running"));
-	job_start(&b);
-	ASSERT_TRUE(is("a", "idle"));
+	return raw_call(raw_open().fd, MUXQ_IOC_TEAM, &setup);
 }
 
 static void try_everything(void)
@@ -257,7 +213,7 @@ TEST_F(gangs, a_transient_gang_is_its_owner_s_and_goes_with_its_last_member)
 	ASSERT_EQ(-EEXIST, gang("a", 0, .flags = MUXQ_GANG_TRANSIENT));
 	ASSERT_EQ(0, gang("mine", 0, .slot = MUXQ_SLOT_BY_NAME, .owner = NOBODY,
 			  .flags = MUXQ_GANG_TRANSIENT));
-	ASSERT_EQ(0, as_nobody(try_everything, 0, 0));
+	ASSERT_EQ(0, as_nobody(try_everything));
 	eventually(access("/sys/kernel/muxq/gangs/mine", F_OK));
 }
 
@@ -270,9 +226,8 @@ TEST_F(gangs, bad_settings_are_refused)
 	ASSERT_EQ(-EINVAL, gang("c", 0, .flags = 1U << 31));
 	ASSERT_EQ(-ENODEV, gang("c", 4));
 	ASSERT_EQ(-ENOENT, team_in("c"));
-	ASSERT_EQ(-EINVAL, administer(MUXQ_IOC_TEAM,
-				      &(struct muxq_team_setup){ "a", "a" }));
-	ASSERT_EQ(-EINVAL, report(team_in("a"), 1UL << 32));
+	ASSERT_EQ(-EINVAL, raw_call(raw_open().fd, MUXQ_IOC_TEAM,
+				    &(struct muxq_team_setup){ "a", "a" }));
 }
 
 TEST_HARNESS_MAIN

@@ -71,8 +71,10 @@ TEST_F(groups, bad_settings_are_refused)
 	ASSERT_EQ(-EINVAL, administer(MUXQ_IOC_SET_GROUP,
 				      &(struct muxq_group_config){ "a\0b" }));
 	ASSERT_EQ(-EINVAL,
-		  administer(MUXQ_IOC_TEAM,
-			     &(struct muxq_team_setup){ .flags = 1U << 31 }));
+		  administer(MUXQ_IOC_TEAM, &(struct muxq_team_setup){ "a" }));
+	ASSERT_EQ(-EINVAL,
+		  raw_call(raw_open().fd, MUXQ_IOC_TEAM,
+			   &(struct muxq_team_setup){ .flags = 1U << 31 }));
 }
 
 static void try_everything(void)
@@ -88,17 +90,25 @@ TEST_F(groups, only_an_administrator_sets_and_only_the_owner_joins)
 {
 	ASSERT_EQ(0, set_group("mine", 0, NOBODY));
 	ASSERT_EQ(NOBODY, group_figure("mine", "owner"));
-	ASSERT_EQ(0, as_nobody(try_everything, 0, 0));
+	ASSERT_EQ(0, as_nobody(try_everything));
 	ASSERT_EQ(-EPERM, open_in("mine"));
 }
 
-TEST_F(groups, the_environment_names_a_group_and_epoll_ignores_it)
+TEST_F(groups, the_environment_names_a_group_and_epoll_says_it_has_none)
 {
+	int messages = memfd_create("stderr", 0);
+	char text[200] = "";
+
 	setenv("MUXQ_GROUP", "missing", 1);
 	ASSERT_EQ(-ENOENT, open_in(NULL));
 	ASSERT_EQ(0, open_in(""));
 	setenv("MUXQ_BACKEND", "epoll", 1);
+	dup2(messages, STDERR_FILENO);
+	ASSERT_EQ(0, open_in(""));
+	ASSERT_EQ(0, pread(messages, text, sizeof(text) - 1, 0));
 	ASSERT_EQ(0, open_in(NULL));
+	ASSERT_LT(0, pread(messages, text, sizeof(text) - 1, 0));
+	ASSERT_NE(NULL, strstr(text, "runs outside its group"));
 }
 
 static struct muxq *become_worker(const char *group)
@@ -198,7 +208,6 @@ TEST_F(groups, a_team_checks_its_callers)
 	page = map_team(team, PROT_READ);
 	ASSERT_EQ(-EBUSY, (long)map_team(team, PROT_READ));
 	ASSERT_EQ(-1, mprotect(page, 1, PROT_WRITE));
-	ASSERT_EQ(-EINVAL, raw_call(team, MUXQ_IOC_WORKER_IDLE, NULL));
 	ASSERT_EQ(0, munmap(page, 1));
 	ASSERT_EQ(-ESRCH, raw_call(team, MUXQ_IOC_WORKER_LEAVE, NULL));
 }

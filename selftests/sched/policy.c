@@ -235,34 +235,23 @@ TEST(the_cost_grows_linearly)
 	ASSERT_LE(steps_for(CORES, GROUPS), 9 * small);
 }
 
-/* Boosted it has the whole CPU, and otherwise what Linux gives it. */
-TEST(a_flood_gets_its_fair_share_and_no_more)
+TEST(a_job_asks_for_its_runnable_threads_or_the_entitled_cores_that_it_uses)
 {
-	for (u32 tasks = 2; tasks <= 64; tasks *= 2) {
-		struct muxq_budget budget = {
-			MUXQ_CREDIT_MAX_NS, muxq_fair_share(1024, 1024 * tasks)
-		};
-		u64 used = 0, tick = 10 * MS, ticks = 10000;
-
-		for (u32 i = 0; i < ticks; i++) {
-			u64 now = budget.spent ? tick / tasks / 2 : tick;
-
-			muxq_budget_update(&budget, tick, now);
-			used += now;
-		}
-		ASSERT_LE(used, tick * ticks / tasks + 4 * tick);
-		ASSERT_GE(used, tick * ticks / tasks * 99 / 100);
-	}
+	ASSERT_EQ(5, muxq_job_demand(5, 10 * MS, 10 * MS, 2));
+	ASSERT_EQ(2, muxq_job_demand(0, 40 * MS, 10 * MS, 2));
+	ASSERT_EQ(1, muxq_job_demand(0, 10 * MS + 1, 10 * MS, 2));
+	ASSERT_EQ(1, muxq_job_demand(0, MS, 10 * MS, 2));
+	ASSERT_EQ(0, muxq_job_demand(0, MS / 2, 10 * MS, 2));
+	ASSERT_EQ(0, muxq_job_demand(0, MS, 10 * MS, 0));
+	ASSERT_EQ(0, muxq_job_demand(0, 0, 1, 2));
 }
 
-TEST(a_light_load_is_never_throttled)
+TEST(an_intruder_runs_for_a_sixteenth_of_the_time_and_never_waits_long)
 {
-	struct muxq_budget budget = { 0, muxq_fair_share(1024, 4096) };
-
-	for (int i = 0; i < 1000; i++) {
-		muxq_budget_update(&budget, 10 * MS, i % 10 == 9 ? 10 * MS : 0);
-		ASSERT_FALSE(budget.spent);
-	}
+	ASSERT_EQ(0, muxq_intruder_pause(MS, 16 * MS));
+	ASSERT_EQ(70 * MS, muxq_intruder_pause(5 * MS, 10 * MS));
+	ASSERT_EQ(150 * MS, muxq_intruder_pause(640 * MS, 10 * MS));
+	ASSERT_EQ(500 * MS, muxq_intruder_pause(1000 * MS, 1000 * MS));
 }
 
 static u64 rank_of(const char *name, u32 slot, u64 number)

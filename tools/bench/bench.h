@@ -27,6 +27,8 @@ void sleep_until(int64_t ns);
 void settle(void);
 /* How long all CPUs together have not been idle. */
 int64_t busy_ns(void);
+/* The CPU time of a process. */
+int64_t process_ns(pid_t pid);
 int usable_cpus(void);
 void pin_to(int nth_usable_cpu);
 /* The number after @key at the start of a line of the file. */
@@ -291,7 +293,6 @@ void bench_locks(void);
 void bench_locks_8(void);
 void bench_messages(void);
 void bench_pool(void);
-void bench_preload(void);
 void bench_rdma(void);
 void bench_ring(void);
 void bench_scale(void);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,7 +20,6 @@
 #define FLOOD_THREADS 16
 #define REQUESTS 1000
 #define REQUEST_GAP_NS (10 * MS)
-#define CGROUPS "/sys/fs/cgroup/"
 
 /* Each job is followed by another, until the time in its token. */
 static unsigned int burst_job(struct muxq *q, const struct muxq_event *event,
@@ -48,12 +46,21 @@ enum sharing {
 	PINNED,
 	LINUX,
 	WEIGHTS,
+	IDLE,
+	FOLLOWED,
 	ALONE,
 	NR_SHARINGS,
 };
 
-static const char *const names[] = { "muxq groups", "pinned", "plain Linux",
-				     "cgroup weights", "alone" };
+static const char *const names[] = {
+	"muxq groups",
+	"pinned",
+	"plain Linux",
+	"cpu.weight",
+	"cpu.weight and cpu.idle",
+	"followed cgroups",
+	"alone",
+};
 
 static double bursts_rate(enum sharing how)
 {
@@ -115,31 +122,18 @@ static double throughput_ratio(void)
 	return quantile(ratios, ROUNDS, 0.5);
 }
 
-static void write_to(const char *cgroup, const char *name, const char *text)
-{
-	char path[128];
-	FILE *file;
-
-	snprintf(path, sizeof(path), CGROUPS "%s/%s", cgroup, name);
-	file = fopen(path, "we");
-	must(file && fputs(text, file) >= 0 && !fclose(file));
-}
-
-/* Runs @run in a process of its own, in a cgroup of its own if @weight is set. */
+/* Runs @run in a process of its own, and in @cgroup unless that is NULL. */
 static pid_t start_process(void (*run)(void *arg), void *arg,
-			   const char *weight)
+			   const char *cgroup)
 {
 	pid_t child = fork();
-	char cgroup[32];
 
 	must(child >= 0);
 	if (child)
 		return child;
 	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
-	if (weight) {
-		sprintf(cgroup, "muxq-bench-%s", weight);
-		write_to(cgroup, "cgroup.procs", "0");
-	}
+	if (cgroup)
+		cgroup_write(cgroup, "cgroup.procs", "0");
 	run(arg);
 	for (;;)
 		pause();
@@ -163,7 +157,7 @@ static void run_flood(void *arg)
 	start_burst(&flood->service, INT64_MAX, flood->job_ns);
 }
 
-static pid_t start_flood(const char *group, int64_t job_ns, const char *weight)
+static pid_t start_flood(const char *group, int64_t job_ns, const char *cgroup)
 {
 	struct flood flood = {
 		.service = { .handle = burst_job,
@@ -172,7 +166,7 @@ static pid_t start_flood(const char *group, int64_t job_ns, const char *weight)
 		.job_ns = job_ns,
 	};
 
-	return start_process(run_flood, &flood, weight);
+	return start_process(run_flood, &flood, cgroup);
 }
 
 static unsigned int answer(struct muxq *q, const struct muxq_event *event,
@@ -216,6 +210,25 @@ static void *collect(void *arg)
 	return NULL;
 }
 
+static void make_cgroups(enum sharing how)
+{
+	cgroup_make("light");
+	cgroup_make("flood");
+	if (how == FOLLOWED) {
+		cgroup_follow("light", "bench-a");
+		cgroup_follow("flood", "bench-b");
+		return;
+	}
+	cgroup_write("light", "cpu.weight", "10000");
+	cgroup_write("flood", how == IDLE ? "cpu.idle" : "cpu.weight", "1");
+}
+
+static void remove_cgroups(void)
+{
+	cgroup_remove("light");
+	cgroup_remove("flood");
+}
+
 /* The client stands for another machine, so nothing here may keep it waiting. */
 static double light_p99(enum sharing how, int round, double *p50)
 {
@@ -226,16 +239,18 @@ static double light_p99(enum sharing how, int round, double *p50)
 		.connection = zalloc(1, sizeof(struct job)),
 	};
 	unsigned short seed[3] = { 1, 2, round };
+	bool in_cgroups = how == WEIGHTS || how == IDLE || how == FOLLOWED;
 	pid_t server, flood = 0;
 	pthread_t collector;
 	int64_t due;
 
 	connections_open(light.connection, 1);
-	server = start_process(run_light, &light,
-			       how == WEIGHTS ? "10000" : NULL);
+	if (in_cgroups)
+		make_cgroups(how);
+	server = start_process(run_light, &light, in_cgroups ? "light" : NULL);
 	if (how != ALONE)
 		flood = start_flood(how == GROUPS ? "bench-b" : NULL, JOB_NS,
-				    how == WEIGHTS ? "100" : NULL);
+				    in_cgroups ? "flood" : NULL);
 	collector = spawn(collect, &light);
 	due = now_ns() + SECOND / 2;
 	for (int i = 0; i < REQUESTS; i++) {
@@ -248,32 +263,37 @@ static double light_p99(enum sharing how, int round, double *p50)
 	stop_process(server);
 	if (flood)
 		stop_process(flood);
+	if (in_cgroups)
+		remove_cgroups();
 	jobs_free(light.connection, 1);
 	*p50 = quantile(light.latencies_ms, REQUESTS, 0.5);
 	return quantile(light.latencies_ms, REQUESTS, 0.99);
 }
 
-static double p99_ratio(void)
+/* The median over the rounds of the p99 with groups, over that with @peer. */
+static double p99_against(double p99[][ROUNDS], enum sharing peer)
+{
+	double ratios[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++)
+		ratios[round] = p99[GROUPS][round] / p99[peer][round];
+	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static void compare_latencies(double p99[][ROUNDS])
 {
 	static const char *const columns[] = { "median", "least", "most",
 					       NULL };
-	static const enum sharing order[] = { ALONE, GROUPS, LINUX, WEIGHTS };
-	double p50[NR_SHARINGS][ROUNDS], p99[NR_SHARINGS][ROUNDS];
-	double ratios[ROUNDS];
+	static const enum sharing order[] = { ALONE, GROUPS,  FOLLOWED,
+					      LINUX, WEIGHTS, IDLE };
+	double p50[NR_SHARINGS][ROUNDS];
 
-	write_to(".", "cgroup.subtree_control", "+cpu");
-	must(!mkdir(CGROUPS "muxq-bench-100", 0755) &&
-	     !mkdir(CGROUPS "muxq-bench-10000", 0755));
-	write_to("muxq-bench-10000", "cpu.weight", "10000");
 	for (int round = 0; round < ROUNDS; round++) {
 		progress("latency, round %d of %d", round + 1, ROUNDS);
 		for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 			p99[order[i]][round] = light_p99(order[i], round,
 							 &p50[order[i]][round]);
-		ratios[round] = p99[GROUPS][round] / p99[ALONE][round];
 	}
-	must(!rmdir(CGROUPS "muxq-bench-100") &&
-	     !rmdir(CGROUPS "muxq-bench-10000"));
 
 	table("A light service beside a flood: p50 in ms", columns);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
@@ -281,7 +301,36 @@ static double p99_ratio(void)
 	table("A light service beside a flood: p99 in ms", columns);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		spread_row(names[order[i]], p99[order[i]]);
-	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static double billed_per_used(long *billed, long *used)
+{
+	long billed_before = *billed, used_before = *used;
+
+	*billed = read_key("/sys/kernel/muxq/groups/bench-b/entitled_ns", "") +
+		  read_key("/sys/kernel/muxq/groups/bench-b/borrowed_ns", "");
+	*used = read_key(CGROUPS "muxq-bench-flood/cpu.stat", "usage_usec");
+	return (*billed - billed_before) / 1e3 / (*used - used_before);
+}
+
+/* The worst of some windows of two seconds, for a pool that is in no group itself. */
+static double bill_error(void)
+{
+	long billed = 0, used = 0;
+	double worst = 0;
+	pid_t flood;
+
+	make_cgroups(FOLLOWED);
+	flood = start_flood(NULL, JOB_NS, "flood");
+	sleep_until(now_ns() + SECOND);
+	billed_per_used(&billed, &used);
+	for (int round = 0; round < ROUNDS; round++) {
+		sleep_until(now_ns() + 2 * SECOND);
+		worst = fmax(worst, fabs(billed_per_used(&billed, &used) - 1));
+	}
+	stop_process(flood);
+	remove_cgroups();
+	return worst;
 }
 
 static _Atomic int64_t met_at;
@@ -339,7 +388,7 @@ static double periods_to_entitlement(void)
 
 void bench_cores(void)
 {
-	double throughput, p99, periods;
+	double throughput, p99[NR_SHARINGS][ROUNDS], error, periods;
 
 	must(usable_cpus() == 2);
 	work_calibrate();
@@ -349,13 +398,17 @@ void bench_cores(void)
 	set_realtime(2);
 
 	throughput = throughput_ratio();
-	p99 = p99_ratio();
+	error = bill_error();
+	compare_latencies(p99);
 	periods = periods_to_entitlement();
 
 	group_set("bench-a", -1);
 	group_set("bench-b", -1);
 	manage_cpus(0);
 	result("throughput_vs_static", throughput);
-	result("entitled_p99_vs_alone", p99);
+	result("entitled_p99_vs_alone", p99_against(p99, ALONE));
+	result("entitled_p99_vs_cpu_weight",
+	       fmax(p99_against(p99, WEIGHTS), p99_against(p99, IDLE)));
+	result("bill_error", error);
 	result("periods_to_entitlement", periods);
 }

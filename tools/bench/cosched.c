@@ -2,24 +2,51 @@
 /* cosched: a lock-step job on two machines of one CPU, each with two CPU hogs. */
 #include <errno.h>
 #include <math.h>
+#include <muxq_sched_abi.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "services.h"
 
 #define ROUNDS 9
-#define STEPS 1500
+#define STEPS 800
 #define WORK_NS 400000
 #define HOGS 2
+/* A peer is fair if it leaves the hogs no less than muxq does, but for this. */
+#define SHARE_NOISE 0.03
 
-enum waiting {
+enum {
 	COSCHED,
 	SPINNING,
-	BLOCKING,
-	UNPRIVILEGED,
-	REALTIME,
-	NR_WAITINGS,
+	BLOCKING
 };
+
+/* The hogs' cgroup has the weight of two tasks. With a weight, the job has its own. */
+static const struct way {
+	const char *name;
+	bool short_slice;
+	int nice;
+	const char *weight;
+} ways[] = {
+	[COSCHED] = { .name = "muxq" },
+	[SPINNING] = { .name = "spinning" },
+	[BLOCKING] = { .name = "blocking" },
+	{ .name = "short slice", .short_slice = true },
+	{ .name = "nice -1", .nice = -1 },
+	{ .name = "nice -3", .nice = -3 },
+	{ .name = "nice -1, short slice", .nice = -1, .short_slice = true },
+	{ .name = "nice -3, short slice", .nice = -3, .short_slice = true },
+	{ .name = "cpu.weight 150", .weight = "150" },
+	{ .name = "the same, short slice",
+	  .weight = "150",
+	  .short_slice = true },
+};
+
+#define NR_WAYS ARRAY_SIZE(ways)
 
 enum {
 	STEP_MS,
@@ -27,17 +54,33 @@ enum {
 	NR_COSCHED_FIGURES
 };
 
-static void *hog(void *arg)
+static double samples[NR_WAYS][ROUNDS][NR_COSCHED_FIGURES];
+
+static pid_t start_hog(void)
 {
+	pid_t child = fork();
+
+	must(child >= 0);
+	if (child)
+		return child;
+	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
 	for (;;)
 		;
-	return NULL;
+}
+
+static int64_t hogged_ns(const pid_t *hogs)
+{
+	int64_t ns = 0;
+
+	for (int i = 0; i < HOGS; i++)
+		ns += process_ns(hogs[i]);
+	return ns;
 }
 
 /* Each way of waiting gets the peer's byte with the same call. */
-static void await_peer(int fd, enum waiting how, struct muxq *q)
+static void await_peer(int fd, size_t how, struct muxq *q)
 {
-	int flags = how == BLOCKING || how == REALTIME ? 0 : MSG_DONTWAIT;
+	int flags = how >= BLOCKING ? 0 : MSG_DONTWAIT;
 	struct muxq_event event;
 	char byte;
 
@@ -50,7 +93,7 @@ static void await_peer(int fd, enum waiting how, struct muxq *q)
 	}
 }
 
-static struct muxq *open_coscheduled(int fd, bool privileged)
+static struct muxq *open_coscheduled(int fd)
 {
 	struct muxq_opts opts = {
 		.size = sizeof(opts),
@@ -60,85 +103,122 @@ static struct muxq *open_coscheduled(int fd, bool privileged)
 	struct muxq *q;
 
 	must(!muxq_open(&q, &opts) && !muxq_add(q, fd, POLLIN, 0, NULL));
-	must(privileged || !seteuid(65534));
 	return q;
 }
 
-static void run(int fd, enum waiting how, const pthread_t *hogs,
+static void adopt(const struct way *way)
+{
+	/* struct sched_attr, whose header clashes with libc's. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = {
+		.size = sizeof(attr),
+		.nice = way->nice,
+		.runtime = way->short_slice ? MUXQ_COSCHED_SLICE_NS : 0,
+	};
+
+	must(!syscall(SYS_sched_setattr, 0, &attr, 0));
+	if (way->weight)
+		cgroup_write("job", "cpu.weight", way->weight);
+	cgroup_write(way->weight ? "job" : "hogs", "cgroup.procs", "0");
+}
+
+static void run(int fd, size_t how, const pid_t *hogs,
 		double figures[NR_COSCHED_FIGURES])
 {
-	struct muxq *q = NULL;
-	int64_t elapsed, hogged = 0;
+	int64_t elapsed, hogged;
+	struct muxq *q;
 
-	if (how == COSCHED || how == UNPRIVILEGED)
-		q = open_coscheduled(fd, how == COSCHED);
-	set_realtime(how == REALTIME);
+	adopt(&ways[how]);
+	q = how == COSCHED ? open_coscheduled(fd) : NULL;
 	link_swap(fd, 0);
 
 	elapsed = now_ns();
-	for (int i = 0; i < HOGS; i++)
-		hogged -= cpu_time_ns(hogs[i]);
+	hogged = hogged_ns(hogs);
 	for (int step = 0; step < STEPS; step++) {
 		work(WORK_NS);
 		must(send(fd, "", 1, 0) == 1);
 		await_peer(fd, how, q);
 	}
-	for (int i = 0; i < HOGS; i++)
-		hogged += cpu_time_ns(hogs[i]);
+	hogged = hogged_ns(hogs) - hogged;
 	elapsed = now_ns() - elapsed;
 
 	muxq_close(q);
-	must(!seteuid(getuid()));
 	figures[STEP_MS] = (double)elapsed / STEPS / MS;
 	figures[HOG_SHARE] = (double)hogged * (HOGS + 1) / HOGS / elapsed;
 	figures[HOG_SHARE] =
 		fmin(figures[HOG_SHARE], link_swap(fd, figures[HOG_SHARE]));
 }
 
-static double median_of(double samples[ROUNDS][NR_COSCHED_FIGURES], int figure)
+static double median_of(size_t how, int figure)
 {
 	double values[ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++)
-		values[round] = samples[round][figure];
+		values[round] = samples[how][round][figure];
 	return quantile(values, ROUNDS, 0.5);
+}
+
+/* muxq's step over that of a peer: the median of the rounds' ratios. */
+static double step_against(size_t peer)
+{
+	double ratios[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++)
+		ratios[round] = samples[COSCHED][round][STEP_MS] /
+				samples[peer][round][STEP_MS];
+	return quantile(ratios, ROUNDS, 0.5);
+}
+
+static void report(void)
+{
+	static const char *const columns[] = { "ms a step",
+					       "hogs' share of fair", NULL };
+	double share = median_of(COSCHED, HOG_SHARE), to_best = 0;
+
+	table("A lock-step job beside two hogs", columns);
+	for (size_t how = 0; how < NR_WAYS; how++) {
+		row(ways[how].name, (double[]){ median_of(how, STEP_MS),
+						median_of(how, HOG_SHARE) });
+		if (how != COSCHED &&
+		    median_of(how, HOG_SHARE) >= fmin(share, 1) - SHARE_NOISE)
+			to_best = fmax(to_best, step_against(how));
+	}
+	result("step_vs_uncoordinated",
+	       fmax(step_against(SPINNING), step_against(BLOCKING)));
+	result("hog_share_of_fair", share);
+	result("step_vs_best_fair_peer", to_best);
 }
 
 void bench_cosched(void)
 {
-	static const char *const columns[] = { "ms a step",
-					       "hogs' share of fair", NULL };
-	static const char *const names[] = { "muxq", "spinning", "blocking",
-					     "muxq, no rlimit", "SCHED_FIFO" };
-	double samples[NR_WAITINGS][ROUNDS][NR_COSCHED_FIGURES];
-	double to_spinning[ROUNDS], to_blocking[ROUNDS];
 	int fd = link_open(0);
-	pthread_t hogs[HOGS];
+	pid_t hogs[HOGS];
 
 	must(usable_cpus() == 1);
 	work_calibrate();
+	cgroup_make("job");
+	cgroup_make("hogs");
+	cgroup_write("hogs", "cpu.weight", "200");
+	cgroup_write("hogs", "cgroup.procs", "0");
 	for (int i = 0; i < HOGS; i++)
-		hogs[i] = spawn(hog, NULL);
+		hogs[i] = start_hog();
+
 	for (int round = 0; round < ROUNDS; round++) {
 		if (link_leads())
 			progress("round %d of %d", round + 1, ROUNDS);
-		for (int how = 0; how < NR_WAITINGS; how++)
+		for (size_t how = 0; how < NR_WAYS; how++)
 			run(fd, how, hogs, samples[how][round]);
-		to_spinning[round] = samples[COSCHED][round][STEP_MS] /
-				     samples[SPINNING][round][STEP_MS];
-		to_blocking[round] = samples[COSCHED][round][STEP_MS] /
-				     samples[BLOCKING][round][STEP_MS];
 	}
-	if (!link_leads())
-		return;
 
-	table("A lock-step job beside two hogs", columns);
-	for (int how = 0; how < NR_WAITINGS; how++)
-		row(names[how],
-		    (double[]){ median_of(samples[how], STEP_MS),
-				median_of(samples[how], HOG_SHARE) });
-	result("step_vs_uncoordinated",
-	       fmax(quantile(to_spinning, ROUNDS, 0.5),
-		    quantile(to_blocking, ROUNDS, 0.5)));
-	result("hog_share_of_fair", median_of(samples[COSCHED], HOG_SHARE));
+	for (int i = 0; i < HOGS; i++)
+		must(!kill(hogs[i], SIGKILL) && waitpid(hogs[i], NULL, 0) > 0);
+	cgroup_write(NULL, "cgroup.procs", "0");
+	cgroup_remove("job");
+	cgroup_remove("hogs");
+	if (link_leads())
+		report();
 }

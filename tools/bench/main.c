@@ -18,11 +18,11 @@ static const struct {
 	{ "cost", bench_cost },		  { "kv", bench_kv },
 	{ "locks", bench_locks },	  { "locks-8", bench_locks_8 },
 	{ "messages", bench_messages },	  { "pool", bench_pool },
-	{ "preload", bench_preload },	  { "rdma", bench_rdma },
-	{ "ring", bench_ring },		  { "scale", bench_scale },
-	{ "stall", bench_stall },	  { "storm", bench_storm },
-	{ "swap", bench_swap },		  { "tail", bench_tail },
-	{ "tomcat", bench_tomcat },	  { "uniform", bench_uniform },
+	{ "rdma", bench_rdma },		  { "ring", bench_ring },
+	{ "scale", bench_scale },	  { "stall", bench_stall },
+	{ "storm", bench_storm },	  { "swap", bench_swap },
+	{ "tail", bench_tail },		  { "tomcat", bench_tomcat },
+	{ "uniform", bench_uniform },
 };
 
 int main(int argc, char **argv)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,16 +44,6 @@ void work_calibrate(void)
 void work(int64_t ns)
 {
 	work_rounds(ns * work_rate);
-}
-
-int64_t cpu_time_ns(pthread_t thread)
-{
-	struct timespec time;
-	clockid_t clock;
-
-	must(!pthread_getcpuclockid(thread, &clock) &&
-	     !clock_gettime(clock, &time));
-	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
 void set_realtime(int priority)
@@ -99,6 +90,44 @@ void group_set(const char *name, int entitlement)
 
 	snprintf(config.name, sizeof(config.name), "%s", name);
 	administer(MUXQ_IOC_SET_GROUP, &config);
+}
+
+static const char *cgroup_path(const char *name, const char *file)
+{
+	static char path[128];
+
+	snprintf(path, sizeof(path), CGROUPS "%s%s/%s",
+		 name ? "muxq-bench-" : "", name ?: "", file);
+	return path;
+}
+
+void cgroup_write(const char *name, const char *file, const char *text)
+{
+	FILE *stream = fopen(cgroup_path(name, file), "we");
+
+	must(stream && fputs(text, stream) >= 0 && !fclose(stream));
+}
+
+void cgroup_make(const char *name)
+{
+	cgroup_write(NULL, "cgroup.subtree_control", "+cpu");
+	must(!mkdir(cgroup_path(name, ""), 0755));
+}
+
+void cgroup_follow(const char *name, const char *group)
+{
+	struct muxq_follow follow = {
+		.cgroup = open(cgroup_path(name, ""), O_RDONLY),
+	};
+
+	snprintf(follow.group, sizeof(follow.group), "%s", group);
+	administer(MUXQ_IOC_FOLLOW, &follow);
+	close(follow.cgroup);
+}
+
+void cgroup_remove(const char *name)
+{
+	must(!rmdir(cgroup_path(name, "")));
 }
 
 static void *serve(void *arg)

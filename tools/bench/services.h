@@ -11,7 +11,6 @@
 extern double work_rate;
 void work_calibrate(void);
 void work(int64_t ns);
-int64_t cpu_time_ns(pthread_t thread);
 /* For the caller alone. 0 is the normal policy. */
 void set_realtime(int priority);
 
@@ -20,6 +19,14 @@ void administer(unsigned long request, const void *config);
 void manage_cpus(int count);
 /* A negative entitlement removes the group. */
 void group_set(const char *name, int entitlement);
+
+#define CGROUPS "/sys/fs/cgroup/"
+
+/* These take a name, and use the cgroup muxq-bench-NAME, or the root for NULL. */
+void cgroup_make(const char *name);
+void cgroup_write(const char *name, const char *file, const char *text);
+void cgroup_follow(const char *name, const char *group);
+void cgroup_remove(const char *name);
 
 /* A queue and its workers. The handler's argument is the service. */
 struct service {

@@ -103,15 +103,6 @@ static void start(struct jvm *jvm)
 	free(command);
 }
 
-static int64_t process_ns(pid_t pid)
-{
-	struct timespec time;
-	clockid_t clock;
-
-	must(!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &time));
-	return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 /* The process's CPU time, and that of the module's muxers. */
 static int64_t server_ns(const struct jvm *jvm)
 {

@@ -110,6 +110,15 @@ long read_key(const char *path, const char *key)
 	return atol(line + strlen(key));
 }
 
+int64_t process_ns(pid_t pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	must(!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &time));
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
 long context_switches(int who)
 {
 	struct rusage usage;

@@ -94,8 +94,8 @@ put_link() {
 }
 
 [[ $action =~ ^(un)?install$ && -v RELEASE ]] || die "run this through make"
-# pkg-config, systemd and LD_PRELOAD each give other characters a meaning.
-for name in PREFIX BINDIR LIBDIR PRELOADDIR INCLUDEDIR DATADIR UDEVDIR UNITDIR; do
+# pkg-config and systemd each give other characters a meaning.
+for name in PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR UDEVDIR UNITDIR; do
 	[[ ${!name} =~ ^/[[:alnum:]/._+~-]*$ ]] ||
 		die "$name must be an absolute path of letters, digits and /._+~-, not '${!name}'"
 done

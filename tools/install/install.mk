@@ -17,7 +17,6 @@ RELEASE := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
-PRELOADDIR ?= $(LIBDIR)
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
@@ -27,23 +26,14 @@ INSTALLED_PROGRAMS := $(addprefix build/bin/,muxqctl muxq-echo muxq-kv \
 	muxq-kv-client muxq-pipeline muxq-rpc muxq-timewarp muxq-tsp)
 
 # Passed to the scripts alone: Kbuild has its own use for some of these names.
-install_env = $(foreach name,DESTDIR RELEASE PREFIX BINDIR LIBDIR PRELOADDIR \
+install_env = $(foreach name,DESTDIR RELEASE PREFIX BINDIR LIBDIR \
 	INCLUDEDIR DATADIR UDEVDIR UNITDIR INSTALLED_PROGRAMS,$(name)="$($(name))")
 
 .PHONY: installable install install-user install-system uninstall uninstall-user \
 	uninstall-system install-tomcat uninstall-tomcat deb check-install check-deb \
 	test-install check-abi test-abi abi-baseline
 
-# muxqctl knows where its library is installed, so it is rebuilt when that moves.
-build/obj/preloaddir: FORCE
-	mkdir -p $(@D)
-	echo "$(PRELOADDIR)" | cmp -s - $@ || echo "$(PRELOADDIR)" >$@
-.PHONY: FORCE
-
-build/obj/tools/muxqctl/run.o: build/obj/preloaddir
-build/obj/tools/muxqctl/run.o: OWN_CFLAGS += -DLIBDIR='"$(PRELOADDIR)"'
-
-installable: $(LIB) $(VERBS_LIB) $(PRELOAD) $(INSTALLED_PROGRAMS)
+installable: $(LIB) $(VERBS_LIB) $(INSTALLED_PROGRAMS)
 
 install: installable
 	$(install_env) tools/install/user install

@@ -15,11 +15,11 @@ _muxqctl_names() {
 # Prints the options that the command takes, with the word $2 after it.
 _muxqctl_options() {
 	case "$1 $2" in
-	'apply '*) echo --check ;;
-	'follow '*) echo --gang --slot --cpus ;;
+	'apply '*) echo --check --empty ;;
+	'follow '*) echo --group --gang --slot --slots --cpus --stop ;;
 	'gang set') echo --slot --cpus --owner ;;
 	'group set') echo --cores --owner ;;
-	'run '*) echo --group --cosched --gang --slot --cpus ;;
+	'run '*) echo --group --cosched --gang --slot --slots --cpus ;;
 	'sources '*) echo --all --pid --json ;;
 	'stats '*) echo --json --prometheus ;;
 	'top '*) echo --interval --count --batch ;;
@@ -34,7 +34,7 @@ _muxqctl_inner_command() {
 	for ((i = 2; i <= COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
 		--) ((i < COMP_CWORD)) && ((++i)) && break ;;
-		--group | --gang | --slot | --cpus)
+		--group | --gang | --slot | --slots | --cpus)
 			[ "${COMP_WORDS[i + 1]-}" != = ] || ((++i))
 			((++i))
 			;;
@@ -63,7 +63,7 @@ _muxqctl() {
 	--group | --gang) _muxqctl_names "${prev#--}" ;;
 	--owner) _muxqctl_offer -u ;;
 	--pid) _pids ;;
-	--cores | --count | --cpus | --interval | --slot) ;;
+	--cores | --count | --cpus | --interval | --slot | --slots) ;;
 	*)
 		case $command:$cword:$prev:$cur in
 		*:*:*:-*) _muxqctl_offer -W "$(_muxqctl_options "$command" "${words[2]}")" ;;

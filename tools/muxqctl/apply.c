@@ -75,11 +75,18 @@ static void carry_out(const struct config *config, const struct plan *plan)
 static void print_plan(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->count; i++) {
-		char *text = setting_text(&plan->steps[i].to);
+		const struct setting *to = &plan->steps[i].to;
+		char *raw = setting_text(to), *text = printable(raw);
 
-		if (!plan->steps[i].silent)
+		if (!plan->steps[i].silent) {
 			puts(text);
+			if (!to->absent && *to->cgroup &&
+			    access(to->cgroup, F_OK))
+				say("there is no %s yet: '%s' will follow it once there is",
+				    to->cgroup, to->name);
+		}
 		free(text);
+		free(raw);
 	}
 }
 
@@ -87,15 +94,17 @@ static int apply_main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "check", no_argument, NULL, 'c' },
+		{ "empty", no_argument, NULL, 'e' },
 		HELP_OPTION,
 		{},
 	};
 	struct config wanted, current;
-	bool check = false;
+	bool check = false, empty = false;
 	struct plan plan;
+	int option;
 
-	while (next_option(argc, argv, options, false) != -1)
-		check = true;
+	while ((option = next_option(argc, argv, options, false)) != -1)
+		*(option == 'c' ? &check : &empty) = true;
 	if (argc - optind > 1)
 		usage_error("give one FILE at most");
 
@@ -104,6 +113,10 @@ static int apply_main(int argc, char **argv)
 		need_module();
 	current = config_of_module();
 	plan = make_plan(&wanted, &current);
+	if (wanted.empty && plan.count && !empty) {
+		blame(&wanted, 0);
+		die("it has no settings, and so would undo all of the module's: add --empty if that is meant");
+	}
 	if (!check && plan.count)
 		carry_out(&wanted, &plan);
 	print_plan(&plan);
@@ -117,7 +130,7 @@ static int apply_main(int argc, char **argv)
 const struct command apply_command = {
 	.name = "apply",
 	.summary = "Set groups and gangs from a file",
-	.help = "Usage: muxqctl apply [--check] [FILE]\n"
+	.help = "Usage: muxqctl apply [--check] [--empty] [FILE]\n"
 		"\n"
 		"Makes the module's settings those of FILE, by default " DEFAULT_PATH
 		",\n"
@@ -126,10 +139,11 @@ const struct command apply_command = {
 		"\n"
 		"  cpus LIST\n"
 		"  period MS\n"
-		"  group NAME [cores=N] [owner=USER]\n"
+		"  group NAME [cores=N] [owner=USER] [cgroup=PATH]\n"
 		"  slots COUNT MS\n"
-		"  gang NAME [slot=N] [cpus=LIST] [owner=USER]\n"
+		"  gang NAME [slot=N] [cpus=LIST] [owner=USER] [shared]\n"
 		"\n"
-		"  --check   only print what would change\n",
+		"  --check   only print what would change\n"
+		"  --empty   accept a FILE with no settings, which undoes them all\n",
 	.run = apply_main,
 };

@@ -1,32 +1,29 @@
 // SPDX-License-Identifier: MIT
-/* The cgroup in which a job is frozen. A new one is below ours, so our limits hold. */
-#include <dirent.h>
+/* The cgroup of a job. A new one is below ours, so our limits hold. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "muxqctl.h"
 
-#define PREFIX "muxq-job."
+static char *made;
 
 static const char *find_root(void)
 {
-	static const char *const roots[] = { "/sys/fs/cgroup",
-					     "/sys/fs/cgroup/unified" };
+	static const char *const roots[] = { CGROUPS, CGROUPS "/unified" };
 	struct statfs fs;
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
 		if (!statfs(roots[i], &fs) && fs.f_type == CGROUP2_SUPER_MAGIC)
 			return roots[i];
-	die("a gang needs cgroup v2, which is not mounted at %s", roots[0]);
+	die("this needs cgroup v2, which is not mounted at " CGROUPS);
 }
 
 static char *find_own(void)
@@ -45,96 +42,80 @@ static char *find_own(void)
 	die("cannot find our cgroup in /proc/self/cgroup");
 }
 
-/* Left by launchers that were killed. One that still has a process stays. */
-static void remove_stale(const char *parent)
+/* It stays if it has a process, and then the module removes it later. */
+void cgroup_remove(void)
 {
-	DIR *dir = opendir(parent);
-	struct dirent *entry;
-	uint64_t pid;
-
-	while (dir && (entry = readdir(dir)))
-		if (!strncmp(entry->d_name, PREFIX, strlen(PREFIX)) &&
-		    parse_number(entry->d_name + strlen(PREFIX), INT_MAX,
-				 &pid) &&
-		    ((pid_t)pid == getpid() ||
-		     (kill(pid, 0) && errno == ESRCH)))
-			unlinkat(dirfd(dir), entry->d_name, AT_REMOVEDIR);
-	if (dir)
-		closedir(dir);
+	rmdir(made);
 }
 
-static int open_file(const struct cgroup *cgroup, const char *name, int flags)
+const char *cgroup_create(void)
 {
-	char *path = format_text("%s/%s", cgroup->path, name);
-	int fd = open(path, flags | O_CLOEXEC);
-
-	if (fd < 0)
-		die("cannot open %s: %m", path);
-	free(path);
-	return fd;
-}
-
-static struct cgroup open_files(char *path)
-{
-	struct cgroup cgroup = { .path = path };
-
-	cgroup.freeze = open_file(&cgroup, "cgroup.freeze", O_WRONLY);
-	cgroup.stat = open_file(&cgroup, "cpu.stat", O_RDONLY);
-	return cgroup;
-}
-
-struct cgroup cgroup_create(void)
-{
-	const char *parent = find_own();
-	char *path = format_text("%s/" PREFIX "%d", parent, getpid());
-
-	remove_stale(parent);
-	if (mkdir(path, 0755))
-		die("cannot make the cgroup %s: %m%s", path,
-		    errno == EACCES ?
-			    "; run in one that is yours, as under 'systemd-run --user --scope'" :
+	made = format_text("%s/muxq-job.%d", find_own(), getpid());
+	/* Unloading the module may have left one. */
+	cgroup_remove();
+	if (mkdir(made, 0755))
+		die("cannot make the cgroup %s: %m%s", made,
+		    errno == EACCES || errno == EROFS ?
+			    "; run in one that is yours, as under 'systemd-run --user --scope' or Delegate=yes" :
 			    "");
-	return open_files(path);
+	atexit(cgroup_remove);
+	return made;
 }
 
-struct cgroup cgroup_open(const char *path)
+void cgroup_enter(void)
 {
-	char *real = realpath(path, NULL);
-	struct statfs fs;
+	int fd = open(format_text("%s/cgroup.procs", made),
+		      O_WRONLY | O_CLOEXEC);
 
-	if (!real || statfs(real, &fs))
-		die("cannot find the cgroup %s: %m", path);
-	if (fs.f_type != CGROUP2_SUPER_MAGIC)
-		die("%s is not a directory of cgroup v2", path);
-	/* We could not watch it while it is frozen. */
-	if (!strncmp(format_text("%s/", find_own()), format_text("%s/", real),
-		     strlen(real) + 1))
-		die("cannot freeze %s, because we are in it", path);
-	return open_files(real);
-}
-
-void cgroup_enter(const struct cgroup *cgroup)
-{
-	int fd = open_file(cgroup, "cgroup.procs", O_WRONLY);
-
-	if (write(fd, "0", 1) != 1)
-		die("cannot enter the cgroup %s: %m", cgroup->path);
+	if (fd < 0 || write(fd, "0", 1) != 1)
+		die("cannot enter the cgroup %s: %m", made);
 	close(fd);
 }
 
-int64_t cgroup_cpu_ns(const struct cgroup *cgroup)
+static int cgroup_open(const char *path)
 {
-	static const char key[] = "usage_usec ";
-	char text[64] = "";
+	int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs fs;
 
-	if (pread(cgroup->stat, text, sizeof(text) - 1, 0) <= 0 ||
-	    strncmp(text, key, strlen(key)))
-		return -1;
-	return strtoll(text + strlen(key), NULL, 10) * 1000;
+	if (dir < 0 || fstatfs(dir, &fs))
+		die("cannot open the cgroup %s: %m", path);
+	if (fs.f_type != CGROUP2_SUPER_MAGIC)
+		die("%s is not a directory of cgroup v2", path);
+	if (faccessat(dir, "cgroup.freeze", F_OK, 0))
+		die("%s is the whole machine: name a cgroup below it", path);
+	return dir;
 }
 
-/* Processes that outlast the job keep the cgroup, and run freely in it. */
-void cgroup_remove(const struct cgroup *cgroup)
+int cgroup_follow(const char *path, const char *group, const char *gang,
+		  unsigned int flags)
 {
-	rmdir(cgroup->path);
+	struct muxq_follow args = { .cgroup = cgroup_open(path),
+				    .flags = flags };
+	int device = open_device(), err;
+
+	memcpy(args.group, group, strlen(group));
+	memcpy(args.gang, gang, strlen(gang));
+	err = ioctl(device, MUXQ_IOC_FOLLOW, &args) ? errno : 0;
+	close(device);
+	close(args.cgroup);
+	return err;
+}
+
+void cgroup_refused(const char *path, const char *kind, const char *name,
+		    int err)
+{
+	uint64_t owner;
+
+	if (err == ENOENT)
+		die("there is no %s '%s'", kind, name);
+	if (err == EPERM &&
+	    read_number(&owner, SYSFS "/%ss/%s/owner", kind, name))
+		die("%s '%s' belongs to %s, and you are %s", kind, name,
+		    user_name(owner), user_name(geteuid()));
+	if (err == EACCES)
+		die("you may not write %s/cgroup.freeze", path);
+	if (err == EEXIST)
+		die("%s is followed already, or a cgroup above or below it is",
+		    path);
+	die("cannot put %s in %s '%s': %s", path, kind, name, strerror(err));
 }

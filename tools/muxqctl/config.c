@@ -13,9 +13,9 @@
 static const char *const forms[NR_KINDS] = {
 	[CPUS] = "cpus LIST",
 	[PERIOD] = "period MS",
-	[GROUP] = "group NAME [cores=N] [owner=USER]",
+	[GROUP] = "group NAME [cores=N] [owner=USER] [cgroup=PATH]",
 	[SLOTS] = "slots COUNT MS",
-	[GANG] = "gang NAME [slot=N] [cpus=LIST] [owner=USER]",
+	[GANG] = "gang NAME [slot=N] [cpus=LIST] [owner=USER] [shared]",
 };
 
 void blame(const struct config *config, unsigned int line)
@@ -65,6 +65,38 @@ static void parse_list(const char *list, struct cpus *cpus)
 	cpus_check_present(cpus);
 }
 
+/* Takes the path as the file system has it, or as /proc/PID/cgroup and systemd do. */
+static void parse_cgroup(const char *text, char *path)
+{
+	char *parts = allocated(strdup(text)), *rest = parts, *part;
+	size_t length = strlen(strcpy(path, CGROUPS));
+
+	if (!strncmp(rest, CGROUPS, length) && strchr("/", rest[length]))
+		rest += length;
+	while ((part = strsep(&rest, "/"))) {
+		if (!strcmp(part, ".") || !strcmp(part, "..") ||
+		    strpbrk(part, "\"'"))
+			die("write the cgroup '%s' with no quotes, '.' or '..'",
+			    text);
+		if (length + 1 + strlen(part) >= MUXQ_CGROUP_PATH_SIZE)
+			die("a cgroup's path has at most %d characters",
+			    MUXQ_CGROUP_PATH_SIZE - 1);
+		if (*part)
+			length += sprintf(path + length, "/%s", part);
+	}
+	free(parts);
+	if (!strcmp(path, CGROUPS))
+		die("'%s' is the whole machine: name a cgroup below it", text);
+}
+
+static bool is_within(const char *inner, const char *outer)
+{
+	size_t length = strlen(outer);
+
+	return length && !strncmp(inner, outer, length) &&
+	       strchr("/", inner[length]);
+}
+
 /* Returns a bit that stands for the key. */
 static unsigned int parse_option(struct setting *setting, const char *key,
 				 const char *value)
@@ -86,6 +118,14 @@ static unsigned int parse_option(struct setting *setting, const char *key,
 		parse_list(value, &setting->cpus);
 		return 1 << 3;
 	}
+	if (value && setting->kind == GROUP && !strcmp(key, "cgroup")) {
+		parse_cgroup(value, setting->cgroup);
+		return 1 << 5;
+	}
+	if (!value && setting->kind == GANG && !strcmp(key, "shared")) {
+		setting->shared = true;
+		return 1 << 4;
+	}
 	die("'%s%s' has no place in '%s'", key, value ? "=" : "",
 	    forms[setting->kind]);
 }
@@ -103,7 +143,7 @@ static struct setting parse_named(enum kind kind, char **rest)
 		unsigned int bit = parse_option(&setting, key, word);
 
 		if (given & bit)
-			die("'%s=' is given twice", key);
+			die("'%s%s' is given twice", key, word ? "=" : "");
 		given |= bit;
 	}
 	return setting;
@@ -163,6 +203,7 @@ static void parse_line(struct config *config, char *line, unsigned int number)
 		return;
 
 	kind = parse_kind(word);
+	config->lines[kind]++;
 	setting = kind == GROUP || kind == GANG ? parse_named(kind, &line) :
 						  parse_unnamed(kind, &line);
 	setting.line = number;
@@ -170,15 +211,40 @@ static void parse_line(struct config *config, char *line, unsigned int number)
 	if (earlier)
 		die("'%s%s%s' is on line %u already", word,
 		    *setting.name ? " " : "", setting.name, earlier->line);
-	config_add(config, &setting);
-
-	if (kind == GROUP && config_count(config, GROUP) > MUXQ_GROUPS_MAX)
+	for_each_setting(earlier, config)
+		if (is_within(setting.cgroup, earlier->cgroup) ||
+		    is_within(earlier->cgroup, setting.cgroup))
+			die("that cgroup overlaps the one of '%s' on line %u",
+			    earlier->name, earlier->line);
+	if (kind == GROUP && config_count(config, GROUP) == MUXQ_GROUPS_MAX)
 		die("there can be at most %d groups", MUXQ_GROUPS_MAX);
-	if (kind == GANG && config_count(config, GANG) > MUXQ_GANGS_MAX)
+	if (kind == GANG && config_count(config, GANG) == MUXQ_GANGS_MAX)
 		die("there can be at most %d gangs", MUXQ_GANGS_MAX);
+	config_add(config, &setting);
 }
 
-static void check_entitlements(const struct config *config)
+static bool wants_own_slot(const struct setting *setting)
+{
+	return setting->kind == GANG && setting->slot != MUXQ_SLOT_BY_NAME &&
+	       !setting->shared;
+}
+
+/* These three return whether all was well, and otherwise have said why not. */
+static bool try_line(struct config *config, char *line, unsigned int number)
+{
+	jmp_buf mistake;
+
+	after_mistake = &mistake;
+	if (setjmp(mistake)) {
+		after_mistake = NULL;
+		return false;
+	}
+	parse_line(config, line, number);
+	after_mistake = NULL;
+	return true;
+}
+
+static bool check_entitlements(const struct config *config)
 {
 	unsigned int cpus = cpus_count(&config_find(config, CPUS, "")->cpus);
 	const struct setting *setting;
@@ -189,9 +255,36 @@ static void check_entitlements(const struct config *config)
 		if (cores <= cpus)
 			continue;
 		blame(config, setting->line);
-		die("too few CPUs: with '%s' the groups are entitled to %u, and 'cpus' gives %u",
+		say("too few CPUs: with '%s' the groups are entitled to %u, and 'cpus' gives %u",
 		    setting->name, cores, cpus);
+		return false;
 	}
+	return true;
+}
+
+static bool check_slots(const struct config *config)
+{
+	uint32_t count = config_find(config, SLOTS, "")->count;
+	const struct setting *gang, *other;
+	bool fine = true;
+
+	for_each_setting(gang, config) {
+		if (!wants_own_slot(gang))
+			continue;
+		for (other = config->settings; other < gang; other++)
+			if (wants_own_slot(other) &&
+			    other->slot % count == gang->slot % count &&
+			    cpus_overlap(&other->cpus, &gang->cpus))
+				break;
+		if (other == gang)
+			continue;
+		blame(config, gang->line);
+		say("'%s' has slot %u of %u, as '%s' has on line %u: choose another, or add 'shared'",
+		    gang->name, gang->slot % count, count, other->name,
+		    other->line);
+		fine = false;
+	}
+	return fine;
 }
 
 static char *read_all(const char *path)
@@ -223,6 +316,7 @@ static char *next_line(char **rest)
 struct config config_read(const char *path)
 {
 	struct config config = { .path = path };
+	bool fine = true, cpus_known, slots_known;
 	char *text, *rest;
 
 	blame(&config, 0);
@@ -231,11 +325,18 @@ struct config config_read(const char *path)
 	if (!strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		rest += strlen(BYTE_ORDER_MARK);
 	for (unsigned int number = 1; *rest; number++)
-		parse_line(&config, next_line(&rest), number);
+		fine &= try_line(&config, next_line(&rest), number);
 	free(text);
 
+	/* A default must not stand in for a line that had a mistake. */
+	cpus_known = !config.lines[CPUS] || config_find(&config, CPUS, "");
+	slots_known = !config.lines[SLOTS] || config_find(&config, SLOTS, "");
+	config.empty = !config.count;
 	config_complete(&config);
-	check_entitlements(&config);
+	fine &= cpus_known && check_entitlements(&config);
+	fine &= slots_known && check_slots(&config);
+	if (!fine)
+		exit(failure_status);
 	error_place = NULL;
 	return config;
 }

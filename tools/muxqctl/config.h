@@ -25,9 +25,11 @@ struct setting {
 	uint32_t us;
 	uid_t owner;
 	struct cpus cpus;
+	char cgroup[MUXQ_CGROUP_PATH_SIZE]; /* a group's own, or "" */
 	bool absent; /* there is to be no such group or gang */
 
 	unsigned int line; /* in the file, or 0 */
+	bool shared; /* in the file: other gangs may have its slot */
 	uint64_t users; /* in the module: its workers or members */
 	bool transient;
 };
@@ -36,6 +38,8 @@ struct config {
 	const char *path; /* NULL for the module's */
 	struct setting *settings;
 	size_t count;
+	unsigned int lines[NR_KINDS]; /* in the file, right or wrong */
+	bool empty; /* the file has no setting */
 };
 
 #define for_each_setting(setting, config)    \

@@ -38,6 +38,14 @@ int cpus_count(const struct cpus *cpus)
 	return CPU_COUNT_S(sizeof(cpus->set), cpus->set);
 }
 
+bool cpus_overlap(const struct cpus *a, const struct cpus *b)
+{
+	struct cpus both;
+
+	CPU_AND_S(sizeof(both.set), both.set, a->set, b->set);
+	return cpus_count(&both);
+}
+
 bool cpus_has(const struct cpus *cpus, int cpu)
 {
 	return CPU_ISSET_S(cpu, sizeof(cpus->set), cpus->set);

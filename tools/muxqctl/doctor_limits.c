@@ -107,9 +107,6 @@ static uint64_t soft_limit(int resource)
 
 static void check_rlimits(void)
 {
-	/* RLIMIT_NICE counts down from a nice value of 20. */
-	const uint64_t nice_of_zero = 20;
-
 	if (soft_limit(RLIMIT_NOFILE) <= FEW_FILES) {
 		report("limits", NOTE,
 		       "a process may have only %" PRIu64
@@ -124,12 +121,6 @@ static void check_rlimits(void)
 		       "you may register only %" PRIu64 " KB with engines",
 		       soft_limit(RLIMIT_MEMLOCK) >> 10);
 		detail("Fix: If that is too little, raise 'ulimit -l', or a service's LimitMEMLOCK=.");
-	}
-	if (!soft_limit(RLIMIT_RTPRIO) &&
-	    soft_limit(RLIMIT_NICE) <= nice_of_zero) {
-		report("limits", NOTE,
-		       "your rlimits allow coscheduling no boost");
-		detail("Fix: If you use it, set 'ulimit -r 1', or a service's LimitRTPRIO=1.");
 	}
 }
 

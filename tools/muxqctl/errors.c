@@ -11,6 +11,7 @@
 int failure_status = 1;
 const struct command *current_command;
 const char *error_place;
+jmp_buf *after_mistake;
 void (*before_message)(void);
 
 static NORETURN void out_of_memory(void)
@@ -97,6 +98,13 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
+static NORETURN void fail(void)
+{
+	if (after_mistake)
+		longjmp(*after_mistake, 1);
+	exit(failure_status);
+}
+
 void die(const char *format, ...)
 {
 	va_list args;
@@ -104,7 +112,7 @@ void die(const char *format, ...)
 	va_start(args, format);
 	vsay(format, args);
 	va_end(args);
-	exit(failure_status);
+	fail();
 }
 
 void usage_error(const char *format, ...)
@@ -115,7 +123,7 @@ void usage_error(const char *format, ...)
 	vsay(format, args);
 	va_end(args);
 	if (error_place)
-		exit(failure_status);
+		fail();
 	if (current_command)
 		fprintf(stderr, "See 'muxqctl %s --help'.\n",
 			current_command->name);

@@ -99,17 +99,19 @@ static const struct figure group_figures[] = {
 	FIGURE("demand", GAUGE, "Workers that have work"),
 	FIGURE("cores", GAUGE, "Cores that the group holds"),
 	FIGURE("cpus", WORDS, NULL),
-	FIGURE("entitled_ns", COUNTER, "Core time within the entitlement"),
-	FIGURE("borrowed_ns", COUNTER, "Core time beyond the entitlement"),
-	FIGURE("lent_ns", COUNTER, "Core time that other groups used"),
+	FIGURE("entitled_ns", COUNTER, "CPU time within the entitlement"),
+	FIGURE("borrowed_ns", COUNTER, "CPU time beyond the entitlement"),
+	FIGURE("lent_ns", COUNTER, "CPU time that other groups used"),
 	FIGURE("evictions", COUNTER, "Cores taken from workers at work"),
 	{},
 };
 
 static const struct figure cosched_figures[] = {
-	FIGURE("workers", GAUGE, "Coscheduled threads that may be boosted"),
-	FIGURE("boosts", COUNTER, "Boosts"),
-	FIGURE("throttles", COUNTER, "Budgets that ran out"),
+	FIGURE("workers", GAUGE, "Coscheduled workers of queues"),
+	FIGURE("boosts", COUNTER,
+	       "Times that a CPU chose again for a woken worker"),
+	FIGURE("throttles", COUNTER,
+	       "Wake-ups after which Linux kept a worker waiting"),
 	{},
 };
 
@@ -132,7 +134,7 @@ static const struct figure gang_figures[] = {
 	FIGURE("cpus", WORDS, NULL),
 	FIGURE("transient", GAUGE, NULL),
 	FIGURE("state", WORDS, NULL),
-	FIGURE("members", GAUGE, "Queues and launchers that have joined"),
+	FIGURE("members", GAUGE, "Queues and cgroups that have joined"),
 	FIGURE("turns", COUNTER, "Starts of the gang"),
 	FIGURE("run_ns", COUNTER, "Time that the gang was not stopped"),
 	FIGURE("saved", COUNTER, "Unread RDMA fragments saved at switches"),

@@ -1,45 +1,80 @@
 // SPDX-License-Identifier: MIT
-/* muxqctl follow: a gang for a job that another launcher keeps in a cgroup. */
+/* muxqctl follow: a group or a gang for a cgroup that something else has made. */
+#include <errno.h>
+#include <string.h>
+
 #include "muxqctl.h"
+
+static void stop_following(const char *path)
+{
+	int err = cgroup_follow(path, "", "", MUXQ_FOLLOW_STOP);
+
+	if (err == EPERM)
+		die(NOT_ADMINISTRATOR);
+	if (err == ENOENT)
+		die("%s is not followed", path);
+	if (err == EBUSY)
+		die("%s is a group's own cgroup: take it out of muxq.conf",
+		    path);
+	if (err)
+		die("cannot stop following %s: %s", path, strerror(err));
+}
 
 static int follow_main(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{ "gang", required_argument, NULL, 'G' },
-		{ "slot", required_argument, NULL, 's' },
-		{ "cpus", required_argument, NULL, 'C' },
+		{ "group", required_argument, NULL, 'g' },
+		{ "stop", no_argument, NULL, 'x' },
+		GANG_OPTIONS,
 		HELP_OPTION,
 		{},
 	};
 	struct gang_options gang = {};
-	int option;
+	const char *group = NULL, *path;
+	bool stop = false;
+	int option, err;
 
 	while ((option = next_option(argc, argv, known, false)) != -1) {
-		if (option == 'G')
-			gang.name = optarg;
-		else if (option == 's')
-			gang.slot = optarg;
-		else
-			gang.cpus = optarg;
+		if (option == 'g')
+			group = optarg;
+		else if (!gang_take_option(&gang, option))
+			stop = true;
 	}
-	if (!gang.name || argc - optind != 1)
-		usage_error("name a gang and one CGROUP");
-	check_name("gang", gang.name);
+	check_group_or_gang(group, &gang);
+	if (stop == (group || gang.name) || argc - optind != 1)
+		usage_error("give --group, --gang or --stop, and one CGROUP");
+	path = argv[optind];
 	need_module();
-	follow_in_gang(&gang, argv[optind]);
+
+	if (stop) {
+		stop_following(path);
+	} else if (group) {
+		err = cgroup_follow(path, group, "", 0);
+		if (err)
+			cgroup_refused(path, "group", group, err);
+	} else {
+		gang_check(&gang);
+		gang_follow(&gang, path, 0);
+	}
 	return 0;
 }
 
 const struct command follow_command = {
 	.name = "follow",
-	.summary = "Put a cgroup that exists, such as a Slurm job's, in a gang",
-	.help = "Usage: muxqctl follow --gang NAME [--slot N] [--cpus LIST] CGROUP\n"
+	.summary = "Put a service, a container or a job in a group or a gang",
+	.help = "Usage: muxqctl follow --group NAME CGROUP\n"
+		"       muxqctl follow --gang NAME [--slot N] [--slots COUNTxMS] [--cpus LIST] CGROUP\n"
+		"       muxqctl follow --stop CGROUP\n"
 		"\n"
-		"Leaves a process behind that freezes the directory CGROUP outside the gang's\n"
-		"slots, until that cgroup is removed. You must be able to write its\n"
-		"cgroup.freeze. An administrator gets a gang for the job if there is none.\n"
+		"Puts all that runs in the directory CGROUP, or below it, in a group or a gang\n"
+		"until that cgroup is removed. You must be able to write its cgroup.freeze.\n"
 		"\n"
-		"  --slot N      that gang's slot; by default it follows from the name\n"
-		"  --cpus LIST   the CPUs that the job is known to keep to; by default all\n",
+		"  --group NAME       keep it to the group's cores, and bill the group\n"
+		"  --gang NAME        freeze it outside the gang's slots; an administrator gets\n"
+		"                     a gang for the job if there is none\n"
+		"  --slot N           that gang's slot; by default it follows from the name\n"
+		"  --slots COUNTxMS   refuse unless this machine has these slots\n"
+		"  --cpus LIST        the CPUs that the job is known to keep to; by default all\n"
+		"  --stop             let it run freely again; for an administrator\n",
 	.run = follow_main,
 };

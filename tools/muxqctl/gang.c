@@ -1,20 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* muxqctl gang: the slots, and the gangs that take turns in them. */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "muxqctl.h"
-
-#define GANG_FILE SYSFS "/gangs/%s/%s"
-/* A transient gang can go between its making and our joining it. */
-#define JOIN_ATTEMPTS 10
-
-struct gang {
-	struct muxq_gang_config config;
-	struct cpus cpus;
-};
 
 static uint32_t parse_slot(const char *text)
 {
@@ -35,8 +25,7 @@ static void parse_cpus(const char *list, struct cpus *cpus)
 			list, MUXQ_MAX_CPUS);
 }
 
-/* The options, and for the rest what the gang has now or the defaults. */
-static void describe(const struct gang_options *options, struct gang *gang)
+void gang_describe(const struct gang_options *options, struct gang *gang)
 {
 	uint64_t slot = MUXQ_SLOT_BY_NAME, owner = geteuid();
 	const char *name = options->name, *list;
@@ -58,7 +47,7 @@ static void describe(const struct gang_options *options, struct gang *gang)
 	}
 }
 
-static void set_gang(const struct gang *gang)
+void gang_set(const struct gang *gang)
 {
 	const char *name = gang->config.name;
 	int err = configure(MUXQ_IOC_SET_GANG, &gang->config);
@@ -74,53 +63,6 @@ static void set_gang(const struct gang *gang)
 		die("gang '%s' is in use: end its programs first", name);
 	if (err && err != EEXIST)
 		die("cannot set gang '%s': %s", name, strerror(err));
-}
-
-/* Ranks that disagreed would run in different slots, and not know. */
-static void check_agreement(const struct gang_options *options,
-			    const struct gang *asked)
-{
-	const struct gang_options none = { .name = options->name };
-	uint64_t count = 1, slot = 0;
-	struct gang found;
-
-	describe(&none, &found);
-	read_number(&count, SYSFS "/slots/count");
-	read_number(&slot, GANG_FILE, options->name, "slot");
-	if (options->slot && asked->config.slot % count != slot)
-		die("gang '%s' has slot %" PRIu64 " already", options->name,
-		    slot);
-	if (options->cpus &&
-	    memcmp(&asked->cpus, &found.cpus, sizeof(found.cpus)))
-		die("gang '%s' has the CPUs %s already", options->name,
-		    read_line(GANG_FILE, options->name, "cpus"));
-}
-
-int gang_join(const struct gang_options *options)
-{
-	int device = open_device(), attempts = JOIN_ATTEMPTS, team;
-	const char *name = options->name;
-	struct gang gang;
-	uint64_t owner;
-
-	describe(options, &gang);
-	gang.config.flags = MUXQ_GANG_TRANSIENT;
-	while ((team = muxq_team_open(device, NULL, name, 0)) == -ENOENT &&
-	       attempts--) {
-		if (geteuid())
-			die("there is no gang '%s', and only an administrator may make one",
-			    name);
-		set_gang(&gang);
-	}
-	close(device);
-
-	if (team == -EPERM && read_number(&owner, GANG_FILE, name, "owner"))
-		die("gang '%s' belongs to %s, and you are %s", name,
-		    user_name(owner), user_name(geteuid()));
-	if (team < 0)
-		die("cannot join gang '%s': %s", name, strerror(-team));
-	check_agreement(options, &gang);
-	return team;
 }
 
 static void set_slots(const char *count, const char *length)
@@ -179,10 +121,10 @@ static int gang_main(int argc, char **argv)
 		if (argc != 2)
 			usage_error("'%s' takes one NAME", action);
 		options.name = argv[1];
-		describe(&options, &gang);
+		gang_describe(&options, &gang);
 		gang.config.flags = strcmp(action, "set") ? MUXQ_GANG_REMOVE :
 							    0;
-		set_gang(&gang);
+		gang_set(&gang);
 	} else {
 		usage_error("'%s' is not slots, set or remove", action);
 	}

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <getopt.h>
 #include <member.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,6 +34,8 @@ extern int failure_status;
 extern const struct command *current_command;
 /* Such as "FILE:LINE". While it is set, mistakes are not the command line's. */
 extern const char *error_place;
+/* If set, die() and usage_error() jump here, so that the next mistake is found too. */
+extern jmp_buf *after_mistake;
 /* If set, it is called before a message, to give the terminal back. */
 extern void (*before_message)(void);
 
@@ -79,6 +82,7 @@ struct cpus {
 bool cpus_parse(const char *list, struct cpus *cpus);
 int cpus_count(const struct cpus *cpus);
 bool cpus_has(const struct cpus *cpus, int cpu);
+bool cpus_overlap(const struct cpus *a, const struct cpus *b);
 /* Allocated, and empty if there are none. */
 char *cpus_text(const struct cpus *cpus);
 /* Ends the program if one of them does not exist. */
@@ -176,36 +180,62 @@ struct column {
 /* The columns end with one that has no title. */
 void print_table(const char *dir, const struct column *columns);
 
-/* gang.c: each option is NULL unless it was given. */
+/* gang.c */
+#define GANG_FILE SYSFS "/gangs/%s/%s"
+
+/* Each is NULL unless it was given. */
 struct gang_options {
-	const char *name, *slot, *cpus, *owner;
+	const char *name, *slot, *slots, *cpus, *owner;
 };
 
-/* Returns a team's fd. An administrator gets a transient gang if there is none. */
-int gang_join(const struct gang_options *options);
+struct gang {
+	struct muxq_gang_config config;
+	struct cpus cpus;
+};
+
+/* The options, and for the rest what the gang has now or the defaults. */
+void gang_describe(const struct gang_options *options, struct gang *gang);
+void gang_set(const struct gang *gang);
+
+/* gang_join.c */
+#define GANG_OPTION(name, letter)                     \
+	{                                             \
+		name, required_argument, NULL, letter \
+	}
+#define GANG_OPTIONS                                        \
+	GANG_OPTION("gang", 'G'), GANG_OPTION("slot", 's'), \
+		GANG_OPTION("slots", 'S'), GANG_OPTION("cpus", 'C')
+
+/* Returns whether it was one of GANG_OPTIONS. */
+bool gang_take_option(struct gang_options *options, int option);
+void check_group_or_gang(const char *group, const struct gang_options *gang);
+/* Ends the program if this machine is not set up as the options say. */
+void gang_check(const struct gang_options *options);
+/* Warns if the clock is not synchronised, unless it has done so last time. */
+void gang_check_clock(const char *gang);
+/* An administrator gets a transient gang if there is none. */
+void gang_follow(const struct gang_options *options, const char *path,
+		 unsigned int flags);
 
 /* gang_list.c */
 void gang_list(void);
 
-/* cgroup.c: the cgroup in which a job is frozen. */
-struct cgroup {
-	char *path;
-	int freeze, stat;
-};
+/* cgroup.c */
+#define CGROUPS "/sys/fs/cgroup"
 
-/* A new one, below ours. */
-struct cgroup cgroup_create(void);
-/* One that exists, and that we are not in. */
-struct cgroup cgroup_open(const char *path);
-void cgroup_enter(const struct cgroup *cgroup);
-/* Negative once the cgroup has been removed. */
-int64_t cgroup_cpu_ns(const struct cgroup *cgroup);
-void cgroup_remove(const struct cgroup *cgroup);
+/* Makes one below ours, and returns its path. The next two are about that one. */
+const char *cgroup_create(void);
+void cgroup_enter(void);
+void cgroup_remove(void);
+/* MUXQ_IOC_FOLLOW, with "" for a name that is not given. Returns 0 or an errno. */
+int cgroup_follow(const char *path, const char *group, const char *gang,
+		  unsigned int flags);
+/* Explains that errno. @kind is "group" or "gang". */
+void cgroup_refused(const char *path, const char *kind, const char *name,
+		    int err) NORETURN;
 
 /* launcher.c */
 /* Returns in a child, and then ends as that child does. */
 void launch_in_gang(const struct gang_options *options);
-/* Leaves a daemon, which ends when the cgroup at @path is removed. */
-void follow_in_gang(const struct gang_options *options, const char *path);
 
 #endif /* MUXQCTL_H */

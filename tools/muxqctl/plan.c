@@ -4,6 +4,7 @@
  * must fit the managed CPUs, so cores are given up before the CPUs change, and
  * taken afterwards. The same holds for the steps undone in reverse.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
@@ -17,6 +18,7 @@ static bool is_same(const struct setting *a, const struct setting *b)
 {
 	return a->absent == b->absent && a->count == b->count &&
 	       a->us == b->us && a->owner == b->owner &&
+	       !strcmp(a->cgroup, b->cgroup) &&
 	       !memcmp(&a->cpus, &b->cpus, sizeof(a->cpus));
 }
 
@@ -119,6 +121,7 @@ static void check_programs(const struct planner *planner)
 {
 	size_t gangs = config_count(planner->wanted, GANG);
 	const struct setting *old;
+	bool refused = false;
 
 	for_each_setting(old, planner->current) {
 		const struct setting *setting =
@@ -127,15 +130,20 @@ static void check_programs(const struct planner *planner)
 		blame(planner->wanted, setting ? setting->line : 0);
 		/* No ioctl could make it transient again. */
 		if (setting && old->transient)
-			die("gang '%s' was made for a job that still runs",
+			say("gang '%s' was made for a job that still runs",
 			    old->name);
-		if (old->transient && ++gangs > MUXQ_GANGS_MAX)
-			die("with those of running jobs, there would be more than %d gangs",
+		else if (old->transient && gangs++ == MUXQ_GANGS_MAX)
+			say("with those of running jobs, there would be more than %d gangs",
 			    MUXQ_GANGS_MAX);
-		if (old->users && is_unwanted(planner, old))
-			die("%s '%s' is not in the file, but is in use: add it, or end its programs first",
+		else if (old->users && is_unwanted(planner, old))
+			say("%s '%s' is not in the file, but is in use: add it, or end its programs first",
 			    kind_names[old->kind], old->name);
+		else
+			continue;
+		refused = true;
 	}
+	if (refused)
+		exit(failure_status);
 	error_place = NULL;
 }
 

@@ -97,8 +97,10 @@ char *setting_text(const struct setting *setting)
 	else if (setting->kind == PERIOD)
 		text = format_text("period %.8g", setting->us / 1e3);
 	else if (setting->kind == GROUP)
-		text = format_text("group %s cores=%u owner=%s", setting->name,
-				   setting->cores, owner);
+		text = format_text("group %s cores=%u owner=%s%s%s",
+				   setting->name, setting->cores, owner,
+				   *setting->cgroup ? " cgroup=" : "",
+				   setting->cgroup);
 	else if (setting->kind == SLOTS)
 		text = format_text("slots %u %.8g", setting->count,
 				   setting->us / 1e3);
@@ -127,6 +129,7 @@ static int send_group(int device, const struct setting *setting)
 		.entitlement = setting->cores,
 		.owner = setting->owner,
 		.flags = setting->absent ? MUXQ_GROUP_REMOVE : 0,
+		.cgroup = (uintptr_t)setting->cgroup,
 	};
 
 	memcpy(config.name, setting->name, sizeof(config.name));
@@ -185,9 +188,15 @@ static bool read_u32(uint32_t *value, const char *dir, const char *file)
 /* These two return false if it has gone meanwhile. */
 static bool read_group(const char *dir, struct setting *group)
 {
+	char *cgroup = read_line("%s/cgroup", dir);
+
+	snprintf(group->cgroup, sizeof(group->cgroup), "%s", cgroup ?: "");
+	free(cgroup);
+	/* The threads of its own cgroup do not keep it. */
 	return read_u32(&group->cores, dir, "entitlement") &&
 	       read_u32(&group->owner, dir, "owner") &&
-	       read_number(&group->users, "%s/workers", dir);
+	       (*group->cgroup ||
+		read_number(&group->users, "%s/workers", dir));
 }
 
 static bool read_gang(const char *dir, struct setting *gang)

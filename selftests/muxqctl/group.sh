@@ -1,18 +1,17 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# muxqctl group and muxqctl run, and what they refuse.
+# muxqctl group, and run and follow for groups, and what they refuse.
 # shellcheck disable=SC2317,SC2016
 set -u
 . selftests/lib/tap.sh
 . selftests/lib/ranks.sh
 
 chmod 755 "$work"
-mkdir "$work"/{bin,lib}
-cp build/bin/muxqctl "$work/bin"
-cp build/lib/libmuxq_preload.so "$work/lib"
-ctl=$work/bin/muxqctl
-preload=$work/lib/libmuxq_preload.so
+cp build/bin/muxqctl "$work"
+ctl=$work/muxqctl
+own=$(</proc/self/cgroup)
+own=/sys/fs/cgroup${own#0::}
 sys=/sys/kernel/muxq
 nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 
@@ -66,24 +65,57 @@ passes_signals() {
 	until [ "$(</proc/"$pid"/comm)" = sleep ]; do
 		kill -0 "$pid" || return
 	done
-	fails 1 "'web' is in use \(workers: 0\)" "$ctl" group remove web || return
+	fails 1 "'web' is in use \(workers: [01]\)" "$ctl" group remove web || return
 	kill -TERM "$pid"
 	wait "$pid"
 	[ $? = 143 ]
 }
 
-# The shell's read waits in pselect(), and so makes it a worker.
-joins() {
-	prints '^1' "$ctl" run "${@:2}" -- bash -c \
-		'read -rt 0.01 <>"$0"; read -r n <"$1"; echo "$n"' "$work/fifo" "$sys/$1/workers"
+# Whether the group $1 comes to have $2 workers.
+has_workers() {
+	local deadline=$((SECONDS + 10))
+
+	until [ "$(<"$sys/groups/$1/workers")" = "$2" ]; do
+		((SECONDS < deadline)) || return
+	done
 }
 
-refuses_a_bad_path() {
-	mkdir "$work/a b"
-	cp -r "$work"/{bin,lib} "$work/a b"
-	fails 125 'cannot preload .*/a b/' "$work/a b/bin/muxqctl" run --cosched true &&
-		rm -r "$work/a b/lib" &&
-		fails 125 'cannot find libmuxq_preload.so' "$work/a b/bin/muxqctl" run --cosched true
+leaves_the_program_alone() {
+	prints $'^web 1 unset\n0::[^\n]*/muxq-job.[0-9]+\n0\n1\n2\n3\n$' "$ctl" run --group web "$ctl" run --cosched \
+		sh -c 'echo $MUXQ_GROUP $MUXQ_COSCHED ${LD_PRELOAD-unset}; cat /proc/self/cgroup; ls /proc/self/fd' &&
+		[[ $(<"$work/out") != *muxq-job*muxq-job* ]]
+}
+
+a_user_needs_a_cgroup() {
+	local mode status
+
+	mode=$(stat -c %a /dev/muxq)
+	chmod 666 /dev/muxq
+	fails 125 'cannot make the cgroup .*Delegate' "${nobody[@]}" "$ctl" run --group db true &&
+		mkdir "$own/user" && chown nobody "$own"/user{,/cgroup.procs} && (
+		echo 0 >"$own/user/cgroup.procs" &&
+			fails 125 'belongs to 4242, and you are nobody' "${nobody[@]}" "$ctl" run --group db true &&
+			$ctl group set db --owner nobody && "${nobody[@]}" "$ctl" run --group db true
+	) && $ctl group set db && rmdir "$own/user"
+	status=$?
+	chmod "$mode" /dev/muxq
+	return "$status"
+}
+
+follows_and_stops() {
+	local pid status
+
+	sleep 60 &
+	pid=$!
+	mkdir "$own/service" && echo "$pid" >"$own/service/cgroup.procs" &&
+		$ctl follow --group web "$own/service" && has_workers web 1 &&
+		fails 1 'followed already' "$ctl" follow --group db "$own" &&
+		$ctl follow --stop "$own/service" && has_workers web 0 &&
+		fails 1 'is not followed' "$ctl" follow --stop "$own/service"
+	status=$?
+	kill "$pid"
+	wait "$pid"
+	rmdir "$own/service" && return "$status"
 }
 
 removes() {
@@ -93,20 +125,32 @@ removes() {
 }
 
 without_the_module() {
-	local status=0
+	local pid status=0
 
+	# A cgroup that is followed does not hold the module, and is let go.
+	$ctl group cpus 1 && $ctl group set web || return
+	$ctl run --group web sleep 60 &
+	pid=$!
+	until [[ $(</proc/"$pid"/status) = *$'Cpus_allowed:\t2\n'* ]]; do
+		kill -0 "$pid" || return
+	done
 	[ ! -d /sys/module/muxq_rdma ] || rmmod muxq_rdma
 	rmmod muxq || return
+	says /proc/"$pid"/status $'Cpus_allowed:\t3\n' || status=1
+	kill "$pid"
+	wait "$pid"
+	rmdir "$own/muxq-job.$pid"
 	fails 1 'module is not loaded' "$ctl" group &&
 		fails 1 'module is not loaded' "$ctl" group set web &&
 		fails 7 $'^muxqctl: [^\n]* runs unmanaged\n$' \
-			"$ctl" run --group web -- sh -c '/bin/true; /bin/true; exit 7' &&
-		prints $'^142\n$' env MUXQ_GROUP=web LD_PRELOAD="$preload" \
-			bash -c 'read -rt 0.01 <>"$0"; echo $?' "$work/fifo" || status=1
+			"$ctl" run --group web -- sh -c '/bin/true; /bin/true; exit 7' || status=1
 	insmod "$MUXQ_MODULE" && return "$status"
 }
 
-mkfifo "$work/fifo"
+has_no_thread_until_it_is_used() {
+	! pgrep 'muxq_(sched|freeze)' && $ctl group period 10 && pgrep muxq_sched >/dev/null
+}
+
 check "helps" helps
 check "needs a command" fails 2 'name a command' "$ctl"
 check "quotes control characters" fails 2 "no command 'a.x1b.2J'" "$ctl" $'a\e[2J'
@@ -134,18 +178,18 @@ check "needs an administrator" needs_an_administrator
 
 check "run needs a command" fails 2 'name a command to run' "$ctl" run --cosched
 check "run needs the group" fails 125 "no group 'a'" "$ctl" run --group a true
-check "run needs to own it" fails 125 'belongs to 4242, and you are root' "$ctl" run --group db true
-check "run needs the device" fails 125 '/dev/muxq: Permission' "${nobody[@]}" "$ctl" run --cosched true
+check "a user needs a cgroup, and to own the group" a_user_needs_a_cgroup
+check "run needs the device" fails 125 '/dev/muxq: Permission' "${nobody[@]}" "$ctl" run --group db true
 check "run cannot execute" fails 126 'Permission denied' "$ctl" run --cosched /etc/passwd
 check "run cannot find" fails 127 'No such file' "$ctl" run --cosched no-such-program
 check "run passes the status on" fails 3 '^$' "$ctl" run --group web sh -c 'exit 3'
 check "run passes signals on" passes_signals
-check "run adds to the environment, once" prints "^web 1 libm.so.6:$preload"$'\n$' \
-	env LD_PRELOAD=libm.so.6 "$ctl" run --group web "$ctl" run --cosched \
-	sh -c 'echo $MUXQ_GROUP $MUXQ_COSCHED $LD_PRELOAD'
-check "run joins a group" joins groups/web --group web
-check "run coschedules" joins cosched --cosched
-check "run refuses a bad path" refuses_a_bad_path
+check "run leaves the program alone" leaves_the_program_alone
+check "run asks for a short slice" prints 'se.slice +: +100000' "$ctl" run --cosched cat /proc/self/sched
+check "follow needs one thing to do" fails 2 'give --group' "$ctl" follow --stop --group web "$own"
+check "follow refuses the root" fails 1 'the whole machine' "$ctl" follow --group web /sys/fs/cgroup
+check "follows and stops" follows_and_stops
 check "removes everything" removes
 check "without the module" without_the_module
+check "has no thread until it is used" has_no_thread_until_it_is_used
 finish

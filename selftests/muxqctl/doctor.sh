@@ -167,8 +167,8 @@ check "at the limit on queues" at_the_limit max_user_queues \
 	finds 1 "limit max_user_queues, which is 0.*$parameters/max_user_queues.*here cannot open a queue"
 check "at the limit on sources" at_the_limit max_user_sources finds 0 'cannot take a source.*max_user_sources'
 check "remembers a limit" finds 0 'queue +ok.*max_user_queues, now 1024, has been reached'
-check "with low rlimits" finds 1 'only 100 files.*only 64 KB.*no boost' \
-	prlimit --nofile=100 --memlock=65536 --rtprio=0 --nice=0 "${nobody[@]}"
+check "with low rlimits" finds 1 'only 100 files.*only 64 KB' \
+	prlimit --nofile=100 --memlock=65536 "${nobody[@]}"
 check "names a module and a team" names_a_module_and_a_team
 check "needs no RDMA modules" needs_no_rdma_modules
 check "not installed" not_installed

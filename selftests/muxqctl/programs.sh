@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# Debian's nginx, Redis, memcached and Python, as workers of a group with one core.
-# shellcheck disable=SC2317
+# Debian's nginx, Redis, memcached and a static program, in a group with one core.
+# shellcheck disable=SC2317,SC2016
 set -u
 . selftests/lib/tap.sh
 . selftests/lib/ranks.sh
@@ -21,8 +21,13 @@ eventually() {
 	done
 }
 
+# Whether the group has at least $1 threads, and $pid is kept to its core.
 has_workers() {
-	[ "$(<"$group"/workers)" = "$1" ]
+	(($(<"$group"/workers) >= $1)) && [[ $(</proc/"$pid"/status) = *$'Cpus_allowed:\t2\n'* ]]
+}
+
+is_empty() {
+	[ "$(<"$group"/workers)" = 0 ]
 }
 
 # Runs the test $1, which leaves its program in $pid. That must have had core time.
@@ -33,7 +38,7 @@ managed() {
 	"$1" || status=1
 	[ -z "$pid" ] || { kill "$pid" && wait "$pid"; } || status=1
 	echo "# $((($(<"$group"/entitled_ns) - before) / 1000000)) ms of core time"
-	(($(<"$group"/entitled_ns) - before > 1000000)) && has_workers 0 && return "$status"
+	(($(<"$group"/entitled_ns) - before > 1000000)) && eventually is_empty && return "$status"
 }
 
 start() {
@@ -67,7 +72,7 @@ configure_nginx() {
 answers() {
 	local fd reply
 
-	exec {fd}<>/dev/tcp/127.0.0.1/"$port" || return
+	{ exec {fd}<>/dev/tcp/127.0.0.1/"$port"; } 2>/dev/null || return
 	printf %b "$1" >&"$fd"
 	IFS= read -rd '' -t 30 reply <&"$fd"
 	exec {fd}<&-
@@ -84,13 +89,13 @@ nginx_reloads_under_load() {
 
 	configure_nginx before
 	start --cosched build/servers/usr/sbin/nginx -p "$work" -c nginx.conf -e "$work/nginx.log"
-	eventually has_workers 2 && answers 'GET / HTTP/1.0\r\n\r\n' 'before$' || return
+	eventually has_workers 3 && eventually answers 'GET / HTTP/1.0\r\n\r\n' 'before$' || return
 	wrk -t 1 -c 8 -d 60 --timeout 60 http://127.0.0.1:"$port"/ >"$work/wrk" &
 	wrk=$!
 	eventually is_loaded "$(<"$group"/entitled_ns)"
 	configure_nginx after
 	kill -HUP "$pid"
-	eventually answers 'GET / HTTP/1.0\r\n\r\n' 'after$' && eventually has_workers 2 &&
+	eventually answers 'GET / HTTP/1.0\r\n\r\n' 'after$' && eventually has_workers 3 &&
 		eventually is_loaded "$(<"$group"/entitled_ns)" || return
 	kill -INT "$wrk"
 	wait "$wrk" && says "$work/wrk" ' [1-9][0-9]+ requests in' &&
@@ -104,7 +109,7 @@ redis_saves() {
 	start "$work/redis-server" --port "$port" --bind 127.0.0.1 --save '' --dir "$work" \
 		--logfile redis.log
 	eventually has_workers 1 &&
-		answers 'set kept 1\r\nquit\r\n' OK || return
+		eventually answers 'set kept 1\r\nquit\r\n' OK || return
 	redis-benchmark -p "$port" -c 8 -n 1000 -t incr -q >/dev/null &
 	load=$!
 	eventually answers 'exists counter:__rand_int__\r\nquit\r\n' :1 &&
@@ -120,7 +125,7 @@ memcached_counts() {
 	local client clients=() requests
 
 	start build/servers/usr/bin/memcached -u nobody -l 127.0.0.1 -p "$port" -t 4
-	eventually has_workers 5 && answers 'set n 0 0 1\r\n0\r\nquit\r\n' STORED || return
+	eventually has_workers 5 && eventually answers 'set n 0 0 1\r\n0\r\nquit\r\n' STORED || return
 	printf -v requests 'incr n 1\\r\\n%.0s' {1..100}
 	for client in {1..8}; do
 		answers "${requests}quit\r\n" '^([0-9]+..){100}$' &
@@ -132,42 +137,17 @@ memcached_counts() {
 	answers 'get n\r\nquit\r\n' $'\n800\r' && has_workers 5
 }
 
-# Python starts its subprocesses with vfork().
-python_spawns() {
-	$ctl run --group real /usr/bin/python3 -IS - "$group" <<-'END'
-		import os, sys
-		sys.modules["ssl"] = None  # It takes seconds to load in a guest.
-		import asyncio
-
-		def read(path):
-		    with open(path) as file:
-		        return file.read()
-
-		async def count_cpus():
-		    # A slow guest can use up a short sleep before it waits at all.
-		    for _ in range(100):
-		        await asyncio.sleep(0.05)
-		        if read(sys.argv[1] + "/workers") == "1\n":
-		            break
-		    assert "Cpus_allowed_list:\t1\n" in read("/proc/thread-self/status")
-		    assert read(sys.argv[1] + "/workers") == "1\n"
-		    child = await asyncio.create_subprocess_exec("nproc", stdout=-1)
-		    return await child.communicate(), child.returncode
-
-		async def main():
-		    for _ in range(2):
-		        assert await count_cpus() == ((b"2\n", None), 0)
-		    assert os.sched_getaffinity(0) == {0, 1}
-
-		asyncio.run(main())
-	END
+busybox_serves() {
+	echo static >"$work/index.html"
+	start sh -c 'busybox httpd -f -p "127.0.0.1:$0" -h "$1" & trap "kill $!; exit 0" TERM; wait' "$port" "$work"
+	eventually has_workers 2 && eventually answers 'GET / HTTP/1.0\r\n\r\n' static
 }
 
 $ctl group cpus 1
 $ctl group set real --cores 1
 check "nginx reloads under load" managed nginx_reloads_under_load
 check "Redis saves under load" managed redis_saves
-check "memcached's threads take turns" managed memcached_counts
-check "Python's asyncio spawns" managed python_spawns
+check "memcached's threads share the core" managed memcached_counts
+check "a static program serves" managed busybox_serves
 $ctl group remove real && $ctl group cpus none || tap_failed=1
 finish

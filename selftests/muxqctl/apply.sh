@@ -74,6 +74,29 @@ refuses() {
 		state_is "$first_state"
 }
 
+reports_every_mistake() {
+	local line=$'[^\n]*\n'
+
+	refuses 'grup a\ngroup b cores=x\ngang c slot=1\ngroup d cores=1\ngang e slot=5' \
+		":3: 'grup'$line.*:4: cores is$line.*:6: too few CPUs$line.*:7: 'e' has slot 1 of 4$line\$" &&
+		refuses 'cpus x\ngroup a cores=1\nslots 0 1\ngang b slot=0\ngang c slot=4' \
+			":3: 'x'${line}muxqctl: $conf:5: $line\$"
+}
+
+lets_gangs_share_a_slot() {
+	write 'gang a slot=0 cpus=0\ngang b slot=0 cpus=1\ngang c slot=4 shared' &&
+		prints 'gang c slot=4 ' "$ctl" apply --check "$conf"
+}
+
+refuses_an_empty_file() {
+	local text
+
+	for text in '' '\xef\xbb\xbf\r\n' '# cpus 1\n'; do
+		write "$text" && fails 1 'no settings.*--empty' "$ctl" apply "$conf" || return
+	done
+	state_is "$first_state"
+}
+
 # The gang's CPU passes the check, because sysfs is made to say that it exists.
 rolls_back() {
 	echo 0-9 >"$work/present"
@@ -88,21 +111,34 @@ beside() {
 	local pid status=0
 
 	# shellcheck disable=SC2086
-	build/bin/muxqctl run $1 -- sh -c 'echo >"$0"; exec sleep 60' "$work/fifo" &
+	$ctl run $1 -- sh -c 'echo >"$0"; exec sleep 60' "$work/fifo" 2>/dev/null &
 	pid=$!
 	read -rt 15 <>"$work/fifo"
 	"${@:2}" || status=1
 	kill "$pid"
 	wait "$pid"
+	# This lets go of its cgroup at once.
+	$ctl group period 2.5
 	return "$status"
 }
 
-# The group has no worker, so only the module knows that it is in use.
 keeps_a_group_in_use() {
-	until [ "$(</proc/"$pid"/comm)" = sleep ] && [[ $(</proc/"$pid"/wchan) = *sleep* ]]; do
-		kill -0 "$pid" || return
+	refuses '' ": (the module refuses 'remove group 7'|group '7' is not in the file, but is in use)"
+}
+
+follows_a_cgroup_by_its_path() {
+	local path
+
+	write "${first}group db cgroup=/job" && $ctl apply "$conf" >/dev/null &&
+		says "$sys"/groups/db/cgroup $'^/sys/fs/cgroup/job\n$' || return
+	for path in job/ /sys/fs/cgroup//job; do
+		write "${first}group db cgroup=$path" && prints '^$' "$ctl" apply "$conf" || return
 	done
-	refuses '' ": the module refuses 'remove group 7': a program uses it; nothing has changed"
+	says "$sys"/groups/db/workers '^[1-9]' &&
+		write "${first}group db cgroup=later" &&
+		prints 'there is no /sys/fs/cgroup/later yet' "$ctl" apply "$conf" &&
+		says "$sys"/groups/db/workers '^0' &&
+		write "$first" && prints $'^remove group db\n$' "$ctl" apply "$conf"
 }
 
 keeps_a_gang_in_use() {
@@ -139,7 +175,8 @@ replaces_a_full_table() {
 the_example_works() {
 	sed -E 's/^#([a-z])/\1/; s/(2-7|8-15)/0-1/; s/cores=4/cores=1/' tools/muxqctl/muxq.conf >"$conf" &&
 		prints 'group web cores=1 .*gang solver' "$ctl" apply "$conf" &&
-		$ctl apply tools/muxqctl/muxq.conf >/dev/null && state_is ' 10000 4 100000'
+		$ctl apply --empty tools/muxqctl/muxq.conf >/dev/null && state_is ' 10000 4 100000' &&
+		prints '^$' "$ctl" apply tools/muxqctl/muxq.conf
 }
 
 mkfifo "$work/fifo"
@@ -160,7 +197,15 @@ check "refuses a missing CPU" refuses 'gang a cpus=9' ':3: there is no CPU 9'
 check "refuses too many cores" refuses 'group a cores=1\ngroup b cores=1\ncpus 0' ":4: too few CPUs: with 'b'"
 check "refuses a no-break space" refuses 'cpus\xc2\xa00' ':3: column 5 .* not ASCII'
 check "refuses UTF-16" refuses 'c\0p\0' ': .*save it as UTF-8'
+check "refuses one slot for two gangs" refuses 'slots 2 50\ngang a slot=0\ngang b slot=2 cpus=1' \
+	":5: 'b' has slot 0 of 2, as 'a' has on line 4"
+check "lets gangs share a slot" lets_gangs_share_a_slot
+check "reports every mistake" reports_every_mistake
+check "refuses an empty file" refuses_an_empty_file
 check "rolls back what the module refuses" rolls_back
+check "refuses the root cgroup" refuses 'group a cgroup=/' ":3: '/' is the whole machine"
+check "refuses cgroups that overlap" refuses 'group a cgroup=x/y\ngroup b cgroup=/x' ":4: .* of 'a' on line 3"
+check "follows a cgroup by its path" follows_a_cgroup_by_its_path
 check "keeps a group in use" beside '--group 7' keeps_a_group_in_use
 check "keeps a gang in use" beside '--gang b' keeps_a_gang_in_use
 check "leaves a job alone" beside '--gang job' leaves_a_job_alone

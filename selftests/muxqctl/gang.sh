@@ -53,10 +53,6 @@ frozen_is() {
 	[[ ${events:-} == *"populated 1"*"frozen $2"* ]]
 }
 
-empty() {
-	[ -z "$(<"$1/cgroup.procs")" ]
-}
-
 # Starts a job in the gang $1, with the slot $2. Sets $pid to its launcher, and $job.
 start() {
 	$ctl run --gang "$1" --slot "$2" -- "${@:3}" &
@@ -105,6 +101,7 @@ user_needs_a_cgroup() {
 user_runs_in_a_delegated_cgroup() {
 	mkdir "$own/user" && chown nobody "$own"/user{,/cgroup.procs} && (
 		echo 0 >"$own/user/cgroup.procs" &&
+			fails 125 'only an admin' "${nobody[@]}" "$ctl" run --gang a true &&
 			prints $'/user/muxq-job.[0-9]+\n.*Cpus_allowed_list:\t1\n' \
 				"${nobody[@]}" "$ctl" run --gang kept cat /proc/self/{cgroup,status}
 	) && rmdir "$own/user" && [ -d "$gangs/kept" ]
@@ -127,12 +124,14 @@ take_turns() {
 }
 
 ranks_must_agree() {
-	fails 125 "'a' has slot 0 already" "$ctl" run --gang a --slot 1 true &&
+	fails 125 "node1: gang 'a' has slot 0 already" "$ctl" run --gang a --slot 1 true &&
+		fails 125 "node1: the slots here are 2x100, not 4x100" "$ctl" run --gang a --slots 4x100 true &&
+		$ctl run --gang a --slots 2x100 true &&
 		fails 125 "'a' has the CPUs 0-1 already" "$ctl" run --gang a --cpus 0 true
 }
 
 cleans_up() {
-	ends "$pid" TERM 143 && [ ! -e "$job" ] && eventually test ! -e "$gangs/b"
+	ends "$pid" TERM 143 && [ ! -e "$job" ] && [ ! -e "$gangs/b" ]
 }
 
 # It has several processes, because thawing each costs it some CPU time.
@@ -158,20 +157,29 @@ follows_a_cgroup() {
 		rmdir "$other" && eventually test ! -e "$gangs/b"
 }
 
-# With one slot of a minute for each, no switch can be what thaws the job.
-thaws_after_a_kill() {
-	local slot=$((EPOCHSECONDS / 60 % 2))
-
-	((EPOCHSECONDS % 60 < 57)) || { nap 3 && slot=$((!slot)); }
-	$ctl gang slots 2 60000 && start b $((!slot)) "${spin[@]}" &&
-		$ctl gang set a --slot "$slot" && eventually frozen_is "$job" 1 &&
-		ends "$pid" KILL 137 && eventually frozen_is "$job" 0 &&
-		eventually test ! -e "$gangs/b"
+# Whether the job still takes turns, and then goes with its gang when it is killed.
+outlasts_its_launcher() {
+	eventually frozen_by_slot "$first_job" "$job" 01 10 && echo 1 >"$job/cgroup.kill" &&
+		eventually test ! -e "$job" && eventually test ! -e "$gangs/b"
 }
 
-removes_a_stale_cgroup() {
-	echo 1 >"$job/cgroup.kill" && eventually empty "$job" && ends "$first" TERM 143 &&
-		$ctl run --gang a true && [ ! -e "$job" ]
+survives_a_kill() {
+	start b 1 "${spin[@]}" && ends "$pid" KILL 137 && outlasts_its_launcher
+}
+
+daemonises() {
+	start b 1 setsid --fork "${spin[@]}" && wait "$pid" && outlasts_its_launcher
+}
+
+# With one slot of a minute for each, no switch can be what lets the signal through.
+is_cancelled_outside_its_slot() {
+	local slot=$((EPOCHSECONDS / 60 % 2)) began
+
+	((EPOCHSECONDS % 60 < 48)) || { nap 12 && slot=$((!slot)); }
+	began=$SECONDS
+	$ctl gang slots 2 60000 && $ctl gang set a --slot "$slot" && start b $((!slot)) "${spin[@]}" &&
+		eventually frozen_is "$job" 1 && ends "$pid" TERM 143 && [ ! -e "$job" ] &&
+		((SECONDS - began < 12)) && ends "$first" TERM 143
 }
 
 removes() {
@@ -180,6 +188,9 @@ removes() {
 }
 
 mkfifo "$work"/{fifo,idle}
+hostname node1
+# Setting the clock leaves it unsynchronised.
+date -s now >/dev/null
 check "rejects actions" rejects 'is not slots|takes|go with' gang what slots --slot=1
 check "rejects lengths" rejects 'from 1 to 60000' 'gang slots 2' 60001
 check "rejects counts" fails 2 'from 1 to 256 slots' "$ctl" gang slots 0 100
@@ -192,18 +203,17 @@ check "sets the slots" "$ctl" gang slots 2 100
 check "keeps the other fields, and lists for anyone" keeps_the_other_fields
 check "keeps a slot beyond the count" keeps_a_slot_beyond_the_count
 check "run rejects options" rejects 'go with --gang|not go together' 'run --group a' --slot=1 --gang=a
-check "run needs to own the gang" fails 125 'belongs to nobody' "$ctl" run --gang kept true
 
 mode=$(stat -c %a /dev/muxq)
 chmod 666 /dev/muxq
 check "a user cannot set a gang" fails 1 'only an admin' "${nobody[@]}" "$ctl" gang set a
-check "a user gets no transient gang" fails 125 'only an admin' "${nobody[@]}" "$ctl" run --gang a true
 check "a user needs a cgroup" user_needs_a_cgroup
 check "a user runs in a delegated cgroup" user_runs_in_a_delegated_cgroup
 chmod "$mode" /dev/muxq
 
 check "run cannot find" fails 127 'No such file' "$ctl" run --gang a no-such-program
-check "run passes the status on" fails 3 '^$' "$ctl" run --gang a sh -c 'exit 3'
+check "run passes the status on, and warns of the clock" \
+	fails 3 "^muxqctl: node1: the clock is not synchronised[^"$'\n]*\n$' "$ctl" run --gang a sh -c 'exit 3'
 check "run passes a signal on" passes_a_signal
 check "run dies as the job does" dies_as_the_job_does
 check "two spinning jobs are frozen in turn" take_turns
@@ -212,9 +222,9 @@ check "refuses to remove a gang in use" fails 1 "'a' is in use" "$ctl" gang remo
 check "the cgroup and a transient gang go with the job" cleans_up
 check "an idle job's slot is lent" lends_an_idle_slot
 check "follow needs a cgroup" fails 1 'not a directory of cgroup v2' "$ctl" follow --gang b "$work"
-check "follow will not freeze itself" fails 1 'we are in it' "$ctl" follow --gang b "$own/"
 check "follow freezes a cgroup in turn, until it is removed" follows_a_cgroup
-check "a killed launcher leaves nothing frozen" thaws_after_a_kill
-check "the next launcher removes its cgroup" removes_a_stale_cgroup
+check "a killed launcher does not free its job" survives_a_kill
+check "a daemon stays in its gang" daemonises
+check "a job is cancelled outside its slot" is_cancelled_outside_its_slot
 check "removes everything" removes
 finish

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Whether a job in a gang has work, judged by its CPU time. */
+#include "gang.h"
+#include "job.h"
+
+/* A job that uses less than one part in this of a CPU is idle. */
+#define MUXQ_BUSY_ONE_IN 20
+#define MUXQ_BUSY_LOOK_NS (200 * NSEC_PER_MSEC)
+/* How long its gang must have run before a job is judged again. */
+#define MUXQ_BUSY_TRIAL_NS (80 * NSEC_PER_MSEC)
+#define MUXQ_IDLE_TRIAL_NS (5 * NSEC_PER_MSEC)
+
+static void muxq_activity_look(struct work_struct *work);
+static DECLARE_DELAYED_WORK(muxq_activity_work, muxq_activity_look);
+
+static void muxq_activity_judge(struct muxq_job *job)
+{
+	u64 ran, used, before = job->measured_at;
+	struct muxq_gang *gang = job->team->gang;
+	bool seems_busy, switched, was_busy = job->busy;
+
+	spin_lock_irq(&muxq_sched.lock);
+	ran = muxq_gang_run_time(gang) - job->run_ns;
+	spin_unlock_irq(&muxq_sched.lock);
+	if (ran < (was_busy ? MUXQ_BUSY_TRIAL_NS : MUXQ_IDLE_TRIAL_NS))
+		return;
+
+	used = muxq_job_measure(job);
+	job->run_ns += ran;
+	seems_busy = used * MUXQ_BUSY_ONE_IN >= ran;
+	switched = job->measured_at - before > ran + NSEC_PER_MSEC / 2;
+
+	spin_lock_irq(&muxq_sched.lock);
+	/* A freeze and a thaw each wake every thread, which may show in two looks. */
+	job->busy = seems_busy &&
+		    (was_busy || !switched || job->busy_looks >= 2);
+	job->busy_looks = seems_busy && !job->busy ? job->busy_looks + 1 : 0;
+	if (job->busy)
+		muxq_gang_has_work(gang);
+	else
+		muxq_gang_may_be_idle(gang);
+	spin_unlock_irq(&muxq_sched.lock);
+}
+
+/*
+ * An idle job should soon have its slot back. But a look at one rank may hold up
+ * all the others, so every machine looks at busy jobs at the same moment.
+ */
+static void muxq_activity_look(struct work_struct *work)
+{
+	u64 delay = MUXQ_BUSY_LOOK_NS - ktime_get_real_ns() % MUXQ_BUSY_LOOK_NS;
+	struct muxq_job *job;
+	bool any = false;
+
+	mutex_lock(&muxq_jobs_mutex);
+	muxq_jobs_sweep();
+	list_for_each_entry(job, &muxq_jobs, link) {
+		if (!job->team->gang)
+			continue;
+		any = true;
+		muxq_activity_judge(job);
+		if (!job->busy)
+			delay = muxq_look_ns();
+	}
+	if (any)
+		queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
+				   nsecs_to_jiffies(delay) + 1);
+	mutex_unlock(&muxq_jobs_mutex);
+}
+
+/**
+ * muxq_activity_start() - let a job take turns, as a busy one at first
+ * @job: one that has just entered its gang
+ */
+void muxq_activity_start(struct muxq_job *job)
+{
+	struct muxq_gang *gang = job->team->gang;
+
+	spin_lock_irq(&muxq_sched.lock);
+	job->busy = true;
+	job->run_ns = muxq_gang_run_time(gang);
+	muxq_gang_has_work(gang);
+	if (gang->turn == MUXQ_TURN_STOPPED)
+		muxq_freezer_set(job->freezer, true, NULL);
+	spin_unlock_irq(&muxq_sched.lock);
+	queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
+			   nsecs_to_jiffies(MUXQ_BUSY_TRIAL_NS));
+}
+
+/**
+ * muxq_activity_exit() - stop looking, once there are no jobs
+ */
+void muxq_activity_exit(void)
+{
+	cancel_delayed_work_sync(&muxq_activity_work);
+}

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The beginning and the end of a job. job.h has the rules. */
+#include <linux/capability.h>
+#include <linux/file.h>
+#include <linux/slab.h>
+
+#include "core/quota.h"
+#include "gang.h"
+#include "job.h"
+
+/* How long a cgroup that was made for a job may wait for its first process. */
+#define MUXQ_ENTRY_NS (10 * NSEC_PER_SEC)
+
+DEFINE_MUTEX(muxq_jobs_mutex);
+/* The newest first, so that a cgroup is removed before the one that it is in. */
+LIST_HEAD(muxq_jobs);
+LIST_HEAD(muxq_group_jobs);
+struct workqueue_struct *muxq_jobs_wq;
+
+/* By the id of the cgroup. */
+static DEFINE_XARRAY(muxq_job_table);
+
+static struct muxq_job *muxq_job_at(struct cgroup *cgrp)
+{
+	lockdep_assert_held(&muxq_jobs_mutex);
+	return xa_load(&muxq_job_table, cgroup_id(cgrp));
+}
+
+/**
+ * muxq_job_of() - find the job in a group that a cgroup is part of
+ * @cgrp: the cgroup
+ *
+ * Return: the job, or NULL.
+ */
+struct muxq_job *muxq_job_of(struct cgroup *cgrp)
+{
+	struct muxq_job *job;
+
+	for (; cgrp; cgrp = cgroup_parent(cgrp)) {
+		job = muxq_job_at(cgrp);
+		if (job && job->team->group)
+			return job;
+	}
+	return NULL;
+}
+
+/**
+ * muxq_job_measure() - read a job's CPU time
+ * @job: the job
+ *
+ * Return: the nanoseconds that it has used since the last call.
+ */
+u64 muxq_job_measure(struct muxq_job *job)
+{
+	s64 usage = muxq_cgroup_usage(&job->cgroup);
+	u64 before = job->usage_ns;
+
+	job->measured_at = ktime_get_ns();
+	if (usage >= 0)
+		job->usage_ns = usage;
+	return job->usage_ns - before;
+}
+
+static void muxq_job_free(struct muxq_job *job)
+{
+	if (job->team)
+		muxq_team_destroy(job->team);
+	if (job->freezer)
+		muxq_freezer_close(job->freezer);
+	muxq_cgroup_put(&job->cgroup);
+	free_cpumask_var(job->open);
+	free_cpumask_var(job->reach);
+	kfree(job);
+}
+
+/**
+ * muxq_job_end() - leave a job's cgroup to run freely, and free the job
+ * @job: the job
+ */
+void muxq_job_end(struct muxq_job *job)
+{
+	if (job->team->group) {
+		muxq_census_release(job);
+		list_del(&job->group_link);
+	}
+	if (job->owns_cgroup)
+		muxq_cgroup_remove(&job->cgroup);
+	xa_erase(&muxq_job_table, cgroup_id(job->cgroup.cgrp));
+	list_del(&job->link);
+	if (job->tracker)
+		*job->tracker = NULL;
+	muxq_job_free(job);
+}
+
+static bool muxq_job_is_over(struct muxq_job *job)
+{
+	struct cgroup *cgrp = job->cgroup.cgrp;
+
+	if (!(READ_ONCE(cgrp->self.flags) & CSS_ONLINE))
+		return true;
+	if (!job->owns_cgroup || muxq_cgroup_populated(&job->cgroup))
+		return false;
+	/* Asks again, since its first process may be entering. */
+	return (muxq_cgroup_usage(&job->cgroup) > 0 ||
+		ktime_get_ns() - job->begun_at > MUXQ_ENTRY_NS) &&
+	       !muxq_cgroup_populated(&job->cgroup);
+}
+
+/**
+ * muxq_jobs_sweep() - end the jobs that are over
+ */
+void muxq_jobs_sweep(void)
+{
+	struct muxq_job *job, *next;
+
+	lockdep_assert_held(&muxq_jobs_mutex);
+	list_for_each_entry_safe(job, next, &muxq_jobs, link)
+		if (muxq_job_is_over(job))
+			muxq_job_end(job);
+}
+
+/* A thread can be in one group only. */
+static bool muxq_overlaps_a_group(struct cgroup *cgrp)
+{
+	struct muxq_job *job;
+
+	for_each_job_in_a_group(
+		job) if (cgroup_is_descendant(job->cgroup.cgrp,
+					      cgrp)) return true;
+	return muxq_job_of(cgrp);
+}
+
+static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args,
+			  bool administrator)
+{
+	struct cgroup *cgrp = job->cgroup.cgrp;
+	int err;
+
+	if (*args->group && muxq_overlaps_a_group(cgrp))
+		return -EEXIST;
+	job->freezer = muxq_freezer_open(&job->cgroup.dir);
+	if (IS_ERR(job->freezer)) {
+		err = PTR_ERR(job->freezer);
+		job->freezer = NULL;
+		return err;
+	}
+	err = xa_insert(&muxq_job_table, cgroup_id(cgrp), job,
+			GFP_KERNEL_ACCOUNT);
+	if (err)
+		return err;
+
+	muxq_job_measure(job);
+	job->begun_at = job->measured_at;
+	job->team->job = job;
+	if (*args->group)
+		err = muxq_group_enter(job->team, args->group, administrator);
+	else
+		err = muxq_gang_enter(job->team, args->gang, administrator);
+	if (err) {
+		xa_erase(&muxq_job_table, cgroup_id(cgrp));
+		return err;
+	}
+	list_add(&job->link, &muxq_jobs);
+	if (*args->group)
+		list_add(&job->group_link, &muxq_group_jobs);
+	else
+		muxq_activity_start(job);
+	return 0;
+}
+
+/* Returns the job, or an error pointer. */
+static struct muxq_job *muxq_job_begin(const struct path *dir,
+				       const struct muxq_follow *args,
+				       kuid_t payer, bool administrator)
+{
+	struct muxq_team *team;
+	struct muxq_job *job;
+	int err;
+
+	job = kzalloc(sizeof(*job), GFP_KERNEL_ACCOUNT);
+	if (!job)
+		return ERR_PTR(-ENOMEM);
+	err = muxq_cgroup_get(&job->cgroup, dir);
+	if (err) {
+		kfree(job);
+		return ERR_PTR(err);
+	}
+
+	team = muxq_team_alloc(payer);
+	err = PTR_ERR_OR_ZERO(team);
+	job->team = err ? NULL : team;
+	job->owns_cgroup = args->flags & MUXQ_FOLLOW_OWN;
+	if (!zalloc_cpumask_var(&job->open, GFP_KERNEL_ACCOUNT) ||
+	    !zalloc_cpumask_var(&job->reach, GFP_KERNEL_ACCOUNT))
+		err = -ENOMEM;
+	if (!err && job->owns_cgroup)
+		err = muxq_cgroup_may_remove(&job->cgroup);
+	err = err ?: muxq_job_enter(job, args, administrator);
+	if (!err)
+		return job;
+	muxq_job_free(job);
+	return ERR_PTR(err);
+}
+
+/**
+ * muxq_job_track() - begin the job of a group's own cgroup, if that can be done
+ * @tracker: points to the job for as long as there is one
+ * @group: the group's name
+ * @dir: the cgroup
+ */
+void muxq_job_track(struct muxq_job **tracker, const char *group,
+		    const struct path *dir)
+{
+	struct muxq_follow args = {};
+	struct muxq_job *job;
+
+	strscpy(args.group, group, sizeof(args.group));
+	job = muxq_job_begin(dir, &args, GLOBAL_ROOT_UID, true);
+	if (IS_ERR(job))
+		return;
+	job->tracker = tracker;
+	*tracker = job;
+}
+
+static int muxq_follow_stop(const struct path *dir)
+{
+	struct muxq_cgroup cgroup;
+	struct muxq_job *job;
+	int err;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	err = muxq_cgroup_get(&cgroup, dir);
+	if (err)
+		return err;
+	job = muxq_job_at(cgroup.cgrp);
+	muxq_cgroup_put(&cgroup);
+	if (!job || job->tracker)
+		return job ? -EBUSY : -ENOENT;
+	muxq_job_end(job);
+	return 0;
+}
+
+static bool muxq_follow_valid(const struct muxq_follow *args)
+{
+	bool grouped = memchr_inv(args->group, 0, sizeof(args->group));
+	bool ganged = memchr_inv(args->gang, 0, sizeof(args->gang));
+
+	if (memchr_inv(args->reserved, 0, sizeof(args->reserved)))
+		return false;
+	if (args->flags == MUXQ_FOLLOW_STOP)
+		return !grouped && !ganged;
+	return !(args->flags & ~(MUXQ_FOLLOW_OWN | MUXQ_CLOCK_FLAGS)) &&
+	       grouped != ganged &&
+	       muxq_name_valid(grouped ? args->group : args->gang);
+}
+
+/**
+ * muxq_follow() - MUXQ_IOC_FOLLOW
+ * @file: an open /dev/muxq
+ * @args: the argument
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_follow(struct file *file, const struct muxq_follow *args)
+{
+	bool administrator = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+	struct file *dir;
+	int err;
+
+	if (!muxq_follow_valid(args))
+		return -EINVAL;
+	dir = fget(args->cgroup);
+	if (!dir)
+		return -EBADF;
+
+	mutex_lock(&muxq_jobs_mutex);
+	if (args->flags == MUXQ_FOLLOW_STOP)
+		err = muxq_follow_stop(&dir->f_path);
+	else
+		err = PTR_ERR_OR_ZERO(muxq_job_begin(&dir->f_path, args,
+						     muxq_payer(file->f_cred),
+						     administrator));
+	mutex_unlock(&muxq_jobs_mutex);
+	fput(dir);
+	if (!err && *args->gang)
+		muxq_note_clock(args->flags);
+	return err;
+}
+
+/**
+ * muxq_jobs_start() - start the threads that jobs need
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_jobs_start(void)
+{
+	int err;
+
+	muxq_jobs_wq = alloc_workqueue("muxq_jobs", WQ_UNBOUND | WQ_HIGHPRI, 1);
+	if (!muxq_jobs_wq)
+		return -ENOMEM;
+	err = muxq_freezers_start();
+	if (err)
+		destroy_workqueue(muxq_jobs_wq);
+	return err;
+}
+
+/**
+ * muxq_jobs_stop() - end every job, and stop their threads
+ */
+void muxq_jobs_stop(void)
+{
+	muxq_trackers_exit();
+	mutex_lock(&muxq_jobs_mutex);
+	while (!list_empty(&muxq_jobs))
+		muxq_job_end(
+			list_first_entry(&muxq_jobs, struct muxq_job, link));
+	mutex_unlock(&muxq_jobs_mutex);
+	muxq_census_exit();
+	muxq_activity_exit();
+	destroy_workqueue(muxq_jobs_wq);
+	muxq_freezers_stop();
+}
