@@ -51,16 +51,22 @@ static int read_own_cpus(struct muxq_member *member)
 
 int muxq_member_join(struct muxq_member *member, int team, bool in_group)
 {
-	int tries = 1000, err = in_group ? read_own_cpus(member) : 0;
-	void *page;
+	const struct muxq_worker_page *page;
+	int tries = 1000, err = 0;
 
-	if (err)
-		return err;
 	while ((page = mmap(NULL, sizeof(*member->page), PROT_READ, MAP_SHARED,
 			    team, 0)) == MAP_FAILED) {
 		if (errno != EAGAIN || !tries--)
 			return -errno;
 		sched_yield();
+	}
+	if (page->flags & MUXQ_WORKER_IN_JOB)
+		memset(member->own, 0xff, sizeof(member->own));
+	else if (in_group)
+		err = read_own_cpus(member);
+	if (err) {
+		munmap((void *)page, sizeof(*page));
+		return err;
 	}
 	member->team = team;
 	member->tid = gettid();

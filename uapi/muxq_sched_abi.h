@@ -178,6 +178,8 @@ struct muxq_team_setup {
 #define MUXQ_WORKER_PIN (1U << 1)
 /* After a wait: restore the thread's own CPUs, say so, and wait again. */
 #define MUXQ_WORKER_UNPIN (1U << 2)
+/* Before the first wait: a group follows its cgroup, so its CPUs are not its own. */
+#define MUXQ_WORKER_IN_JOB (1U << 3)
 
 /**
  * struct muxq_worker_page - what the kernel tells one worker

@@ -55,35 +55,38 @@ static void muxq_count_threads(void)
 /* Returns whether it may have work, or is due to be counted anyway. */
 static bool muxq_census_begin(struct muxq_job *job, u64 now)
 {
-	bool had_work = job->runnable;
-
 	job->elapsed_ns = now - job->measured_at ?: 1;
 	job->used_ns = muxq_job_measure(job);
 	job->confining = now - job->confined_at >= MUXQ_RECOUNT_NS;
 	job->threads = 0;
 	job->runnable = 0;
 	job->on_cpu = false;
-	return job->used_ns || had_work || job->confining;
+	return job->used_ns || job->demand || job->confining;
 }
 
 static void muxq_census_demand(struct muxq_job *job)
 {
 	struct muxq_team *team = job->team;
 	struct muxq_group *group = team->group;
-	u32 cores = DIV64_U64_ROUND_CLOSEST(job->used_ns, job->elapsed_ns);
+	/* Linux counts CPU time by the tick, so a job can seem to have had more. */
+	u32 cores = DIV64_U64_ROUND_CLOSEST(job->used_ns,
+					    job->elapsed_ns + TICK_NSEC);
 
-	muxq_bill_use(group, job->used_ns, max(cores, group->cores));
 	job->confining |= job->threads && !team->threads;
-	team->threads = job->threads;
-	/* Frozen threads cannot show that they have work. */
-	if (job->frozen_until)
-		return;
 	/* A throttled thread is runnable, but has no use for a core. */
 	if (!job->used_ns && !job->on_cpu)
 		job->runnable = 0;
-	muxq_set_job_demand(team, muxq_job_demand(job->runnable, job->used_ns,
-						  job->elapsed_ns,
-						  group->claim.entitlement));
+
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_bill_use(group, job->used_ns, max(cores, group->cores));
+	team->threads = job->threads;
+	/* Frozen threads cannot show that they have work. */
+	if (!job->frozen_until)
+		job->demand = muxq_job_demand(job->runnable, job->used_ns,
+					      job->elapsed_ns,
+					      group->claim.entitlement);
+	muxq_set_job_demand(team, job->demand);
+	spin_unlock_irq(&muxq_sched.lock);
 }
 
 /* The cores that a group has, and those that it would get if it asked. */
@@ -102,25 +105,28 @@ static void muxq_open_cores(struct muxq_group *group, struct cpumask *open)
 	}
 }
 
-/* A job that has nowhere to run but on the cores of others is frozen for most of the time. */
-static void muxq_census_place(struct muxq_job *job, u64 now)
+static void muxq_census_place(struct muxq_job *job)
 {
-	const struct cpumask *cpus = to_cpumask(job->team->cpus);
 	static cpumask_t open;
+
+	spin_lock_irq(&muxq_sched.lock);
+	muxq_open_cores(job->team->group, &open);
+	spin_unlock_irq(&muxq_sched.lock);
+	job->confining |= !cpumask_equal(&open, job->open) ||
+			  (job->intruders && job->used_ns);
+	cpumask_copy(job->open, &open);
+}
+
+/* A job that works on the cores of others is frozen for most of the time. */
+static void muxq_census_pause(struct muxq_job *job, u64 now)
+{
 	u64 pause = 0;
 
-	muxq_open_cores(job->team->group, &open);
-	job->confining |= !cpumask_equal(&open, job->open);
-	cpumask_copy(job->open, &open);
-
-	if (!cpumask_empty(cpus) && cpumask_subset(cpus, &muxq_sched.usable) &&
-	    !cpumask_intersects(cpus, &open)) {
-		if (now < job->frozen_until)
-			return;
-		if (!job->frozen_until)
-			pause = muxq_intruder_pause(job->used_ns,
-						    job->elapsed_ns);
-	}
+	if (job->intruders && now < job->frozen_until)
+		return;
+	if (!job->frozen_until && job->intruders &&
+	    (job->intruder_runnable || job->intruders >= job->team->threads))
+		pause = muxq_intruder_pause(job->used_ns, job->elapsed_ns);
 	if (pause || job->frozen_until)
 		muxq_freezer_set(job->freezer, pause, NULL);
 	job->frozen_until = pause ? now + pause : 0;
@@ -128,39 +134,40 @@ static void muxq_census_place(struct muxq_job *job, u64 now)
 
 static void muxq_census(struct work_struct *work)
 {
-	u64 now;
 	bool counting = false, confining = false;
 	struct muxq_job *job;
+	u64 now, gap;
+
+	/* It was asked for while the last one was under way. */
+	if (ktime_get_ns() + TICK_NSEC < muxq_next_census) {
+		muxq_census_soon();
+		return;
+	}
 
 	mutex_lock(&muxq_jobs_mutex);
 	muxq_jobs_sweep();
 	now = ktime_get_ns();
-	for_each_job_in_a_group(job) counting |= muxq_census_begin(job, now);
-	if (counting)
+	for_each_job_in_a_group(job)
+		counting |= muxq_census_begin(job, now);
+	if (counting) {
 		muxq_count_threads();
-
-	for_each_job_in_a_group(job)
-	{
-		spin_lock_irq(&muxq_sched.lock);
-		if (counting)
+		for_each_job_in_a_group(job)
 			muxq_census_demand(job);
-		spin_unlock_irq(&muxq_sched.lock);
 	}
-	for_each_job_in_a_group(job)
-	{
-		spin_lock_irq(&muxq_sched.lock);
-		muxq_census_place(job, now);
-		spin_unlock_irq(&muxq_sched.lock);
+
+	for_each_job_in_a_group(job) {
+		muxq_census_place(job);
 		confining |= job->confining;
 	}
 	if (confining)
 		muxq_confine(false);
-
-	WRITE_ONCE(muxq_next_census,
-		   now + min_t(u64,
-			       (ktime_get_ns() - now) * MUXQ_CENSUS_SPACING,
-			       MUXQ_CENSUS_GAP_MAX_NS));
+	for_each_job_in_a_group(job)
+		muxq_census_pause(job, now);
 	mutex_unlock(&muxq_jobs_mutex);
+
+	gap = min_t(u64, (ktime_get_ns() - now) * MUXQ_CENSUS_SPACING,
+		    MUXQ_CENSUS_GAP_MAX_NS);
+	WRITE_ONCE(muxq_next_census, ktime_get_ns() + gap);
 }
 
 /**
@@ -179,7 +186,8 @@ void muxq_census_release(struct muxq_job *job)
 
 	if (!muxq_cgroup_populated(&job->cgroup))
 		return;
-	for_each_job_in_a_group(other) other->confining = other == job;
+	for_each_job_in_a_group(other)
+		other->confining = other == job;
 	/* The second time, for what was forked during the first. */
 	muxq_confine(true);
 	muxq_confine(true);

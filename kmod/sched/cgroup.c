@@ -112,9 +112,13 @@ bool muxq_cgroup_cpuset(const struct muxq_cgroup *cgroup,
 	text = kmalloc(PATH_MAX, GFP_KERNEL);
 	if (!text)
 		return false;
-	cgroup_path(css->cgroup, text, PATH_MAX);
-	strlcat(text, "/cpuset.cpus.effective", PATH_MAX);
-	file = muxq_cgroup_open(&root, text, O_RDONLY);
+	/* A path that was cut short could name another file. */
+	size = cgroup_path(css->cgroup, text, PATH_MAX);
+	if (size < 0 ||
+	    strlcat(text, "/cpuset.cpus.effective", PATH_MAX) >= PATH_MAX)
+		file = ERR_PTR(-ENAMETOOLONG);
+	else
+		file = muxq_cgroup_open(&root, text, O_RDONLY);
 	size = PTR_ERR_OR_ZERO(file);
 	if (!size) {
 		size = kernel_read(file, text, PATH_MAX - 1, &(loff_t){ 0 });

@@ -93,6 +93,13 @@ static void muxq_keep_to_target(struct task_struct *task)
 		set_cpus_allowed_ptr(task, &muxq_scratch);
 }
 
+static bool muxq_intrudes(struct task_struct *task, struct muxq_job *job)
+{
+	/* Anyone may change the affinity, so even a locked answer could be stale. */
+	data_race(cpumask_and(&muxq_scratch, &task->cpus_mask, &muxq_usable));
+	return !cpumask_subset(&muxq_scratch, job->open);
+}
+
 static void muxq_confine_threads(struct muxq_thread *threads, u32 count,
 				 bool releasing)
 {
@@ -115,9 +122,12 @@ static void muxq_confine_threads(struct muxq_thread *threads, u32 count,
 			css_put(last);
 		last = css;
 
-		if (known) {
-			muxq_worker_seen_in_job(task);
+		muxq_worker_seen_in_job(task);
+		if (known)
 			muxq_keep_to_target(task);
+		if (muxq_intrudes(task, job)) {
+			job->intruders++;
+			job->intruder_runnable |= task_is_running(task);
 		}
 		put_task_struct(task);
 		cond_resched();
@@ -137,7 +147,13 @@ void muxq_confine(bool releasing)
 	u32 room, count;
 
 	lockdep_assert_held(&muxq_jobs_mutex);
-	for_each_job_in_a_group(job) cpumask_clear(job->reach);
+	for_each_job_in_a_group(job) {
+		if (!job->confining)
+			continue;
+		cpumask_clear(job->reach);
+		job->intruders = 0;
+		job->intruder_runnable = false;
+	}
 	spin_lock_irq(&muxq_sched.lock);
 	cpumask_copy(&muxq_usable, &muxq_sched.usable);
 	spin_unlock_irq(&muxq_sched.lock);
@@ -150,8 +166,7 @@ void muxq_confine(bool releasing)
 	muxq_confine_threads(threads, min(count, room), releasing);
 	kvfree(threads);
 
-	for_each_job_in_a_group(job)
-	{
+	for_each_job_in_a_group(job) {
 		if (!job->confining)
 			continue;
 		job->confined_at = ktime_get_ns();

@@ -376,6 +376,7 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 		       muxq_give(cpu, (struct muxq_holder){ team });
 	}
 	if (cpumask_empty(cores) && team->group && !team->confined &&
+	    !time_before(jiffies, team->job_until) &&
 	    !cpumask_empty(&muxq_sched.usable))
 		return false;
 	for (i = 0; i < muxq_nr_takers(team) && !mover; i++) {

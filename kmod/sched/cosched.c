@@ -82,6 +82,7 @@ void __init muxq_cosched_init(void)
 void muxq_cosched_exit(void)
 {
 	hrtimer_cancel(&muxq_nudge_timer);
-	/* Calls are run in order, so this waits for ours. */
+	/* A CPU may answer the first before it runs ours, but not the second. */
+	kick_all_cpus_sync();
 	kick_all_cpus_sync();
 }

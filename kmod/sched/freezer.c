@@ -3,11 +3,12 @@
  * Freezing a cgroup that its administrator may freeze too.
  *
  * cgroup.freeze is one bit, so a write of 1 over ours would leave no trace. The bit
- * is therefore the administrator's whenever one has the file open: the open waits
+ * is therefore the administrator's whenever root has the file open: the open waits
  * until we have taken our 1 back. And we never clear a 1 that we did not write.
  *
  * A write waits for cgroup_mutex, so the writes have a thread of their own.
  */
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/fsnotify_backend.h>
@@ -81,7 +82,7 @@ static int muxq_freezer_event(struct fsnotify_group *group, u32 mask,
 	if (!(mask & FS_OPEN)) {
 		if (xa_erase(&f->lent, file))
 			kthread_queue_work(muxq_freezing, &f->write);
-	} else if (path && !path_permission(path, MAY_WRITE)) {
+	} else if (path && uid_eq(current_fsuid(), GLOBAL_ROOT_UID)) {
 		xa_store(&f->lent, file, xa_mk_value(1),
 			 GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 		kthread_queue_work(muxq_freezing, &f->write);

@@ -163,27 +163,40 @@ int muxq_set_gang(const struct muxq_gang_config *config)
 }
 
 /**
- * muxq_gang_enter() - put a new team of the caller's in a gang
+ * muxq_gang_check_owner() - whether the caller owns a gang
+ * @name: a valid name
+ *
+ * Return: 0, -ENOENT or -EPERM.
+ */
+int muxq_gang_check_owner(const char *name)
+{
+	struct muxq_gang *gang;
+	int err = -ENOENT;
+
+	spin_lock_irq(&muxq_sched.lock);
+	list_for_each_entry(gang, &muxq_slots.gangs, link)
+		if (!strcmp(kobject_name(&gang->kobj), name))
+			err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
+	spin_unlock_irq(&muxq_sched.lock);
+	return err;
+}
+
+/**
+ * muxq_gang_enter() - put a new team in a gang
  * @team: the team
  * @name: a valid name
- * @administrator: the caller need not own it
  *
- * Return: 0, -ENOENT, -EPERM or -EMFILE.
+ * Return: 0, -ENOENT or -EMFILE.
  */
-int muxq_gang_enter(struct muxq_team *team, const char *name,
-		    bool administrator)
+int muxq_gang_enter(struct muxq_team *team, const char *name)
 {
 	struct muxq_gang *gang;
 	int err = -ENOENT;
 
 	mutex_lock(&muxq_gangs_mutex);
 	gang = muxq_gang_find(name);
-	if (gang && (administrator || uid_eq(gang->owner, current_euid())))
-		err = 0;
-	else if (gang)
-		err = -EPERM;
-	if (!err && gang->nr_teams == MUXQ_GANG_TEAMS_MAX)
-		err = -EMFILE;
+	if (gang)
+		err = gang->nr_teams < MUXQ_GANG_TEAMS_MAX ? 0 : -EMFILE;
 	if (!err) {
 		spin_lock_irq(&muxq_sched.lock);
 		team->gang = gang;

@@ -267,15 +267,12 @@ void muxq_group_show_cgroup(const char *name, const char *path)
 }
 
 /**
- * muxq_group_enter() - put a new team of the caller's in a group
- * @team: the team
+ * muxq_group_check_owner() - whether the caller owns a group
  * @name: a valid name
- * @administrator: the caller need not own it
  *
  * Return: 0, -ENOENT or -EPERM.
  */
-int muxq_group_enter(struct muxq_team *team, const char *name,
-		     bool administrator)
+int muxq_group_check_owner(const char *name)
 {
 	struct muxq_group *group;
 	int err = -ENOENT;
@@ -283,11 +280,27 @@ int muxq_group_enter(struct muxq_team *team, const char *name,
 
 	spin_lock_irq(&muxq_sched.lock);
 	group = muxq_group_find(name, &index);
-	if (group && (administrator || uid_eq(group->owner, current_euid())))
-		err = 0;
-	else if (group)
-		err = -EPERM;
-	if (!err) {
+	if (group)
+		err = uid_eq(group->owner, current_euid()) ? 0 : -EPERM;
+	spin_unlock_irq(&muxq_sched.lock);
+	return err;
+}
+
+/**
+ * muxq_group_enter() - put a new team in a group
+ * @team: the team
+ * @name: a valid name
+ *
+ * Return: 0 or -ENOENT.
+ */
+int muxq_group_enter(struct muxq_team *team, const char *name)
+{
+	struct muxq_group *group;
+	u32 index;
+
+	spin_lock_irq(&muxq_sched.lock);
+	group = muxq_group_find(name, &index);
+	if (group) {
 		team->group = group;
 		list_add_tail(&team->link, &group->teams);
 		muxq_sched.jobs += !!team->job;
@@ -295,7 +308,7 @@ int muxq_group_enter(struct muxq_team *team, const char *name,
 			muxq_period_now();
 	}
 	spin_unlock_irq(&muxq_sched.lock);
-	return err;
+	return group ? 0 : -ENOENT;
 }
 
 /**

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The beginning and the end of a job. job.h has the rules. */
-#include <linux/capability.h>
-#include <linux/file.h>
 #include <linux/slab.h>
 
 #include "core/quota.h"
@@ -19,8 +17,9 @@ struct workqueue_struct *muxq_jobs_wq;
 
 /* By the id of the cgroup. */
 static DEFINE_XARRAY(muxq_job_table);
+#define MUXQ_IN_GROUP XA_MARK_0
 
-static struct muxq_job *muxq_job_at(struct cgroup *cgrp)
+struct muxq_job *muxq_job_at(struct cgroup *cgrp)
 {
 	lockdep_assert_held(&muxq_jobs_mutex);
 	return xa_load(&muxq_job_table, cgroup_id(cgrp));
@@ -42,6 +41,24 @@ struct muxq_job *muxq_job_of(struct cgroup *cgrp)
 			return job;
 	}
 	return NULL;
+}
+
+/**
+ * muxq_caller_is_in_job() - whether the caller is part of a job in a group
+ *
+ * Return: the answer, for which no lock is needed.
+ */
+bool muxq_caller_is_in_job(void)
+{
+	struct cgroup *cgrp;
+
+	rcu_read_lock();
+	cgrp = task_dfl_cgroup(current);
+	while (cgrp &&
+	       !xa_get_mark(&muxq_job_table, cgroup_id(cgrp), MUXQ_IN_GROUP))
+		cgrp = cgroup_parent(cgrp);
+	rcu_read_unlock();
+	return cgrp;
 }
 
 /**
@@ -124,19 +141,18 @@ static bool muxq_overlaps_a_group(struct cgroup *cgrp)
 {
 	struct muxq_job *job;
 
-	for_each_job_in_a_group(
-		job) if (cgroup_is_descendant(job->cgroup.cgrp,
-					      cgrp)) return true;
+	for_each_job_in_a_group(job)
+		if (cgroup_is_descendant(job->cgroup.cgrp, cgrp))
+			return true;
 	return muxq_job_of(cgrp);
 }
 
-static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args,
-			  bool administrator)
+static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args)
 {
 	struct cgroup *cgrp = job->cgroup.cgrp;
 	int err;
 
-	if (*args->group && muxq_overlaps_a_group(cgrp))
+	if (muxq_job_at(cgrp) || (*args->group && muxq_overlaps_a_group(cgrp)))
 		return -EEXIST;
 	job->freezer = muxq_freezer_open(&job->cgroup.dir);
 	if (IS_ERR(job->freezer)) {
@@ -153,25 +169,33 @@ static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args,
 	job->begun_at = job->measured_at;
 	job->team->job = job;
 	if (*args->group)
-		err = muxq_group_enter(job->team, args->group, administrator);
+		err = muxq_group_enter(job->team, args->group);
 	else
-		err = muxq_gang_enter(job->team, args->gang, administrator);
+		err = muxq_gang_enter(job->team, args->gang);
 	if (err) {
 		xa_erase(&muxq_job_table, cgroup_id(cgrp));
 		return err;
 	}
 	list_add(&job->link, &muxq_jobs);
-	if (*args->group)
+	if (*args->group) {
 		list_add(&job->group_link, &muxq_group_jobs);
-	else
+		xa_set_mark(&muxq_job_table, cgroup_id(cgrp), MUXQ_IN_GROUP);
+	} else {
 		muxq_activity_start(job);
+	}
 	return 0;
 }
 
-/* Returns the job, or an error pointer. */
-static struct muxq_job *muxq_job_begin(const struct path *dir,
-				       const struct muxq_follow *args,
-				       kuid_t payer, bool administrator)
+/**
+ * muxq_job_begin() - make a job of a cgroup, with the current credentials
+ * @dir: the cgroup
+ * @args: a valid group or gang, whoever owns that, and the flags
+ * @payer: whose limit it counts against
+ *
+ * Return: the job, or an error pointer.
+ */
+struct muxq_job *muxq_job_begin(const struct path *dir,
+				const struct muxq_follow *args, kuid_t payer)
 {
 	struct muxq_team *team;
 	struct muxq_job *job;
@@ -195,97 +219,11 @@ static struct muxq_job *muxq_job_begin(const struct path *dir,
 		err = -ENOMEM;
 	if (!err && job->owns_cgroup)
 		err = muxq_cgroup_may_remove(&job->cgroup);
-	err = err ?: muxq_job_enter(job, args, administrator);
+	err = err ?: muxq_job_enter(job, args);
 	if (!err)
 		return job;
 	muxq_job_free(job);
 	return ERR_PTR(err);
-}
-
-/**
- * muxq_job_track() - begin the job of a group's own cgroup, if that can be done
- * @tracker: points to the job for as long as there is one
- * @group: the group's name
- * @dir: the cgroup
- */
-void muxq_job_track(struct muxq_job **tracker, const char *group,
-		    const struct path *dir)
-{
-	struct muxq_follow args = {};
-	struct muxq_job *job;
-
-	strscpy(args.group, group, sizeof(args.group));
-	job = muxq_job_begin(dir, &args, GLOBAL_ROOT_UID, true);
-	if (IS_ERR(job))
-		return;
-	job->tracker = tracker;
-	*tracker = job;
-}
-
-static int muxq_follow_stop(const struct path *dir)
-{
-	struct muxq_cgroup cgroup;
-	struct muxq_job *job;
-	int err;
-
-	if (!capable(CAP_SYS_ADMIN))
-		return -EPERM;
-	err = muxq_cgroup_get(&cgroup, dir);
-	if (err)
-		return err;
-	job = muxq_job_at(cgroup.cgrp);
-	muxq_cgroup_put(&cgroup);
-	if (!job || job->tracker)
-		return job ? -EBUSY : -ENOENT;
-	muxq_job_end(job);
-	return 0;
-}
-
-static bool muxq_follow_valid(const struct muxq_follow *args)
-{
-	bool grouped = memchr_inv(args->group, 0, sizeof(args->group));
-	bool ganged = memchr_inv(args->gang, 0, sizeof(args->gang));
-
-	if (memchr_inv(args->reserved, 0, sizeof(args->reserved)))
-		return false;
-	if (args->flags == MUXQ_FOLLOW_STOP)
-		return !grouped && !ganged;
-	return !(args->flags & ~(MUXQ_FOLLOW_OWN | MUXQ_CLOCK_FLAGS)) &&
-	       grouped != ganged &&
-	       muxq_name_valid(grouped ? args->group : args->gang);
-}
-
-/**
- * muxq_follow() - MUXQ_IOC_FOLLOW
- * @file: an open /dev/muxq
- * @args: the argument
- *
- * Return: 0 or a negative errno.
- */
-int muxq_follow(struct file *file, const struct muxq_follow *args)
-{
-	bool administrator = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
-	struct file *dir;
-	int err;
-
-	if (!muxq_follow_valid(args))
-		return -EINVAL;
-	dir = fget(args->cgroup);
-	if (!dir)
-		return -EBADF;
-
-	mutex_lock(&muxq_jobs_mutex);
-	if (args->flags == MUXQ_FOLLOW_STOP)
-		err = muxq_follow_stop(&dir->f_path);
-	else
-		err = PTR_ERR_OR_ZERO(muxq_job_begin(&dir->f_path, args,
-						     muxq_payer(file->f_cred),
-						     administrator));
-	mutex_unlock(&muxq_jobs_mutex);
-	fput(dir);
-	if (!err && *args->gang)
-		muxq_note_clock(args->flags);
-	return err;
 }
 
 /**
@@ -297,7 +235,7 @@ int muxq_jobs_start(void)
 {
 	int err;
 
-	muxq_jobs_wq = alloc_workqueue("muxq_jobs", WQ_UNBOUND | WQ_HIGHPRI, 1);
+	muxq_jobs_wq = alloc_ordered_workqueue("muxq_jobs", WQ_HIGHPRI);
 	if (!muxq_jobs_wq)
 		return -ENOMEM;
 	err = muxq_freezers_start();

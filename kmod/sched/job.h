@@ -38,6 +38,10 @@ struct muxq_job {
 			u32 threads, runnable;
 			bool on_cpu;
 			u64 frozen_until; /* or 0 */
+			u32 demand;
+			/* Threads that cannot be kept off the cores of others. */
+			u32 intruders;
+			bool intruder_runnable;
 			u64 confined_at;
 			bool confining; /* in this census */
 		};
@@ -70,14 +74,18 @@ void muxq_census_exit(void);
 /* confine.c */
 void muxq_confine(bool releasing);
 
+/* follow.c */
+int muxq_follow(struct file *file, const struct muxq_follow *args);
+void muxq_sweep(void);
+
 /* job.c */
+struct muxq_job *muxq_job_at(struct cgroup *cgrp);
 struct muxq_job *muxq_job_of(struct cgroup *cgrp);
 u64 muxq_job_measure(struct muxq_job *job);
-void muxq_job_track(struct muxq_job **tracker, const char *group,
-		    const struct path *dir);
+struct muxq_job *muxq_job_begin(const struct path *dir,
+				const struct muxq_follow *args, kuid_t payer);
 void muxq_job_end(struct muxq_job *job);
 void muxq_jobs_sweep(void);
-int muxq_follow(struct file *file, const struct muxq_follow *args);
 int muxq_jobs_start(void);
 void muxq_jobs_stop(void);
 

@@ -32,13 +32,6 @@ static int muxq_sched_start(void)
 	return err;
 }
 
-static void muxq_sweep(void)
-{
-	mutex_lock(&muxq_jobs_mutex);
-	muxq_jobs_sweep();
-	mutex_unlock(&muxq_jobs_mutex);
-}
-
 /**
  * muxq_sched_ioctl() - the commands of muxq_sched_abi.h that /dev/muxq takes
  * @file: the device
@@ -68,13 +61,11 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	case MUXQ_IOC_SET_GANG:
 		if (!capable(CAP_SYS_ADMIN))
 			return -EPERM;
-		muxq_sweep();
 		break;
 	case MUXQ_IOC_SWEEP:
 		if (argp)
 			return -EINVAL;
-		muxq_sweep();
-		return 0;
+		break;
 	case MUXQ_IOC_TEAM:
 		if (!q)
 			return -EINVAL;
@@ -90,7 +81,13 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	if (err)
 		return err;
 
+	/* A job that is over must not keep its group or gang. */
+	if (cmd != MUXQ_IOC_TEAM && cmd != MUXQ_IOC_FOLLOW)
+		muxq_sweep();
+
 	switch (cmd) {
+	case MUXQ_IOC_SWEEP:
+		return 0;
 	case MUXQ_IOC_SET_CORES:
 		return muxq_set_cores(&args.cores);
 	case MUXQ_IOC_SET_GROUP:

@@ -195,8 +195,9 @@ static void muxq_end_turn(unsigned int cpu)
 	struct muxq_team *team;
 
 	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
-		if (team->job || team->count[MUXQ_RUNNING] >=
-					 holder.team->count[MUXQ_RUNNING])
+		if (team->job || !test_bit(cpu, team->cpus) ||
+		    team->count[MUXQ_RUNNING] >=
+			    holder.team->count[MUXQ_RUNNING])
 			continue;
 		if (holder.worker) {
 			WRITE_ONCE(holder.worker->turn_over, true);

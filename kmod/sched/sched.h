@@ -134,6 +134,7 @@ struct muxq_team {
 	u32 generation;
 	unsigned long refreshed; /* in jiffies */
 	bool confined; /* a worker is kept off some usable core */
+	unsigned long job_until; /* the latest of its workers' */
 	u64 next_guest; /* when one may run on the core of another again */
 	u32 threads; /* of a job */
 	unsigned long cpus[]; /* where any of its workers may run */
@@ -284,11 +285,14 @@ int muxq_cpus_from_user(struct cpumask *cpus, u64 address, u32 size);
 int muxq_set_cores(const struct muxq_cores_config *config);
 int muxq_set_group(const struct muxq_group_config *config);
 void muxq_group_show_cgroup(const char *name, const char *path);
-int muxq_group_enter(struct muxq_team *team, const char *name,
-		     bool administrator);
+int muxq_group_check_owner(const char *name);
+int muxq_group_enter(struct muxq_team *team, const char *name);
 void muxq_group_leave(struct muxq_team *team);
 void muxq_cpus_changed(void);
 void muxq_groups_exit(void);
+
+/* job.c */
+bool muxq_caller_is_in_job(void);
 
 /* period.c */
 bool muxq_is_blocked(struct muxq_worker *worker);

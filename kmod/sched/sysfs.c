@@ -45,7 +45,8 @@ static u64 muxq_count_workers(struct muxq_group *group, bool with_work)
 			sum += muxq_team_demand(team);
 		else if (team->job)
 			sum += team->threads;
-		else
+		/* Otherwise they are among the threads of a job. */
+		else if (!time_before(jiffies, team->job_until))
 			for (state = 0; state < MUXQ_GONE; state++)
 				sum += team->count[state];
 	}

@@ -173,6 +173,7 @@ struct muxq_team *muxq_team_alloc(kuid_t payer)
 	}
 
 	team->refreshed = jiffies;
+	team->job_until = jiffies;
 	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
 	INIT_LIST_HEAD(&team->hungry_link);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
@@ -209,9 +210,11 @@ int muxq_team_create(struct file *file, struct muxq_queue *q,
 	team->cosched = setup->flags & MUXQ_TEAM_COSCHED;
 
 	if (grouped)
-		ret = muxq_group_enter(team, setup->group, false);
+		ret = muxq_group_check_owner(setup->group) ?:
+			      muxq_group_enter(team, setup->group);
 	if (ganged)
-		ret = muxq_gang_enter(team, setup->gang, false);
+		ret = muxq_gang_check_owner(setup->gang) ?:
+			      muxq_gang_enter(team, setup->gang);
 	if (!ret && ganged)
 		muxq_note_clock(setup->flags);
 	if (!ret)

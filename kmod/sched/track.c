@@ -15,7 +15,7 @@
 struct muxq_tracker {
 	struct list_head link;
 	struct muxq_job *job; /* or NULL */
-	char group[MUXQ_NAME_SIZE];
+	struct muxq_follow args; /* has the group */
 	char path[MUXQ_CGROUP_PATH_SIZE];
 };
 
@@ -29,6 +29,7 @@ static DECLARE_DELAYED_WORK(muxq_trackers_work, muxq_trackers_look);
 static void muxq_trackers_look(struct work_struct *work)
 {
 	struct muxq_tracker *tracker;
+	struct muxq_job *job;
 	struct path dir;
 
 	mutex_lock(&muxq_jobs_mutex);
@@ -36,8 +37,12 @@ static void muxq_trackers_look(struct work_struct *work)
 		if (tracker->job ||
 		    kern_path(tracker->path, LOOKUP_DIRECTORY, &dir))
 			continue;
-		muxq_job_track(&tracker->job, tracker->group, &dir);
+		job = muxq_job_begin(&dir, &tracker->args, GLOBAL_ROOT_UID);
 		path_put(&dir);
+		if (IS_ERR(job))
+			continue;
+		job->tracker = &tracker->job;
+		tracker->job = job;
 	}
 	if (!list_empty(&muxq_trackers))
 		queue_delayed_work(muxq_jobs_wq, &muxq_trackers_work,
@@ -50,7 +55,7 @@ static struct muxq_tracker *muxq_tracker_find(const char *group)
 	struct muxq_tracker *tracker;
 
 	list_for_each_entry(tracker, &muxq_trackers, link)
-		if (!strncmp(tracker->group, group, MUXQ_NAME_SIZE))
+		if (!strncmp(tracker->args.group, group, MUXQ_NAME_SIZE))
 			return tracker;
 	return NULL;
 }
@@ -61,7 +66,7 @@ static void muxq_tracker_free(struct muxq_tracker *tracker)
 		return;
 	if (tracker->job)
 		muxq_job_end(tracker->job);
-	muxq_group_show_cgroup(tracker->group, NULL);
+	muxq_group_show_cgroup(tracker->args.group, NULL);
 	list_del(&tracker->link);
 	kfree(tracker);
 }
@@ -74,7 +79,7 @@ muxq_tracker_read(const struct muxq_group_config *config)
 
 	if (!tracker)
 		return ERR_PTR(-ENOMEM);
-	memcpy(tracker->group, config->name, MUXQ_NAME_SIZE);
+	memcpy(tracker->args.group, config->name, MUXQ_NAME_SIZE);
 	length = strncpy_from_user(tracker->path,
 				   u64_to_user_ptr(config->cgroup),
 				   sizeof(tracker->path));
@@ -117,7 +122,7 @@ int muxq_track_group(const struct muxq_group_config *config)
 		muxq_tracker_free(old);
 		if (new &&*new->path) {
 			list_add_tail(&new->link, &muxq_trackers);
-			muxq_group_show_cgroup(new->group, new->path);
+			muxq_group_show_cgroup(new->args.group, new->path);
 			new = NULL;
 			queue_delayed_work(muxq_jobs_wq, &muxq_trackers_work,
 					   0);

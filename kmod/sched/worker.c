@@ -43,6 +43,11 @@ static void muxq_read_affinity(struct muxq_worker *worker)
 
 	/* Another task may be setting it, and could as well do so just after. */
 	data_race(cpumask_and(allowed, &current->cpus_mask, cpu_active_mask));
+	/* What it has now is its job's. If that ends, pinning it will tell. */
+	if (muxq_is_in_job(worker)) {
+		cpumask_copy(allowed, cpu_active_mask);
+		team->job_until = worker->job_until;
+	}
 	cpumask_or(to_cpumask(team->cpus), to_cpumask(team->cpus), allowed);
 	team->confined |= !cpumask_subset(&muxq_sched.usable, allowed);
 	worker->generation = team->generation;
@@ -118,6 +123,7 @@ void muxq_worker_seen_in_job(struct task_struct *task)
 		bool pinned = !muxq_is_in_job(worker);
 
 		worker->job_until = jiffies + MUXQ_JOB_LEASE;
+		worker->team->job_until = worker->job_until;
 		if (pinned) {
 			WRITE_ONCE(worker->generation,
 				   worker->team->generation - 1);
@@ -163,6 +169,10 @@ static struct muxq_worker *muxq_worker_alloc(struct muxq_team *team)
 	worker->core = MUXQ_NO_CORE;
 	worker->billed_ns = READ_ONCE(current->se.sum_exec_runtime);
 	worker->job_until = jiffies;
+	if (team->group && muxq_caller_is_in_job()) {
+		worker->job_until += MUXQ_JOB_LEASE;
+		worker->page->flags |= MUXQ_WORKER_IN_JOB;
+	}
 	if (team->cosched)
 		worker->usual = MUXQ_LEVEL_PROMPT;
 	kref_init(&worker->ref);

@@ -100,13 +100,18 @@ static unsigned int do_job(struct muxq *q, const struct muxq_event *event,
 	return 0;
 }
 
+void service_staff(struct service *service, int workers)
+{
+	crew_start(&service->crew, service->q, workers, do_job, NULL);
+}
+
 void service_start(struct service *service, const char *group, uint32_t flags,
 		   int workers)
 {
 	long before = *group ? group_figure(group, "workers") : 0;
 
 	service->q = open_queue(.group = group, .flags = flags);
-	crew_start(&service->crew, service->q, workers, do_job, NULL);
+	service_staff(service, workers);
 	if (*group)
 		eventually(group_figure(group, "workers") == before + workers);
 }

@@ -38,6 +38,8 @@ struct service {
 
 void service_start(struct service *service, const char *group, uint32_t flags,
 		   int workers);
+/* Starts the workers of a service that has its queue. */
+void service_staff(struct service *service, int workers);
 void service_stop(struct service *service);
 struct job *job_post(struct service *service);
 /* The same, and waits until a worker has it. */

@@ -114,16 +114,22 @@ TEST(the_fin_waits_for_the_last_record)
 		struct pair pair = tls_pair(&q, backends[i / 2], 0);
 		struct reader reader = { pair.peer, data,
 					 fill(q, &pair, data) };
+		struct muxq_event event;
 		pthread_t thread;
+		bool early;
 
 		if (i % 2) {
 			shutdown(pair.peer, SHUT_WR);
 			expect_done(q, MUXQ_END);
 		}
 		ASSERT_EQ(0, muxq_shutdown(q, pair.source));
-		ASSERT_TRUE(quiet(q));
+		/* A late acknowledgement can let TCP take the rest with no reader. */
+		early = muxq_wait(q, &event, 1, QUIET) == 1;
 		thread = reader_start(&reader);
-		ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
+		if (!early)
+			event = expect(q, MUXQ_CLOSED);
+		ASSERT_EQ(MUXQ_CLOSED, event.events);
+		ASSERT_EQ(0, event.error);
 		close(pair.fd);
 		pthread_join(thread, NULL);
 	}

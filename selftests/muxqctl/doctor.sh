@@ -98,12 +98,12 @@ at_the_limit() {
 	return "$status"
 }
 
-names_a_module_and_a_team() {
+names_a_module_and_a_process() {
 	local status=0
 
 	modprobe rdma_cm && insmod "${MUXQ_MODULE%.ko}_rdma.ko" || return
 	finds 0 'module muxq_rdma uses it.*Process [0-9]+ .bash. of root has fd [0-9]+ .*open' \
-		build/bin/muxqctl run --cosched -- bash -c '"$@"; exit' - || status=1
+		bash -c 'exec 7<>/dev/muxq; "$@" 7<&-; exit' - || status=1
 	rmmod muxq_rdma
 	return "$status"
 }
@@ -169,7 +169,7 @@ check "at the limit on sources" at_the_limit max_user_sources finds 0 'cannot ta
 check "remembers a limit" finds 0 'queue +ok.*max_user_queues, now 1024, has been reached'
 check "with low rlimits" finds 1 'only 100 files.*only 64 KB' \
 	prlimit --nofile=100 --memlock=65536 "${nobody[@]}"
-check "names a module and a team" names_a_module_and_a_team
+check "names a module and a process" names_a_module_and_a_process
 check "needs no RDMA modules" needs_no_rdma_modules
 check "not installed" not_installed
 check "under Secure Boot" under_secure_boot

@@ -22,6 +22,7 @@ FIXTURE_SETUP(jobs)
 FIXTURE_TEARDOWN_PARENT(jobs)
 {
 	tenant_remove("one/inner");
+	tenant_remove("one/other");
 	tenant_remove("one");
 	tenant_remove("two");
 	forget_groups();
@@ -117,6 +118,20 @@ TEST_F(jobs, an_entitlement_holds_across_cgroups_and_nobody_starves)
 		  tenant_usage("one") - owner);
 }
 
+TEST_F(jobs, a_cpuset_within_a_job_is_no_way_onto_another_s_core)
+{
+	ASSERT_EQ(0, follow("one", "b") | follow("two", "a"));
+	tenant_write("one", "cgroup.subtree_control", "+cpuset");
+	tenant_make("one/inner");
+	tenant_make("one/other");
+	tenant_write("one/inner", "cpuset.cpus", "1");
+	if (!tenant_fork("one/other"))
+		pause();
+	tenant_spin("one/inner");
+	tenant_spin("two");
+	eventually(tenant_figure("one", "cgroup.events", "frozen "));
+}
+
 TEST_F(jobs, every_cpuset_holds_as_it_shrinks_and_grows)
 {
 	pid_t thread;
@@ -165,6 +180,13 @@ TEST_F(jobs, a_throttled_worker_lends_its_core_and_pays_for_what_it_had)
 	ASSERT_GE(tenant_usage("one"), billed("a") - 20 * MS);
 }
 
+/* service_start() would wait for the group to count one more. */
+static void start_in_a_job(struct service *service)
+{
+	service->q = open_queue(.group = "a");
+	service_staff(service, 1);
+}
+
 TEST_F(jobs, a_worker_in_a_job_is_not_billed_twice)
 {
 	struct service service;
@@ -172,7 +194,7 @@ TEST_F(jobs, a_worker_in_a_job_is_not_billed_twice)
 
 	ASSERT_EQ(0, follow("one", "a"));
 	if (!tenant_fork("one")) {
-		service_start(&service, "a", 0, 1);
+		start_in_a_job(&service);
 		job_post(&service);
 		pause();
 	}
@@ -181,6 +203,27 @@ TEST_F(jobs, a_worker_in_a_job_is_not_billed_twice)
 	bill = billed("a");
 	eventually(billed("a") > bill + 1000 * MS);
 	ASSERT_LT(700 * MS, tenant_usage("one") - used);
+}
+
+TEST_F(jobs, a_worker_in_a_job_is_woken_at_once_and_keeps_none_of_its_cpus)
+{
+	struct service service;
+	struct job *job;
+
+	ASSERT_EQ(0, follow("one", "a"));
+	tenant_spin("one");
+	tenant_write("one", "cgroup.procs", "0");
+	eventually(cpus_of(0) == 2 && group_figure("a", "cores"));
+	start_in_a_job(&service);
+	job_finish(job_start(&service));
+	eventually(group_figure("a", "workers") == 3);
+	ASSERT_EQ(0, set_cores(2, LONG_PERIOD_US));
+	pause_ns(QUIET);
+	job = job_post(&service);
+	pause_ns(4 * QUIET);
+	ASSERT_NE(0, job->tid);
+	ASSERT_EQ(0, follow("one", .flags = MUXQ_FOLLOW_STOP));
+	ASSERT_EQ(3, cpus_of(job->tid));
 }
 
 static int set_own_cgroup(const char *group, const char *path)

@@ -86,7 +86,7 @@ static void start(struct jvm *jvm)
 
 	must(asprintf(
 		     &command,
-		     "exec java -Xms512m -Xmx512m -XX:+UseParallelGC -XX:+AlwaysPreTouch -cp %s TomcatServer %s",
+		     "exec java -Xms512m -Xmx512m -XX:+UseParallelGC -XX:+AlwaysPreTouch -XX:ErrorFile=build/bench/tomcat.crash -cp %s TomcatServer %s",
 		     "build/java/bench:build/lib/muxq-tomcat.jar:/usr/share/java/tomcat10-embed-core.jar:/usr/share/java/tomcat10-annotations-api.jar",
 		     jvm->arguments) > 0);
 	must(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));

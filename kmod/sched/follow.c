@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What a user may ask about jobs. The jobs' own thread does the work, since a
+ * caller that was throttled with their mutex held would hold up every job.
+ */
+#include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/file.h>
+
+#include "core/quota.h"
+#include "gang.h"
+#include "job.h"
+
+struct muxq_request {
+	struct work_struct work;
+	const struct muxq_follow *args;
+	const struct path *dir;
+	const struct cred *cred;
+	kuid_t payer;
+	int result;
+};
+
+/* One request at a time, so that a crowd of them cannot delay a census. */
+static DEFINE_MUTEX(muxq_request_mutex);
+
+static int muxq_stop_following(const struct path *dir)
+{
+	struct muxq_cgroup cgroup;
+	struct muxq_job *job;
+	int err;
+
+	err = muxq_cgroup_get(&cgroup, dir);
+	if (err)
+		return err;
+	job = muxq_job_at(cgroup.cgrp);
+	muxq_cgroup_put(&cgroup);
+	if (!job || job->tracker)
+		return job ? -EBUSY : -ENOENT;
+	muxq_job_end(job);
+	return 0;
+}
+
+static void muxq_request_run(struct work_struct *work)
+{
+	struct muxq_request *r = container_of(work, struct muxq_request, work);
+	const struct cred *own = override_creds(r->cred);
+
+	mutex_lock(&muxq_jobs_mutex);
+	if (r->args->flags == MUXQ_FOLLOW_STOP)
+		r->result = muxq_stop_following(r->dir);
+	else
+		r->result = PTR_ERR_OR_ZERO(
+			muxq_job_begin(r->dir, r->args, r->payer));
+	mutex_unlock(&muxq_jobs_mutex);
+	revert_creds(own);
+}
+
+static int muxq_follow_check(const struct muxq_follow *args)
+{
+	bool grouped = memchr_inv(args->group, 0, sizeof(args->group));
+	bool ganged = memchr_inv(args->gang, 0, sizeof(args->gang));
+
+	if (memchr_inv(args->reserved, 0, sizeof(args->reserved)))
+		return -EINVAL;
+	if (args->flags == MUXQ_FOLLOW_STOP && !grouped && !ganged)
+		return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
+	if (args->flags & ~(MUXQ_FOLLOW_OWN | MUXQ_CLOCK_FLAGS) ||
+	    grouped == ganged ||
+	    !muxq_name_valid(grouped ? args->group : args->gang))
+		return -EINVAL;
+
+	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
+		return 0;
+	return grouped ? muxq_group_check_owner(args->group) :
+			 muxq_gang_check_owner(args->gang);
+}
+
+/**
+ * muxq_follow() - MUXQ_IOC_FOLLOW
+ * @file: an open /dev/muxq
+ * @args: the argument
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_follow(struct file *file, const struct muxq_follow *args)
+{
+	struct muxq_request request = {
+		.args = args,
+		.cred = current_cred(),
+		.payer = muxq_payer(file->f_cred),
+	};
+	int err = muxq_follow_check(args);
+	struct file *dir;
+
+	if (err)
+		return err;
+	dir = fget(args->cgroup);
+	if (!dir)
+		return -EBADF;
+	request.dir = &dir->f_path;
+
+	err = mutex_lock_killable(&muxq_request_mutex);
+	if (!err) {
+		INIT_WORK_ONSTACK(&request.work, muxq_request_run);
+		queue_work(muxq_jobs_wq, &request.work);
+		flush_work(&request.work);
+		destroy_work_on_stack(&request.work);
+		mutex_unlock(&muxq_request_mutex);
+		err = request.result;
+	}
+	fput(dir);
+	if (!err && *args->gang)
+		muxq_note_clock(args->flags);
+	return err;
+}
+
+static void muxq_sweep_run(struct work_struct *work)
+{
+	mutex_lock(&muxq_jobs_mutex);
+	muxq_jobs_sweep();
+	mutex_unlock(&muxq_jobs_mutex);
+}
+
+/**
+ * muxq_sweep() - MUXQ_IOC_SWEEP
+ */
+void muxq_sweep(void)
+{
+	static DECLARE_WORK(work, muxq_sweep_run);
+
+	queue_work(muxq_jobs_wq, &work);
+	flush_work(&work);
+}
