@@ -48,8 +48,8 @@ _spin_ns_
 	*MUXQ_NO_SPIN*; by default 20,000.
 
 _flags_
-	*MUXQ_COSCHED* runs a worker as soon as its work arrives, ahead of
-	CPU-bound tasks.
+	*MUXQ_COSCHED* runs a worker soon after its work arrives, within its
+	share of the CPU.
 
 _group_, _gang_
 	The name of the group on whose cores the workers run, or of the gang in

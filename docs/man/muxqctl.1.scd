@@ -40,9 +40,10 @@ number.
 
 # SETTINGS
 
-*apply* [*--check*] [_FILE_]
+*apply* [*--check*] [*--empty*] [_FILE_]
 	Makes the settings those of _FILE_, by default _/etc/muxq/muxq.conf_, and
-	prints each change. *--check* only prints, which anyone may do.
+	prints each change. *--check* only prints, which anyone may do. A file with no
+	settings undoes them all, and is accepted only with *--empty*.
 
 *group*
 	Shows the groups, which share a set of managed CPUs.
@@ -73,18 +74,24 @@ number.
 # RUNNING PROGRAMS
 
 *run* [*--group* _NAME_] [*--cosched*] [*--*] _COMMAND_...
-	Becomes _COMMAND_, with a library preloaded that makes workers of the threads
-	that wait in epoll, poll or select. They take turns on the cores of a group
-	that the caller owns. With *--cosched*, a thread runs as soon as its wait ends.
-	Static and set-user-ID programs run unmanaged, as all do without the module.
+	Becomes _COMMAND_, which may be any program. With *--group* it runs in a new
+	cgroup, which is kept to the cores of that group. With *--cosched*, its threads
+	get a short slice, and so run soon after they wake. Without the module it runs
+	unmanaged.
 
-*run --gang* _NAME_ [*--slot* _N_] [*--cpus* _LIST_] [*--cosched*] [*--*] _COMMAND_...
+*run --gang* _NAME_ [*--slot* _N_] [*--slots* _COUNT_*x*_MS_] [*--cpus* _LIST_] [*--cosched*] [*--*] _COMMAND_...
 	Runs any program in a new cgroup, which is frozen outside the gang's slots.
-	For root, a gang is made if there is none. Other users need a gang that they
-	own and a delegated cgroup, as under *systemd-run --user --scope*.
+	For root, a gang is made if there is none. With *--slots*, it refuses to start
+	on a machine that has others.
 
-*follow --gang* _NAME_ [*--slot* _N_] [*--cpus* _LIST_] _CGROUP_
-	Puts an existing cgroup directory in a gang until it is removed, and returns.
+*follow* *--group* _NAME_ | *--gang* _NAME_ [*--slot* _N_] [*--slots* _COUNT_*x*_MS_] [*--cpus* _LIST_] _CGROUP_
+	Puts an existing cgroup directory in a group or a gang until it is removed.
+
+*follow --stop* _CGROUP_
+	Lets it run freely again. This is for an administrator.
+
+Users other than root need a group or a gang that they own, and a delegated cgroup, as
+under *systemd-run --user --scope*.
 
 # EXIT STATUS
 
