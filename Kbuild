@@ -13,7 +13,7 @@ muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o 
 	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
 	pool.o pressure.o receive.o region.o send.o transfer.o turn.o)
 muxq-y += $(addprefix kmod/sched/, activity.o billing.o census.o cgroup.o \
-	confine.o cores.o cosched.o follow.o freezer.o gang.o gang_sysfs.o \
+	confine.o cores.o follow.o freezer.o gang.o gang_sysfs.o \
 	group.o job.o module.o period.o policy.o settings.o slots.o sysfs.o \
 	team.o thread.o track.o wait.o worker.o)
 

@@ -15,6 +15,7 @@ struct muxq_team {
 	struct muxq_backend_ops ops; /* the module's, with another wait */
 	int fd;
 	bool in_group;
+	bool takes_turns; /* it is in a group or a gang */
 	bool cosched;
 	struct worker *workers;
 };
@@ -116,6 +117,8 @@ static int team_wait(struct muxq *q, struct muxq_event *events,
 		err = join(q->team);
 	if (err)
 		return err;
+	if (!q->team->takes_turns)
+		return muxq_kernel_backend.wait(q, events, max, timeout);
 	if (!muxq_member_yields(&worker->member))
 		count = muxq_claim_shared(q, events, max);
 
@@ -189,6 +192,7 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 		.ops = muxq_kernel_backend,
 		.fd = fd,
 		.in_group = *opts->group,
+		.takes_turns = *opts->group || *opts->gang,
 		.cosched = cosched,
 	};
 	team->ops.wait = team_wait;

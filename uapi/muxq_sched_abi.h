@@ -150,9 +150,9 @@ struct muxq_follow {
 	__u32 reserved[6];
 };
 
-/* Run a woken worker as soon as the Linux scheduler allows. */
+/* Give each worker a short slice, so that it runs soon after it wakes. */
 #define MUXQ_TEAM_COSCHED (1U << 0)
-/* The time slice that it gets: the shortest that Linux accepts, from 6.12. */
+/* The shortest that Linux accepts, from 6.12. */
 #define MUXQ_COSCHED_SLICE_NS 100000
 
 /**
@@ -163,7 +163,7 @@ struct muxq_follow {
  * @reserved: must be 0
  *
  * Fails with ENOENT, with EPERM unless the caller's effective user owns the
- * group or gang, with EBUSY if the queue has a team, and with EMFILE at a limit.
+ * group or gang, with EBUSY if the queue is in one already, and with EMFILE at a limit.
  */
 struct muxq_team_setup {
 	char group[MUXQ_NAME_SIZE];
@@ -207,8 +207,8 @@ struct muxq_worker_page {
 /*
  * On a team's fd. Each fails with ESRCH unless the caller has joined that team.
  *
- * WAIT is MUXQ_IOC_WAIT, and also waits for a core. A wait that fails may leave
- * the caller with no core.
+ * WAIT is MUXQ_IOC_WAIT, and also waits for a core or a turn, so it needs a group
+ * or a gang. A wait that fails may leave the caller with no core.
  */
 #define MUXQ_IOC_WORKER_WAIT _IOW(MUXQ_IOC_TYPE, 0x78, struct muxq_sleep)
 /* The caller's affinity is its own again, and so shows where it may run. */

@@ -55,7 +55,7 @@ u64 muxq_bill_worker(struct muxq_worker *worker)
 	struct muxq_group *group = worker->team->group;
 
 	worker->billed_ns += used;
-	if (group && !muxq_is_in_job(worker))
+	if (used && group && !muxq_is_in_job(worker))
 		muxq_bill_use(group, used, group->cores);
 	return used;
 }
@@ -66,14 +66,19 @@ u64 muxq_bill_worker(struct muxq_worker *worker)
  */
 void muxq_bill_stray(struct muxq_worker *worker)
 {
-	struct muxq_group *host = muxq_holding_group(task_cpu(worker->task));
+	u64 now, used = muxq_bill_worker(worker);
 	struct muxq_team *team = worker->team;
-	u64 used = muxq_bill_worker(worker), now = ktime_get_ns();
+	struct muxq_group *host;
 
-	if (host && host != team->group)
-		team->next_guest = min(max(team->next_guest, now) +
-					       muxq_intruder_pause(used, used),
-				       now + NSEC_PER_SEC);
+	if (!used)
+		return;
+	host = muxq_holding_group(task_cpu(worker->task));
+	if (!host || host == team->group)
+		return;
+	now = ktime_get_ns();
+	team->next_guest = min(max(team->next_guest, now) +
+				       muxq_intruder_pause(used, used),
+			       now + NSEC_PER_SEC);
 }
 
 static void muxq_ledger_count(const struct muxq_group *group, int sign)

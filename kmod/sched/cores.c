@@ -197,11 +197,8 @@ static void muxq_grant_job(struct muxq_team *team, unsigned int cpu)
 static void muxq_wake_worker(struct muxq_worker *worker)
 {
 	/* Even the current task: an interrupt may have found it about to sleep. */
-	if (!wake_up_process(worker->task))
-		return;
-	muxq_count(worker->team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
-	if (worker->team->cosched)
-		muxq_cosched_woken(worker);
+	if (wake_up_process(worker->task))
+		muxq_count(worker->team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
 }
 
 static void muxq_grant(struct muxq_worker *worker, int cpu)

@@ -107,7 +107,6 @@ int __init muxq_sched_module_init(void)
 {
 	int err;
 
-	muxq_cosched_init();
 	muxq_slots_init();
 	err = muxq_period_init() ?: muxq_groups_sysfs_init();
 	if (err)
@@ -129,7 +128,6 @@ void muxq_sched_module_exit(void)
 		muxq_threads_stop();
 	}
 	muxq_slots_exit();
-	muxq_cosched_exit();
 	muxq_gangs_exit();
 	muxq_groups_exit();
 	muxq_gangs_sysfs_exit();

@@ -6,6 +6,9 @@
  * still runs it. All that we do is keep other workers asleep, and change the
  * priority or the CPU of one that is awake where it should not be.
  *
+ * A coscheduled worker has a short slice. If that is all, it waits on its queue's
+ * lanes as any other thread does, and stays AWAY here.
+ *
  * A core may also be held by a job (job.h), whose team counts the cores that it
  * has as RUNNING, and those that it lacks as wanted.
  *
@@ -107,10 +110,6 @@ struct muxq_worker {
 	struct muxq_settings settings; /* belongs to whoever set @adjusting */
 	struct completion restored;
 
-	/* For coscheduling: linked from its wake-up until it runs. */
-	struct list_head woken_link;
-	u32 nudges;
-
 	unsigned long allowed[]; /* its own affinity, within its cpuset */
 };
 
@@ -177,7 +176,6 @@ struct muxq_sched {
 	u64 periods;
 	u32 jobs; /* in groups */
 	u32 coscheduled;
-	u64 boosts, throttles;
 };
 
 extern struct muxq_sched muxq_sched;
@@ -273,11 +271,6 @@ void muxq_settle_stray(struct muxq_worker *worker);
 bool muxq_hand_over(unsigned int cpu, struct muxq_group *group);
 void muxq_offer(int cpu, struct muxq_group *first);
 void muxq_feed(struct muxq_team *team);
-
-/* cosched.c */
-void muxq_cosched_woken(struct muxq_worker *worker);
-void muxq_cosched_init(void);
-void muxq_cosched_exit(void);
 
 /* group.c */
 bool muxq_name_valid(const char *name);

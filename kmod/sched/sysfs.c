@@ -158,8 +158,6 @@ int muxq_group_publish(struct muxq_group *group, const char *name)
 MUXQ_NUMBER(cores, period_us, muxq_sched.period_us);
 MUXQ_NUMBER(cores, periods, muxq_sched.periods);
 MUXQ_NUMBER(cosched, workers, muxq_sched.coscheduled);
-MUXQ_NUMBER(cosched, boosts, muxq_sched.boosts);
-MUXQ_NUMBER(cosched, throttles, muxq_sched.throttles);
 
 static struct attribute *muxq_cores_attrs[] = {
 	&muxq_managed.attr,
@@ -170,8 +168,6 @@ static struct attribute *muxq_cores_attrs[] = {
 
 static struct attribute *muxq_cosched_attrs[] = {
 	MUXQ_FILE(cosched, workers),
-	MUXQ_FILE(cosched, boosts),
-	MUXQ_FILE(cosched, throttles),
 	NULL,
 };
 

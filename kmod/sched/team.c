@@ -83,7 +83,8 @@ static long muxq_worker_ioctl(struct muxq_worker *worker, unsigned int cmd,
 	if (cmd == MUXQ_IOC_WORKER_WAIT) {
 		if (copy_from_user(&args, (void __user *)arg, sizeof(args)))
 			return -EFAULT;
-		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.ticket)
+		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.ticket ||
+		    (!worker->team->group && !worker->team->gang))
 			return -EINVAL;
 		if (q->mm != current->mm)
 			return -EPERM;
@@ -217,7 +218,7 @@ int muxq_team_create(struct file *file, struct muxq_queue *q,
 			      muxq_gang_enter(team, setup->gang);
 	if (!ret && ganged)
 		muxq_note_clock(setup->flags);
-	if (!ret)
+	if (!ret && (grouped || ganged))
 		ret = muxq_stand_in(q, &team->stand_in);
 	/* Read-only, so that no mapping of it can become writable. */
 	if (!ret)

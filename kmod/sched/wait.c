@@ -94,7 +94,6 @@ static void muxq_park(struct muxq_worker *worker, bool idle)
 	int cpu = worker->core;
 
 	muxq_switch_obeyed(&worker->switching);
-	list_del_init(&worker->woken_link);
 	if (worker->state == MUXQ_STRAY && team->group) {
 		muxq_bill_stray(worker);
 		/* It is in nobody's way on a CPU that is not managed. */
@@ -194,7 +193,6 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
 	muxq_feed(team);
 	if (team->gang && worker->state == MUXQ_STRAY)
 		muxq_gang_has_latecomer();
-	list_del_init(&worker->woken_link);
 
 	if (!muxq_may_go_on(worker))
 		flags |= MUXQ_WORKER_YIELD;

@@ -177,7 +177,6 @@ static struct muxq_worker *muxq_worker_alloc(struct muxq_team *team)
 		worker->usual = MUXQ_LEVEL_PROMPT;
 	kref_init(&worker->ref);
 	INIT_LIST_HEAD(&worker->call);
-	INIT_LIST_HEAD(&worker->woken_link);
 	init_completion(&worker->restored);
 	return worker;
 }
@@ -245,7 +244,6 @@ void muxq_worker_leave(struct muxq_worker *worker)
 		team->count[MUXQ_GONE]--;
 		muxq_uncharge(team->quota, &muxq_user_workers, 1);
 		muxq_sched.coscheduled -= team->cosched;
-		list_del_init(&worker->woken_link);
 		muxq_adjust(worker);
 
 		/* It may have been woken for work that it never claimed. */

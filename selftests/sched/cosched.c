@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Coscheduling: a woken worker runs soon, and never gets more than its share. */
+/* Coscheduling: a worker has a short slice, and never gets more than its share. */
 #include <kselftest_harness.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -117,14 +117,11 @@ static int64_t against_a_hog(void)
 	       (tenant_usage("hog") - hog);
 }
 
-TEST_F(tenants, cpu_weight_holds_though_the_cpu_is_asked_to_choose_again)
+TEST_F(tenants, cpu_weight_holds)
 {
-	long boosts = sysfs("cosched/boosts");
-
 	start_workers();
 	tenant_write("worker", "cpu.weight", "10");
 	ASSERT_GE(20, against_a_hog());
-	ASSERT_LT(boosts, sysfs("cosched/boosts"));
 }
 
 TEST_F(tenants, cpu_max_holds)

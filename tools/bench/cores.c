@@ -46,6 +46,7 @@ enum sharing {
 	PINNED,
 	LINUX,
 	WEIGHTS,
+	LEAST_WEIGHT,
 	IDLE,
 	FOLLOWED,
 	ALONE,
@@ -53,13 +54,10 @@ enum sharing {
 };
 
 static const char *const names[] = {
-	"muxq groups",
-	"pinned",
-	"plain Linux",
-	"cpu.weight",
-	"cpu.weight and cpu.idle",
-	"followed cgroups",
-	"alone",
+	"muxq groups",	    "pinned",
+	"plain Linux",	    "weights 10000, 100",
+	"weights 10000, 1", "10000 and cpu.idle",
+	"followed cgroups", "alone",
 };
 
 static double bursts_rate(enum sharing how)
@@ -220,7 +218,8 @@ static void make_cgroups(enum sharing how)
 		return;
 	}
 	cgroup_write("light", "cpu.weight", "10000");
-	cgroup_write("flood", how == IDLE ? "cpu.idle" : "cpu.weight", "1");
+	cgroup_write("flood", how == IDLE ? "cpu.idle" : "cpu.weight",
+		     how == WEIGHTS ? "100" : "1");
 }
 
 static void remove_cgroups(void)
@@ -239,7 +238,7 @@ static double light_p99(enum sharing how, int round, double *p50)
 		.connection = zalloc(1, sizeof(struct job)),
 	};
 	unsigned short seed[3] = { 1, 2, round };
-	bool in_cgroups = how == WEIGHTS || how == IDLE || how == FOLLOWED;
+	bool in_cgroups = how >= WEIGHTS && how <= FOLLOWED;
 	pid_t server, flood = 0;
 	pthread_t collector;
 	int64_t due;
@@ -285,7 +284,8 @@ static void compare_latencies(double p99[][ROUNDS])
 	static const char *const columns[] = { "median", "least", "most",
 					       NULL };
 	static const enum sharing order[] = { ALONE, GROUPS,  FOLLOWED,
-					      LINUX, WEIGHTS, IDLE };
+					      LINUX, WEIGHTS, LEAST_WEIGHT,
+					      IDLE };
 	double p50[NR_SHARINGS][ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
@@ -408,7 +408,9 @@ void bench_cores(void)
 	result("throughput_vs_static", throughput);
 	result("entitled_p99_vs_alone", p99_against(p99, ALONE));
 	result("entitled_p99_vs_cpu_weight",
-	       fmax(p99_against(p99, WEIGHTS), p99_against(p99, IDLE)));
+	       fmax(fmax(p99_against(p99, WEIGHTS),
+			 p99_against(p99, LEAST_WEIGHT)),
+		    p99_against(p99, IDLE)));
 	result("bill_error", error);
 	result("periods_to_entitlement", periods);
 }

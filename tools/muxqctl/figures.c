@@ -108,10 +108,6 @@ static const struct figure group_figures[] = {
 
 static const struct figure cosched_figures[] = {
 	FIGURE("workers", GAUGE, "Coscheduled workers of queues"),
-	FIGURE("boosts", COUNTER,
-	       "Times that a CPU chose again for a woken worker"),
-	FIGURE("throttles", COUNTER,
-	       "Wake-ups after which Linux kept a worker waiting"),
 	{},
 };
 

@@ -16,6 +16,16 @@ build/servers: | build/devtools
 	tools/packages servers
 	tools/packages --unpack $@ nginx memcached
 
+build/tenants:
+	tools/packages --unpack $@ caddy postgresql-15
+
+.PHONY: test-tenants
+test-tenants:
+	tools/packages build guest servers tenants
+	$(MAKE) build/tenants build/java/bench/TomcatServer.class
+	$(MAKE) $(JOBS) user
+	tools/vm/run --timeout 1200 selftests/tenants/in-guest
+
 build/chrony:
 	tools/packages clock
 	tools/packages --unpack $@ chrony
