@@ -27,6 +27,11 @@ void tenant_remove(const char *tenant)
 	eventually(!rmdir(path_of(tenant, "")) || errno == ENOENT);
 }
 
+void tenants_end(void)
+{
+	tenant_write(".", "cgroup.subtree_control", "-cpu");
+}
+
 int tenant_open(const char *tenant, const char *file, int flags)
 {
 	int fd = open(path_of(tenant, file), flags);

@@ -76,6 +76,7 @@ FIXTURE_TEARDOWN_PARENT(tenants)
 {
 	tenant_remove("worker");
 	tenant_remove("hog");
+	tenants_end();
 }
 
 /* Each thread sleeps often, and would use most of a CPU. */

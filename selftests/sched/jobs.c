@@ -25,6 +25,7 @@ FIXTURE_TEARDOWN_PARENT(jobs)
 	tenant_remove("one/other");
 	tenant_remove("one");
 	tenant_remove("two");
+	tenants_end();
 	forget_groups();
 	remove_gang("a");
 	remove_gang("b");
