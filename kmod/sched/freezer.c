@@ -37,7 +37,7 @@ static struct fsnotify_group *muxq_freezer_watch;
 static void muxq_freezer_write(struct kthread_work *work)
 {
 	struct muxq_freezer *f = container_of(work, struct muxq_freezer, write);
-	void (*written)(void) = xchg(&f->written, NULL);
+	typeof(f->written) written = xchg(&f->written, NULL);
 	bool frozen = READ_ONCE(f->wanted) && xa_empty(&f->lent);
 	char bit = '0';
 

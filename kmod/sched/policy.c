@@ -217,7 +217,8 @@ u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement)
 		div64_u64(used_ns + elapsed_ns - elapsed_ns / MUXQ_TRIFLE - 1,
 			  elapsed_ns);
 
-	return max(runnable, (u32)min_t(u64, used, entitlement));
+	used = min_t(u64, used, entitlement);
+	return max_t(u64, runnable, used);
 }
 
 /**

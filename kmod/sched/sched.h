@@ -90,8 +90,7 @@ struct muxq_worker {
 	u32 generation; /* the team's, when @allowed was read */
 	u64 runtime_ns; /* at the last period */
 	u64 billed_ns; /* its CPU time at its last bill */
-	unsigned long
-		job_until; /* in jiffies: it is in a job, or was until then */
+	unsigned long job_until; /* in jiffies; see muxq_is_in_job() */
 	u32 stalls; /* periods in a row in which it was runnable, and did not run */
 	bool guest; /* until its wait ends */
 	bool new_stray; /* as are all after it in its list */

@@ -103,13 +103,13 @@ muxq_tracker_read(const struct muxq_group_config *config)
 int muxq_track_group(const struct muxq_group_config *config)
 {
 	bool removing = config->flags & MUXQ_GROUP_REMOVE;
-	struct muxq_tracker *old, *new = NULL;
+	struct muxq_tracker *old, *fresh = NULL;
 	int err;
 
 	if (config->cgroup && !removing)
-		new = muxq_tracker_read(config);
-	if (IS_ERR(new))
-		return PTR_ERR(new);
+		fresh = muxq_tracker_read(config);
+	if (IS_ERR(fresh))
+		return PTR_ERR(fresh);
 
 	mutex_lock(&muxq_jobs_mutex);
 	old = muxq_tracker_find(config->name);
@@ -117,19 +117,19 @@ int muxq_track_group(const struct muxq_group_config *config)
 	if (removing && old && old->job)
 		muxq_job_end(old->job);
 	err = muxq_set_group(config);
-	if (!err &&
-	    (removing || (new &&strcmp(new->path, old ? old->path : "")))) {
+	if (!err && (removing ||
+		     (fresh && strcmp(fresh->path, old ? old->path : "")))) {
 		muxq_tracker_free(old);
-		if (new &&*new->path) {
-			list_add_tail(&new->link, &muxq_trackers);
-			muxq_group_show_cgroup(new->args.group, new->path);
-			new = NULL;
+		if (fresh && *fresh->path) {
+			list_add_tail(&fresh->link, &muxq_trackers);
+			muxq_group_show_cgroup(fresh->args.group, fresh->path);
+			fresh = NULL;
 			queue_delayed_work(muxq_jobs_wq, &muxq_trackers_work,
 					   0);
 		}
 	}
 	mutex_unlock(&muxq_jobs_mutex);
-	kfree(new);
+	kfree(fresh);
 	/* That thread sees the mounts of the machine, and the caller may not. */
 	flush_delayed_work(&muxq_trackers_work);
 	return err;

@@ -24,6 +24,7 @@ static long bitmap_steps;
 	})
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define min_t(type, a, b) min((type)(a), (type)(b))
+#define max_t(type, a, b) max((type)(a), (type)(b))
 #define clamp(value, low, high) min(max(value, low), high)
 #define div64_u64(a, b) ((a) / (b))
 

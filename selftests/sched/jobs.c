@@ -232,7 +232,7 @@ static int set_own_cgroup(const char *group, const char *path)
 	struct muxq_group_config config = { .entitlement = 1,
 					    .cgroup = (uintptr_t)path };
 
-	strcpy(config.name, group);
+	memcpy(config.name, group, strlen(group));
 	return administer(MUXQ_IOC_SET_GROUP, &config);
 }
 

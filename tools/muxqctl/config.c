@@ -69,7 +69,7 @@ static void parse_list(const char *list, struct cpus *cpus)
 static void parse_cgroup(const char *text, char *path)
 {
 	char *parts = allocated(strdup(text)), *rest = parts, *part;
-	size_t length = strlen(strcpy(path, CGROUPS));
+	size_t length = sprintf(path, CGROUPS);
 
 	if (!strncmp(rest, CGROUPS, length) && strchr("/", rest[length]))
 		rest += length;

@@ -25,7 +25,10 @@ static int follow_main(int argc, char **argv)
 	static const struct option known[] = {
 		{ "group", required_argument, NULL, 'g' },
 		{ "stop", no_argument, NULL, 'x' },
-		GANG_OPTIONS,
+		{ "gang", required_argument, NULL, 'G' },
+		{ "slot", required_argument, NULL, 's' },
+		{ "slots", required_argument, NULL, 'S' },
+		{ "cpus", required_argument, NULL, 'C' },
 		HELP_OPTION,
 		{},
 	};

@@ -198,15 +198,7 @@ void gang_describe(const struct gang_options *options, struct gang *gang);
 void gang_set(const struct gang *gang);
 
 /* gang_join.c */
-#define GANG_OPTION(name, letter)                     \
-	{                                             \
-		name, required_argument, NULL, letter \
-	}
-#define GANG_OPTIONS                                        \
-	GANG_OPTION("gang", 'G'), GANG_OPTION("slot", 's'), \
-		GANG_OPTION("slots", 'S'), GANG_OPTION("cpus", 'C')
-
-/* Returns whether it was one of GANG_OPTIONS. */
+/* Returns whether it was --gang, --slot, --slots or --cpus: G, s, S or C. */
 bool gang_take_option(struct gang_options *options, int option);
 void check_group_or_gang(const char *group, const struct gang_options *gang);
 /* Ends the program if this machine is not set up as the options say. */

@@ -89,7 +89,10 @@ static int run_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "group", required_argument, NULL, 'g' },
 		{ "cosched", no_argument, NULL, 'c' },
-		GANG_OPTIONS,
+		{ "gang", required_argument, NULL, 'G' },
+		{ "slot", required_argument, NULL, 's' },
+		{ "slots", required_argument, NULL, 'S' },
+		{ "cpus", required_argument, NULL, 'C' },
 		HELP_OPTION,
 		{},
 	};
