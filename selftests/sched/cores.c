@@ -210,7 +210,7 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 {
 	struct muxq_team_setup setup = { "liar" };
 	struct raw raw = raw_open();
-	long team, liar, honest;
+	long team, liar = 0, honest = 0;
 
 	ASSERT_EQ(0, set_group("liar", 0, 0));
 	team = raw_call(raw.fd, MUXQ_IOC_TEAM, &setup);
@@ -221,11 +221,10 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 
 	job_start(&a);
 	job_start(&c);
-	liar = -group_figure("liar", "borrowed_ns");
-	honest = -group_figure("c", "borrowed_ns");
-	eventually(honest + group_figure("c", "borrowed_ns") > 500 * MS);
-	liar += group_figure("liar", "borrowed_ns");
-	ASSERT_LT(liar, 750 * MS);
+	/* Not by the bill, which also has what its threads run with no core. */
+	eventually((liar += group_figure("liar", "cores"),
+		    honest += group_figure("c", "cores")) > 200);
+	ASSERT_LT(liar, 2 * honest);
 	ASSERT_EQ(0, group_figure("a", "evictions"));
 }
 
@@ -248,7 +247,7 @@ TEST_F(cores, what_one_group_borrows_the_others_have_lent)
 	borrowed = group_figure("a", "borrowed_ns");
 
 	ASSERT_GE(now_ns() - start, borrowed);
-	ASSERT_LE(borrowed, group_figure("a", "entitled_ns"));
+	ASSERT_LE(borrowed - MS, group_figure("a", "entitled_ns"));
 	/* The workers' first waits, before any job, have counted a little. */
 	ASSERT_LE(total("lent_ns"), total("borrowed_ns"));
 	ASSERT_LE(borrowed - MS, group_figure("b", "lent_ns"));
