@@ -27,6 +27,7 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
     private final Blocking blocking;
     /** Of the claim, from the take until the same worker runs this. */
     private int events;
+    private volatile boolean closing;
 
     Connection(SocketChannel socket, NioChannel channel, MuxqEndpoint endpoint) {
         super(channel, endpoint);
@@ -156,6 +157,10 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
 
     @Override
     protected void doWrite(boolean block, ByteBuffer from) throws IOException {
+        if (closing) {
+            // The close has ended a blocked read, and the peer must get no error page for that.
+            throw new ClosedChannelException();
+        }
         if (block && previousIOException != null) {
             // Part of the buffer may have gone, and to send it again would corrupt the stream.
             throw new IOException(previousIOException);
@@ -168,6 +173,7 @@ final class Connection extends NioEndpoint.NioSocketWrapper implements Work.Clai
 
     @Override
     protected void doClose() {
+        closing = true;
         try {
             try {
                 interest.close();
