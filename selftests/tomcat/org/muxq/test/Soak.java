@@ -119,7 +119,7 @@ public final class Soak {
     }
 
     private static String wrk(Connector connector, Path script) throws Exception {
-        String output = run("wrk", "-t1", "-c32", "-d" + SECONDS, "--timeout", "300", "-s",
+        String output = run("wrk", "-t1", "-c32", "-d" + SECONDS, "--timeout", "60", "-s",
                 script.toString(), Server.uri(connector, "/wrk").toString());
         Matcher count = Pattern.compile("[1-9]\\d* requests").matcher(output);
 
