@@ -4,15 +4,10 @@
 # muxqctl apply: the file, what it refuses, and that a refusal changes nothing.
 # shellcheck disable=SC2317,SC2016
 set -u
-. selftests/lib/tap.sh
-. selftests/lib/ranks.sh
+. selftests/lib/muxqctl.sh
 
-chmod 755 "$work"
-cp build/bin/muxqctl "$work"
-ctl=$work/muxqctl
 conf=$work/muxq.conf
 sys=/sys/kernel/muxq
-nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 first='cpus 0-1\nperiod 2.5\ngroup web cores=2 owner=nobody\ngroup 7\nslots 2 50\n'
 first+='gang a slot=5 cpus=1\ngang b\n'
 first_state='0-1 2500 2 50000 7:0:0 web:2:65534 a:5:1:0 b:4294967295:0-1:0'
@@ -42,11 +37,6 @@ state_is() {
 # Writes $1, with its escapes, to the file.
 write() {
 	printf %b "$1" >"$conf"
-}
-
-# Whether the rest of the arguments succeeds, and prints something like $1.
-prints() {
-	"${@:2}" >"$work/out" 2>&1 && says "$work/out" "$1"
 }
 
 checks_for_anyone() {

@@ -4,16 +4,11 @@
 # muxqctl gang, run --gang and follow, and what they refuse.
 # shellcheck disable=SC2317,SC2016
 set -u
-. selftests/lib/tap.sh
-. selftests/lib/ranks.sh
+. selftests/lib/muxqctl.sh
 
-chmod 755 "$work"
-cp build/bin/muxqctl "$work"
-ctl=$work/muxqctl
 gangs=/sys/kernel/muxq/gangs
 own=$(</proc/self/cgroup)
 own=/sys/fs/cgroup${own#0::}
-nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 spin=(sh -c 'while :; do :; done')
 
 # Starting sleep is slow in a guest.
@@ -27,21 +22,6 @@ eventually() {
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "# never true: $*" && return 1; }
 		nap 0.01
-	done
-}
-
-# Whether the rest of the arguments succeeds, and prints something like $1.
-prints() {
-	"${@:2}" >"$work/out" 2>&1 && says "$work/out" "$1"
-}
-
-# Whether each of the arguments after the first two is a bad last word for $2.
-rejects() {
-	local word
-
-	for word in "${@:3}"; do
-		# shellcheck disable=SC2086
-		fails 2 "$1" "$ctl" $2 "$word" || return
 	done
 }
 

@@ -4,21 +4,11 @@
 # muxqctl group, and run and follow for groups, and what they refuse.
 # shellcheck disable=SC2317,SC2016
 set -u
-. selftests/lib/tap.sh
-. selftests/lib/ranks.sh
+. selftests/lib/muxqctl.sh
 
-chmod 755 "$work"
-cp build/bin/muxqctl "$work"
-ctl=$work/muxqctl
 own=$(</proc/self/cgroup)
 own=/sys/fs/cgroup${own#0::}
 sys=/sys/kernel/muxq
-nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
-
-# Whether the rest of the arguments succeeds, and prints something like $1.
-prints() {
-	"${@:2}" >"$work/out" 2>&1 && says "$work/out" "$1"
-}
 
 # Whether muxqctl group, with the rest of the arguments, leaves $2 in the file $1.
 sets() {
@@ -29,16 +19,6 @@ helps() {
 	prints 'group.*run' "$ctl" --help &&
 		prints 'group set NAME' "$ctl" group set --help &&
 		prints 'Usage: muxqctl run' "$ctl" run --help
-}
-
-# Whether each of the arguments after the first two is a bad last word for $2.
-rejects() {
-	local word
-
-	for word in "${@:3}"; do
-		# shellcheck disable=SC2086
-		fails 2 "$1" "$ctl" $2 "$word" || return
-	done
 }
 
 makes_a_group() {
