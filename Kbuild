@@ -12,10 +12,13 @@ muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
 muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \
 	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
 	pool.o pressure.o receive.o region.o send.o transfer.o turn.o)
-muxq-y += $(addprefix kmod/sched/, activity.o billing.o census.o cgroup.o \
-	confine.o cores.o follow.o freezer.o gang.o gang_sysfs.o \
-	group.o job.o module.o period.o policy.o settings.o slots.o sysfs.o \
-	team.o thread.o track.o wait.o worker.o)
+muxq-y += $(addprefix kmod/sched/, args.o cgroup.o follow.o freezer.o job.o \
+	member.o module.o settings.o sysfs.o team.o thread.o wait.o worker.o)
+muxq-y += $(addprefix kmod/sched/gangs/, activity.o gang.o rank.o scheduler.o \
+	slots.o sysfs.o)
+muxq-y += $(addprefix kmod/sched/groups/, affinity.o billing.o board.o census.o \
+	confine.o cores.o group.o jobs.o period.o policy.o scheduler.o sysfs.o \
+	track.o)
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += muxq_rdma.o

@@ -52,6 +52,7 @@ build/obj/%.o: %.c Makefile
 
 define kbuild # name, kernel directory
 	mkdir -p build/kmod/$(1)
+	find build/kmod/$(1) -xtype l -delete
 	cp -rsf $(addprefix "$(CURDIR)"/,Kbuild kmod logic uapi) build/kmod/$(1)
 	$(MAKE) $(JOBS) -C "$(2)" M="$(CURDIR)/build/kmod/$(1)" modules
 endef

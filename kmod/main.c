@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading and unloading. core/queue.h, engine/host.h and sched/sched.h explain it. */
+/* Loading and unloading. core/queue.h, engine/host.h and sched/team.h explain it. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 

@@ -9,10 +9,11 @@
 
 static int kernel_setup(struct muxq_mapped *m, const struct muxq_opts *opts)
 {
-	bool always = opts->policy == MUXQ_POLICY_ALWAYS;
 	struct muxq_setup setup = {
 		.version = MUXQ_ABI_VERSION,
-		.flags = always ? MUXQ_SETUP_ALWAYS : 0,
+		.flags = opts->policy == MUXQ_POLICY_ALWAYS ?
+				 MUXQ_SETUP_ALWAYS :
+				 0,
 		.ring_entries = opts->ring_entries,
 		.max_sources = opts->max_sources,
 		.max_posts = opts->max_posts,
@@ -46,8 +47,6 @@ static int kernel_setup(struct muxq_mapped *m, const struct muxq_opts *opts)
 		entries += size;
 	}
 	m->q.words = (void *)(base + setup.words_offset);
-	m->serve_flags = MUXQ_SHARED_CALLED |
-			 (always ? MUXQ_SHARED_FULL : MUXQ_SHARED_UNSERVED);
 	if (opts->spin_ns > 0 && sysconf(_SC_NPROCESSORS_ONLN) > 1)
 		m->max_spin_ns = opts->spin_ns;
 	m->spin_ns = m->max_spin_ns;

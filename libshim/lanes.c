@@ -66,6 +66,14 @@ static bool unserved(const struct muxq_mapped *m, uint32_t flags)
 	       load_acquire(&m->shared->flags) & flags;
 }
 
+/* The flags that ask a runner to come in and serve. */
+static uint32_t serve_flags(const struct muxq_mapped *m)
+{
+	if (load_relaxed(&m->shared->flags) & MUXQ_SHARED_ALWAYS)
+		return MUXQ_SHARED_CALLED | MUXQ_SHARED_FULL;
+	return MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED;
+}
+
 static MUXQ_OUT_OF_LINE unsigned int claim_many(struct muxq_mapped *m,
 						const struct muxq_ring *ring,
 						struct muxq_event *events,
@@ -222,7 +230,7 @@ static unsigned int claim_next(struct muxq_mapped *m,
 	struct muxq_self *self = &muxq_self;
 	unsigned int count = 0;
 
-	if (!unserved(m, m->serve_flags))
+	if (!unserved(m, serve_flags(m)))
 		self->lap_end = 0;
 	else if (!self->lap_end)
 		self->lap_end = load_relaxed(&lane->ends->tail) + 1;

@@ -13,8 +13,6 @@ struct muxq_mapped {
 	struct muxq_ring *rings; /* the shared ring, and then the lanes */
 	__u64 *returns;
 	uint32_t nr_rings;
-	/* The flags that mean a wait has to enter the kernel for its work. */
-	uint32_t serve_flags;
 	uint32_t max_spin_ns;
 	size_t map_size;
 

@@ -37,16 +37,21 @@ int muxq_member_wait(struct muxq_member *member, const struct muxq_sleep *args);
 /* Gives the thread its own settings back. Any thread of its process may call this. */
 void muxq_member_leave(struct muxq_member *member);
 
-/* MUXQ_CLOCK_SYNCHRONISED or its opposite, or 0 if the clock does not say. */
-static inline unsigned int muxq_clock_report(void)
-{
-	struct timex clock = {};
-	int state = adjtimex(&clock);
+/* The kernel's bound on the error of a clock that nothing keeps. */
+#define MUXQ_CLOCK_ADRIFT_US 16000000
 
-	if (state < 0)
+/*
+ * MUXQ_CLOCK_SYNCHRONISED or its opposite, or 0 if the clock does not say.
+ * STA_UNSYNC would not do: chrony leaves it set unless it has "rtcsync".
+ */
+static inline unsigned int muxq_clock_report(struct timex *clock)
+{
+	*clock = (struct timex){};
+	if (adjtimex(clock) < 0)
 		return 0;
-	return state == TIME_ERROR ? MUXQ_CLOCK_UNSYNCHRONISED :
-				     MUXQ_CLOCK_SYNCHRONISED;
+	return clock->maxerror < MUXQ_CLOCK_ADRIFT_US ?
+		       MUXQ_CLOCK_SYNCHRONISED :
+		       MUXQ_CLOCK_UNSYNCHRONISED;
 }
 
 /* Whether it must wait before it takes more work. */

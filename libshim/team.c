@@ -180,9 +180,11 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 	team = setup_error ? NULL : malloc(sizeof(*team));
 	if (!team)
 		return -ENOMEM;
-	fd = muxq_team_open(q->fd, opts->group, opts->gang,
-			    (cosched ? MUXQ_TEAM_COSCHED : 0) |
-				    (*opts->gang ? muxq_clock_report() : 0));
+	fd = muxq_team_open(
+		q->fd, opts->group, opts->gang,
+		(cosched ? MUXQ_TEAM_COSCHED : 0) |
+			(*opts->gang ? muxq_clock_report(&(struct timex){}) :
+				       0));
 	if (fd < 0) {
 		free(team);
 		return fd;

@@ -139,6 +139,8 @@ struct muxq_ends {
 #define MUXQ_SHARED_FULL (1U << 1)
 /* An engine has work, and needs a worker to wait or to serve. */
 #define MUXQ_SHARED_CALLED (1U << 2)
+/* Muxers serve all that has room. This may be cleared, and is never set again. */
+#define MUXQ_SHARED_ALWAYS (1U << 3)
 
 /**
  * struct muxq_shared - the start of the mapping

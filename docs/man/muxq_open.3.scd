@@ -28,7 +28,7 @@ _backend_
 _policy_
 	With *MUXQ_POLICY_AUTO*, the default, whichever thread can do so most
 	cheaply publishes events. With *MUXQ_POLICY_ALWAYS*, the module's own
-	threads do.
+	threads do, unless the process is under the cpu or cpuset cgroup controller.
 
 _max_sources_
 	Up to 16,777,216; by default 1,048,576. Memory grows only with use.

@@ -117,4 +117,18 @@ muxq_get_cpuset(struct task_struct *task)
 #endif
 }
 
+/* Whether a task is under cpu.max, cpu.weight or a cpuset. Under RCU. */
+static inline bool muxq_has_cpu_limits(struct task_struct *task)
+{
+	bool limited = false;
+
+#ifdef CONFIG_CGROUP_SCHED
+	limited |= !!task_css(task, cpu_cgrp_id)->parent;
+#endif
+#ifdef CONFIG_CPUSETS
+	limited |= !!task_css(task, cpuset_cgrp_id)->parent;
+#endif
+	return limited;
+}
+
 #endif /* _MUXQ_COMPAT_H */

@@ -276,7 +276,7 @@ void muxq_pass_on(struct muxq_lane *near)
 	bool wanted = flags & MUXQ_SHARED_CALLED || muxq_has_common_entries(q);
 
 	if (muxq_unserved(q)) {
-		if (flags & MUXQ_QUEUE_ALWAYS)
+		if (flags & MUXQ_SHARED_ALWAYS)
 			muxq_muxer_call(q);
 		else if (!mutex_is_locked(&q->serve_mutex))
 			wanted = true;

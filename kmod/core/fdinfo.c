@@ -58,7 +58,7 @@ static void muxq_show_claims(struct muxq_queue *q, struct seq_file *m)
 void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
 {
 	struct pid_namespace *ns = proc_pid_ns(file_inode(m->file)->i_sb);
-	bool always = READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS;
+	bool always = READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS;
 	u32 unclaimed = muxq_ring_depth(&q->ring), running = 0;
 	const struct muxq_figure *figure;
 	struct muxq_lane *lane;

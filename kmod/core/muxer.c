@@ -10,6 +10,7 @@
 #include <linux/sched.h>
 #include <linux/smpboot.h>
 
+#include "compat/compat.h"
 #include "muxer.h"
 #include "serve.h"
 
@@ -135,6 +136,23 @@ static int muxq_muxer_should_run(unsigned int cpu)
 			     MUXQ_BUCKETS);
 }
 
+/* A muxer's time is charged to no cgroup, so it would lift a queue over those limits. */
+static void muxq_check_owner(struct muxq_queue *q)
+{
+	struct task_struct *owner;
+	bool limited;
+
+	rcu_read_lock();
+	owner = pid_task(q->owner, PIDTYPE_PID);
+	limited = owner && muxq_has_cpu_limits(owner);
+	rcu_read_unlock();
+	if (!limited)
+		return;
+	spin_lock_irq(&q->lock);
+	muxq_change_flags(q, MUXQ_QUEUE_NO_MUXER, MUXQ_SHARED_ALWAYS);
+	spin_unlock_irq(&q->lock);
+}
+
 static void muxq_muxer_run(unsigned int cpu)
 {
 	struct muxq_queue *q = muxq_muxer_next(cpu);
@@ -144,6 +162,7 @@ static void muxq_muxer_run(unsigned int cpu)
 	/* Pairs with muxq_muxer_call(): a later call gets another turn. */
 	atomic_xchg(&q->muxer_pending, 0);
 	if (muxq_trylock(q)) {
+		muxq_check_owner(q);
 		muxq_serve(q, MUXQ_MUXER, MUXQ_NO_TAKER);
 		muxq_unlock(q);
 	}

@@ -11,7 +11,7 @@
 #include "compat/compat.h"
 #include "dispatch.h"
 #include "extension.h"
-#include "muxer.h"
+#include "poll.h"
 
 /*
  * A runner that waits for a CPU gets this many times the patience. Another worker
@@ -128,7 +128,7 @@ static void muxq_check_lanes(struct muxq_queue *q)
 	if (common && patience->waiting && progress == patience->progress &&
 	    !muxq_wake_any(muxq_lane_here(q), false) && muxq_unserved(q) &&
 	    !(READ_ONCE(q->flags) & MUXQ_SHARED_FULL))
-		muxq_muxer_call(q);
+		muxq_call_muxer_or_pollers(q);
 	patience->waiting = common;
 	patience->progress = progress;
 }

@@ -6,7 +6,6 @@
 #include <linux/irq_work.h>
 
 #include "lane.h"
-#include "muxer.h"
 #include "poll.h"
 
 /* A work that belonged to the queue could run on two CPUs, and could not be waited for. */
@@ -85,10 +84,12 @@ __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
 		muxq_for_each_lane(lane, q)
 			muxq_lane_reset_limit(lane);
 	}
-	if (muxq_unserved(q))
-		muxq_muxer_call(q);
 	ready = q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
 		!muxq_ring_empty(&q->ring);
+	if (muxq_unserved(q) && q->flags & MUXQ_QUEUE_NO_MUXER)
+		ready = true;
+	else if (muxq_unserved(q))
+		muxq_muxer_call(q);
 	spin_unlock_irqrestore(&q->lock, flags);
 
 	muxq_for_each_lane(lane, q)

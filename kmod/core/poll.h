@@ -4,6 +4,7 @@
 
 #include <linux/poll.h>
 
+#include "muxer.h"
 #include "queue.h"
 
 void muxq_wake_pollers(struct muxq_queue *q);
@@ -19,6 +20,15 @@ static inline void muxq_tell_pollers(struct muxq_queue *q)
 	if (unlikely(flags & MUXQ_QUEUE_POLLED) &&
 	    !(flags & MUXQ_QUEUE_STOPPED))
 		muxq_wake_pollers(q);
+}
+
+/* For unserved work that no worker is known to be on its way to. */
+static inline void muxq_call_muxer_or_pollers(struct muxq_queue *q)
+{
+	if (READ_ONCE(q->flags) & MUXQ_QUEUE_NO_MUXER)
+		muxq_tell_pollers(q);
+	else
+		muxq_muxer_call(q);
 }
 
 #endif /* _MUXQ_POLL_H */

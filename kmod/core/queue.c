@@ -42,7 +42,7 @@ static void muxq_queue_init(struct muxq_queue *q,
 	q->id = atomic_inc_return(&last_id);
 	q->max_sources = setup->max_sources;
 	q->max_posts = setup->max_posts;
-	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_QUEUE_ALWAYS : 0;
+	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_SHARED_ALWAYS : 0;
 	q->mm = current->mm;
 	mmgrab(q->mm);
 	q->owner = get_pid(task_tgid(current));
@@ -98,6 +98,7 @@ static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
 	};
 	/* A thread may remember the count of another queue. */
 	q->shared->news = (u64)q->id << 32;
+	q->shared->flags = q->flags;
 	/* No ticket has this bit. */
 	layout.ends->ticket = MUXQ_TICKET_HELD;
 	err = muxq_ring_init(&q->ring, &layout);

@@ -76,7 +76,7 @@
 #include "ring.h"
 
 /* Private flags, above the MUXQ_SHARED_* ones. */
-#define MUXQ_QUEUE_ALWAYS BIT(16)
+#define MUXQ_QUEUE_NO_MUXER BIT(16) /* its owner's CPU time is limited */
 #define MUXQ_QUEUE_POLLED BIT(17)
 #define MUXQ_QUEUE_STOPPED BIT(18)
 #define MUXQ_QUEUE_SHARED_FLAGS GENMASK(15, 0)
@@ -152,7 +152,7 @@ struct muxq_queue {
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
 	atomic_t nr_vmas;
 	struct kref ref;
-	struct pid *owner; /* set up once, and only shown */
+	struct pid *owner; /* set up once */
 };
 
 static __always_inline void muxq_count(struct muxq_queue *q,
@@ -201,7 +201,7 @@ static inline bool muxq_unserved(struct muxq_queue *q)
 }
 
 /* With one of these, only a server publishes. Nothing overtakes a full backlog. */
-#define MUXQ_NOT_DIRECT (MUXQ_SHARED_FULL | MUXQ_QUEUE_ALWAYS)
+#define MUXQ_NOT_DIRECT (MUXQ_SHARED_FULL | MUXQ_SHARED_ALWAYS)
 
 /* Whether the holder of the spinlock may add @count entries to the shared ring. */
 static inline bool muxq_may_share(struct muxq_queue *q, u32 count)

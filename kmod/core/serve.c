@@ -6,7 +6,7 @@
 #include <linux/timekeeping.h>
 
 #include "extension.h"
-#include "muxer.h"
+#include "poll.h"
 #include "quota.h"
 #include "selector.h"
 #include "serve.h"
@@ -52,7 +52,7 @@ void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync)
 {
 	lockdep_assert_held(&q->lock);
 
-	if (!(q->flags & MUXQ_QUEUE_ALWAYS)) {
+	if (!(q->flags & MUXQ_SHARED_ALWAYS)) {
 		bool woken = lane ? muxq_lane_wake(lane, sync) : false;
 
 		if (!woken && lane && muxq_lane_has_runner(lane))
@@ -64,7 +64,7 @@ void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync)
 		    (woken || muxq_worker_on_this_cpu(q)))
 			return;
 	}
-	muxq_muxer_call(q);
+	muxq_call_muxer_or_pollers(q);
 }
 
 /**
@@ -355,7 +355,7 @@ bool muxq_serve(struct muxq_queue *q, enum muxq_server server,
 /* Ends a system call that added to the backlog. */
 static void muxq_serve_and_unlock(struct muxq_queue *q)
 {
-	if (!(READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS))
+	if (!(READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS))
 		muxq_publish_backlog(q, MUXQ_WORKER, MUXQ_NO_TAKER);
 	muxq_unlock(q);
 }

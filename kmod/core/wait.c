@@ -116,7 +116,7 @@ __always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
 			muxq_run_extension(q, taker, false);
 	}
 	if (unlikely(muxq_unserved(q)) &&
-	    !(READ_ONCE(q->flags) & MUXQ_QUEUE_ALWAYS) && muxq_trylock(q)) {
+	    !(READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS) && muxq_trylock(q)) {
 		muxq_serve(q, MUXQ_WORKER, taker);
 		muxq_unlock(q);
 		served = true;
@@ -416,7 +416,7 @@ bool muxq_nothing_to_do(struct muxq_queue *q)
 		return false;
 	if (!muxq_unserved(q))
 		return true;
-	if (!(q->flags & MUXQ_QUEUE_ALWAYS))
+	if (!(q->flags & MUXQ_SHARED_ALWAYS))
 		return mutex_is_locked(&q->serve_mutex);
 	muxq_muxer_call(q);
 	return true;

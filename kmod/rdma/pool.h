@@ -13,7 +13,7 @@
 #include <linux/sysfs.h>
 #include <linux/workqueue.h>
 
-#include "sched/turns.h"
+#include "sched/gangs/turns.h"
 
 struct muxq_gang_pool {
 	struct list_head link; /* these two are under muxq_pools_mutex */

@@ -7,13 +7,15 @@
 #include <linux/cred.h>
 #include <linux/file.h>
 
-#include "core/quota.h"
-#include "gang.h"
+#include "args.h"
+#include "follow.h"
 #include "job.h"
 
 struct muxq_request {
 	struct work_struct work;
-	const struct muxq_follow *args;
+	const struct muxq_scheduler *scheduler; /* or NULL, to stop */
+	const char *name;
+	bool own;
 	const struct path *dir;
 	const struct cred *cred;
 	kuid_t payer;
@@ -46,50 +48,50 @@ static void muxq_request_run(struct work_struct *work)
 	const struct cred *own = override_creds(r->cred);
 
 	mutex_lock(&muxq_jobs_mutex);
-	if (r->args->flags == MUXQ_FOLLOW_STOP)
+	if (!r->scheduler)
 		r->result = muxq_stop_following(r->dir);
 	else
-		r->result = PTR_ERR_OR_ZERO(
-			muxq_job_begin(r->dir, r->args, r->payer));
+		r->result = PTR_ERR_OR_ZERO(muxq_job_begin(
+			r->dir, r->scheduler, r->name, r->own, r->payer));
 	mutex_unlock(&muxq_jobs_mutex);
 	revert_creds(own);
 }
 
-static int muxq_follow_check(const struct muxq_follow *args)
+static int muxq_follow_check(const struct muxq_follow *args,
+			     const struct muxq_scheduler *scheduler,
+			     const char *name)
 {
-	bool grouped = memchr_inv(args->group, 0, sizeof(args->group));
-	bool ganged = memchr_inv(args->gang, 0, sizeof(args->gang));
-
 	if (memchr_inv(args->reserved, 0, sizeof(args->reserved)))
 		return -EINVAL;
-	if (args->flags == MUXQ_FOLLOW_STOP && !grouped && !ganged)
+	if (args->flags == MUXQ_FOLLOW_STOP && !scheduler)
 		return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
-	if (args->flags & ~(MUXQ_FOLLOW_OWN | MUXQ_CLOCK_FLAGS) ||
-	    grouped == ganged ||
-	    !muxq_name_valid(grouped ? args->group : args->gang))
+	if (args->flags & ~(MUXQ_FOLLOW_OWN | MUXQ_CLOCK_FLAGS) || !scheduler)
 		return -EINVAL;
-
 	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN))
 		return 0;
-	return grouped ? muxq_group_check_owner(args->group) :
-			 muxq_gang_check_owner(args->gang);
+	return scheduler->check_owner(name);
 }
 
 /**
  * muxq_follow() - MUXQ_IOC_FOLLOW
  * @file: an open /dev/muxq
  * @args: the argument
+ * @scheduler: the one that it names, or NULL
+ * @name: a valid name there
  *
  * Return: 0 or a negative errno.
  */
-int muxq_follow(struct file *file, const struct muxq_follow *args)
+int muxq_follow(struct file *file, const struct muxq_follow *args,
+		const struct muxq_scheduler *scheduler, const char *name)
 {
 	struct muxq_request request = {
-		.args = args,
+		.scheduler = scheduler,
+		.name = name,
+		.own = args->flags & MUXQ_FOLLOW_OWN,
 		.cred = current_cred(),
 		.payer = muxq_payer(file->f_cred),
 	};
-	int err = muxq_follow_check(args);
+	int err = muxq_follow_check(args, scheduler, name);
 	struct file *dir;
 
 	if (err)
@@ -109,8 +111,6 @@ int muxq_follow(struct file *file, const struct muxq_follow *args)
 		err = request.result;
 	}
 	fput(dir);
-	if (!err && *args->gang)
-		muxq_note_clock(args->flags);
 	return err;
 }
 

@@ -2,8 +2,6 @@
 /* The beginning and the end of a job. job.h has the rules. */
 #include <linux/slab.h>
 
-#include "core/quota.h"
-#include "gang.h"
 #include "job.h"
 
 /* How long a cgroup that was made for a job may wait for its first process. */
@@ -12,53 +10,15 @@
 DEFINE_MUTEX(muxq_jobs_mutex);
 /* The newest first, so that a cgroup is removed before the one that it is in. */
 LIST_HEAD(muxq_jobs);
-LIST_HEAD(muxq_group_jobs);
 struct workqueue_struct *muxq_jobs_wq;
 
 /* By the id of the cgroup. */
 static DEFINE_XARRAY(muxq_job_table);
-#define MUXQ_IN_GROUP XA_MARK_0
 
 struct muxq_job *muxq_job_at(struct cgroup *cgrp)
 {
 	lockdep_assert_held(&muxq_jobs_mutex);
 	return xa_load(&muxq_job_table, cgroup_id(cgrp));
-}
-
-/**
- * muxq_job_of() - find the job in a group that a cgroup is part of
- * @cgrp: the cgroup
- *
- * Return: the job, or NULL.
- */
-struct muxq_job *muxq_job_of(struct cgroup *cgrp)
-{
-	struct muxq_job *job;
-
-	for (; cgrp; cgrp = cgroup_parent(cgrp)) {
-		job = muxq_job_at(cgrp);
-		if (job && job->team->group)
-			return job;
-	}
-	return NULL;
-}
-
-/**
- * muxq_caller_is_in_job() - whether the caller is part of a job in a group
- *
- * Return: the answer, for which no lock is needed.
- */
-bool muxq_caller_is_in_job(void)
-{
-	struct cgroup *cgrp;
-
-	rcu_read_lock();
-	cgrp = task_dfl_cgroup(current);
-	while (cgrp &&
-	       !xa_get_mark(&muxq_job_table, cgroup_id(cgrp), MUXQ_IN_GROUP))
-		cgrp = cgroup_parent(cgrp);
-	rcu_read_unlock();
-	return cgrp;
 }
 
 /**
@@ -81,12 +41,10 @@ u64 muxq_job_measure(struct muxq_job *job)
 static void muxq_job_free(struct muxq_job *job)
 {
 	if (job->team)
-		muxq_team_destroy(job->team);
+		muxq_team_free(job->team);
 	if (job->freezer)
 		muxq_freezer_close(job->freezer);
 	muxq_cgroup_put(&job->cgroup);
-	free_cpumask_var(job->open);
-	free_cpumask_var(job->reach);
 	kfree(job);
 }
 
@@ -96,10 +54,7 @@ static void muxq_job_free(struct muxq_job *job)
  */
 void muxq_job_end(struct muxq_job *job)
 {
-	if (job->team->group) {
-		muxq_census_release(job);
-		list_del(&job->group_link);
-	}
+	job->team->scheduler->leave(job->team);
 	if (job->owns_cgroup)
 		muxq_cgroup_remove(&job->cgroup);
 	xa_erase(&muxq_job_table, cgroup_id(job->cgroup.cgrp));
@@ -136,23 +91,14 @@ void muxq_jobs_sweep(void)
 			muxq_job_end(job);
 }
 
-/* A thread can be in one group only. */
-static bool muxq_overlaps_a_group(struct cgroup *cgrp)
-{
-	struct muxq_job *job;
-
-	for_each_job_in_a_group(job)
-		if (cgroup_is_descendant(job->cgroup.cgrp, cgrp))
-			return true;
-	return muxq_job_of(cgrp);
-}
-
-static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args)
+static int muxq_job_enter(struct muxq_job *job,
+			  const struct muxq_scheduler *scheduler,
+			  const char *name)
 {
 	struct cgroup *cgrp = job->cgroup.cgrp;
 	int err;
 
-	if (muxq_job_at(cgrp) || (*args->group && muxq_overlaps_a_group(cgrp)))
+	if (muxq_job_at(cgrp))
 		return -EEXIST;
 	job->freezer = muxq_freezer_open(&job->cgroup.dir);
 	if (IS_ERR(job->freezer)) {
@@ -168,34 +114,29 @@ static int muxq_job_enter(struct muxq_job *job, const struct muxq_follow *args)
 	muxq_job_measure(job);
 	job->begun_at = job->measured_at;
 	job->team->job = job;
-	if (*args->group)
-		err = muxq_group_enter(job->team, args->group);
-	else
-		err = muxq_gang_enter(job->team, args->gang);
+	job->team->scheduler = scheduler;
+	err = scheduler->enter(job->team, name);
 	if (err) {
 		xa_erase(&muxq_job_table, cgroup_id(cgrp));
 		return err;
 	}
 	list_add(&job->link, &muxq_jobs);
-	if (*args->group) {
-		list_add(&job->group_link, &muxq_group_jobs);
-		xa_set_mark(&muxq_job_table, cgroup_id(cgrp), MUXQ_IN_GROUP);
-	} else {
-		muxq_activity_start(job);
-	}
 	return 0;
 }
 
 /**
  * muxq_job_begin() - make a job of a cgroup, with the current credentials
  * @dir: the cgroup
- * @args: a valid group or gang, whoever owns that, and the flags
+ * @scheduler: groups or gangs
+ * @name: a valid name there, whoever owns it
+ * @own: whether the cgroup was made for the job
  * @payer: whose limit it counts against
  *
  * Return: the job, or an error pointer.
  */
 struct muxq_job *muxq_job_begin(const struct path *dir,
-				const struct muxq_follow *args, kuid_t payer)
+				const struct muxq_scheduler *scheduler,
+				const char *name, bool own, kuid_t payer)
 {
 	struct muxq_team *team;
 	struct muxq_job *job;
@@ -213,13 +154,10 @@ struct muxq_job *muxq_job_begin(const struct path *dir,
 	team = muxq_team_alloc(payer);
 	err = PTR_ERR_OR_ZERO(team);
 	job->team = err ? NULL : team;
-	job->owns_cgroup = args->flags & MUXQ_FOLLOW_OWN;
-	if (!zalloc_cpumask_var(&job->open, GFP_KERNEL_ACCOUNT) ||
-	    !zalloc_cpumask_var(&job->reach, GFP_KERNEL_ACCOUNT))
-		err = -ENOMEM;
+	job->owns_cgroup = own;
 	if (!err && job->owns_cgroup)
 		err = muxq_cgroup_may_remove(&job->cgroup);
-	err = err ?: muxq_job_enter(job, args);
+	err = err ?: muxq_job_enter(job, scheduler, name);
 	if (!err)
 		return job;
 	muxq_job_free(job);
@@ -245,18 +183,22 @@ int muxq_jobs_start(void)
 }
 
 /**
- * muxq_jobs_stop() - end every job, and stop their threads
+ * muxq_jobs_end() - end every job
  */
-void muxq_jobs_stop(void)
+void muxq_jobs_end(void)
 {
-	muxq_trackers_exit();
 	mutex_lock(&muxq_jobs_mutex);
 	while (!list_empty(&muxq_jobs))
 		muxq_job_end(
 			list_first_entry(&muxq_jobs, struct muxq_job, link));
 	mutex_unlock(&muxq_jobs_mutex);
-	muxq_census_exit();
-	muxq_activity_exit();
+}
+
+/**
+ * muxq_jobs_stop() - stop their threads, once there are no jobs and no work
+ */
+void muxq_jobs_stop(void)
+{
 	destroy_workqueue(muxq_jobs_wq);
 	muxq_freezers_stop();
 }

@@ -6,7 +6,7 @@
  * muxq_jobs_mutex protects the jobs and their fields, and is outside the mutexes
  * of group.c and gang.c. A job belongs to no process and holds no reference to the
  * module. It ends with its cgroup, at an administrator's word, or at unloading.
- * Scheduling reaches it through its team, under muxq_sched.lock, so the team
+ * Scheduling reaches it through its team, under muxq_sched_lock, so the team
  * leaves its group or gang before anything else is undone.
  */
 #ifndef _MUXQ_JOB_H
@@ -16,7 +16,7 @@
 
 #include "cgroup.h"
 #include "freezer.h"
-#include "sched.h"
+#include "team.h"
 
 struct muxq_job {
 	/* Set up once. */
@@ -25,15 +25,18 @@ struct muxq_job {
 	struct muxq_freezer *freezer;
 	u64 begun_at;
 	bool owns_cgroup; /* and so ends when that is empty, and removes it */
-	struct muxq_job **tracker; /* cleared at its end, if track.c made it */
+	struct muxq_job **tracker; /* if not NULL, cleared at its end */
 
-	struct list_head link, group_link;
+	struct list_head link;
+	struct list_head scheduler_link; /* among those of the same scheduler */
 	/* When it was last measured, and its CPU time then. */
 	u64 measured_at, usage_ns;
 
 	union {
-		/* In a group: census.c */
+		/* In a group: census.c and confine.c */
 		struct {
+			/* The cores that it may run on, and all that its cpusets have. */
+			cpumask_var_t open, reach;
 			u64 used_ns, elapsed_ns; /* between the last two */
 			u32 threads, runnable;
 			bool on_cpu;
@@ -49,48 +52,24 @@ struct muxq_job {
 		struct {
 			u64 run_ns; /* the gang's, at @measured_at */
 			u32 busy_looks; /* in a row */
-			bool busy; /* written under muxq_sched.lock too */
+			bool busy; /* written under muxq_sched_lock too */
 		};
 	};
-	/* In a group: the cores that it may run on now, and all that its cpusets have. */
-	cpumask_var_t open, reach;
 };
 
 extern struct mutex muxq_jobs_mutex;
-extern struct list_head muxq_jobs, muxq_group_jobs;
+extern struct list_head muxq_jobs;
 extern struct workqueue_struct *muxq_jobs_wq;
 
-#define for_each_job_in_a_group(job) \
-	list_for_each_entry(job, &muxq_group_jobs, group_link)
-
-/* activity.c */
-void muxq_activity_start(struct muxq_job *job);
-void muxq_activity_exit(void);
-
-/* census.c */
-void muxq_census_release(struct muxq_job *job);
-void muxq_census_exit(void);
-
-/* confine.c */
-void muxq_confine(bool releasing);
-
-/* follow.c */
-int muxq_follow(struct file *file, const struct muxq_follow *args);
-void muxq_sweep(void);
-
-/* job.c */
 struct muxq_job *muxq_job_at(struct cgroup *cgrp);
-struct muxq_job *muxq_job_of(struct cgroup *cgrp);
 u64 muxq_job_measure(struct muxq_job *job);
 struct muxq_job *muxq_job_begin(const struct path *dir,
-				const struct muxq_follow *args, kuid_t payer);
+				const struct muxq_scheduler *scheduler,
+				const char *name, bool own, kuid_t payer);
 void muxq_job_end(struct muxq_job *job);
 void muxq_jobs_sweep(void);
 int muxq_jobs_start(void);
+void muxq_jobs_end(void);
 void muxq_jobs_stop(void);
-
-/* track.c */
-int muxq_track_group(const struct muxq_group_config *config);
-void muxq_trackers_exit(void);
 
 #endif /* _MUXQ_JOB_H */

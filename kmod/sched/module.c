@@ -3,12 +3,22 @@
 #include <linux/capability.h>
 #include <linux/uaccess.h>
 
-#include "gang.h"
-#include "job.h"
+#include "args.h"
+#include "core/stats.h"
+#include "follow.h"
+#include "gangs/activity.h"
+#include "gangs/gang.h"
+#include "gangs/scheduler.h"
+#include "gangs/sysfs.h"
+#include "groups/census.h"
+#include "groups/group.h"
+#include "groups/period.h"
+#include "groups/scheduler.h"
+#include "groups/sysfs.h"
+#include "groups/track.h"
+#include "member.h"
 #include "module.h"
-
-MUXQ_DEFINE_RESOURCE(teams, 4096, "Scheduled queues and cgroups of one user");
-MUXQ_DEFINE_RESOURCE(workers, 8192, "Scheduled threads of one user");
+#include "sysfs.h"
 
 static DEFINE_MUTEX(muxq_start_mutex);
 static bool muxq_started;
@@ -22,7 +32,7 @@ static int muxq_sched_start(void)
 	if (!muxq_started) {
 		err = muxq_jobs_start();
 		if (!err) {
-			err = muxq_threads_start();
+			err = muxq_threads_start(&muxq_period_ops);
 			if (err)
 				muxq_jobs_stop();
 		}
@@ -30,6 +40,21 @@ static int muxq_sched_start(void)
 	}
 	mutex_unlock(&muxq_start_mutex);
 	return err;
+}
+
+/* A team or a job may name a group or a gang. Returns its scheduler, NULL or an error. */
+static const struct muxq_scheduler *
+muxq_scheduler_of(const char *group, const char *gang, const char **name)
+{
+	bool grouped = memchr_inv(group, 0, MUXQ_NAME_SIZE);
+	bool ganged = memchr_inv(gang, 0, MUXQ_NAME_SIZE);
+
+	*name = grouped ? group : gang;
+	if (!grouped && !ganged)
+		return NULL;
+	if ((grouped && ganged) || !muxq_name_valid(*name))
+		return ERR_PTR(-EINVAL);
+	return grouped ? &muxq_groups : &muxq_gangs;
 }
 
 /**
@@ -52,6 +77,9 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 		struct muxq_team_setup team;
 		struct muxq_follow follow;
 	} args;
+	const struct muxq_scheduler *scheduler;
+	const char *name;
+	u32 flags;
 	int err;
 
 	switch (cmd) {
@@ -97,10 +125,23 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	case MUXQ_IOC_SET_GANG:
 		return muxq_set_gang(&args.gang);
 	case MUXQ_IOC_FOLLOW:
-		return muxq_follow(file, &args.follow);
+		scheduler = muxq_scheduler_of(args.follow.group,
+					      args.follow.gang, &name);
+		flags = args.follow.flags;
+		err = PTR_ERR_OR_ZERO(scheduler) ?:
+			      muxq_follow(file, &args.follow, scheduler, name);
+		break;
 	default:
-		return muxq_team_create(file, q, &args.team);
+		scheduler = muxq_scheduler_of(args.team.group, args.team.gang,
+					      &name);
+		flags = args.team.flags;
+		err = PTR_ERR_OR_ZERO(scheduler) ?:
+			      muxq_team_create(file, q, &args.team, scheduler,
+					       name);
 	}
+	if (err >= 0 && scheduler == &muxq_gangs)
+		muxq_note_clock(flags);
+	return err;
 }
 
 int __init muxq_sched_module_init(void)
@@ -108,13 +149,19 @@ int __init muxq_sched_module_init(void)
 	int err;
 
 	muxq_slots_init();
+	muxq_census_init();
 	err = muxq_period_init() ?: muxq_groups_sysfs_init();
 	if (err)
 		goto exit_period;
 	err = muxq_gangs_sysfs_init();
+	if (err)
+		goto exit_groups;
+	err = sysfs_create_group(muxq_sysfs_root, &muxq_cosched_dir);
 	if (!err)
 		return 0;
 
+	muxq_gangs_sysfs_exit();
+exit_groups:
 	muxq_groups_sysfs_exit();
 exit_period:
 	muxq_period_exit();
@@ -124,12 +171,17 @@ exit_period:
 void muxq_sched_module_exit(void)
 {
 	if (muxq_started) {
+		muxq_trackers_exit();
+		muxq_jobs_end();
+		muxq_census_exit();
+		muxq_activity_exit();
 		muxq_jobs_stop();
 		muxq_threads_stop();
 	}
 	muxq_slots_exit();
 	muxq_gangs_exit();
 	muxq_groups_exit();
+	sysfs_remove_group(muxq_sysfs_root, &muxq_cosched_dir);
 	muxq_gangs_sysfs_exit();
 	muxq_groups_sysfs_exit();
 	muxq_period_exit();

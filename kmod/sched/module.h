@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the rest of the module calls. sched.h has the rules. */
+/* What the rest of the module calls. team.h has the rules. */
 #ifndef _MUXQ_SCHED_MODULE_H
 #define _MUXQ_SCHED_MODULE_H
 
-#include "core/quota.h"
-#include "muxq_sched_abi.h"
-
-struct file;
-struct muxq_queue;
-
-extern struct muxq_resource muxq_user_teams, muxq_user_workers;
+#include "team.h"
 
 static inline bool muxq_is_sched_ioctl(unsigned int cmd)
 {

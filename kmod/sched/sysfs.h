@@ -12,7 +12,7 @@ struct muxq_number {
 ssize_t muxq_number_show(struct kobject *kobj, struct kobj_attribute *attr,
 			 char *buf);
 
-/* A file that holds @value, which may use "kobj", as of under muxq_sched.lock. */
+/* A file that holds @value, which may use "kobj", as of under muxq_sched_lock. */
 #define MUXQ_NUMBER(dir, name, value)                             \
 	static u64 muxq_read_##dir##_##name(struct kobject *kobj) \
 	{                                                         \
@@ -24,5 +24,7 @@ ssize_t muxq_number_show(struct kobject *kobj, struct kobj_attribute *attr,
 	}
 
 #define MUXQ_FILE(dir, name) (&muxq_file_##dir##_##name.attr.attr)
+
+extern const struct attribute_group muxq_cosched_dir;
 
 #endif /* _MUXQ_SCHED_SYSFS_H */

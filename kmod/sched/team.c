@@ -1,155 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A team's file: mapping it joins the team, and its ioctls are a worker's. */
-#include <linux/anon_inodes.h>
-#include <linux/file.h>
-#include <linux/module.h>
+/* A team's demand, and the states of its workers. team.h has the rules. */
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 
-#include "compat/compat.h"
 #include "core/wait.h"
-#include "gang.h"
-#include "module.h"
+#include "team.h"
+#include "thread.h"
 
-/* mremap() opens the new mapping before it closes the old. */
-static void muxq_worker_vma_open(struct vm_area_struct *vma)
-{
-	struct muxq_worker *worker = vma->vm_private_data;
-
-	kref_get(&worker->ref);
-}
-
-static void muxq_worker_vma_close(struct vm_area_struct *vma)
-{
-	muxq_worker_leave(vma->vm_private_data);
-	muxq_worker_put(vma->vm_private_data);
-}
-
-static vm_fault_t muxq_worker_fault(struct vm_fault *vmf)
-{
-	struct muxq_worker *worker = vmf->vma->vm_private_data;
-
-	vmf->page = virt_to_page(worker->page);
-	get_page(vmf->page);
-	return 0;
-}
-
-static const struct vm_operations_struct muxq_worker_vm_ops = {
-	.open = muxq_worker_vma_open,
-	.close = muxq_worker_vma_close,
-	.fault = muxq_worker_fault,
-};
-
-static int muxq_team_mmap(struct file *file, struct vm_area_struct *vma)
-{
-	struct muxq_team *team = file->private_data;
-	struct muxq_worker *worker;
-
-	if (vma->vm_pgoff || vma_pages(vma) != 1 ||
-	    !(vma->vm_flags & VM_MAYSHARE))
-		return -EINVAL;
-	if (team->queue->mm != current->mm)
-		return -EPERM;
-	worker = muxq_worker_join(team);
-	if (IS_ERR(worker))
-		return PTR_ERR(worker);
-
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	vma->vm_ops = &muxq_worker_vm_ops;
-	vma->vm_private_data = worker;
-	return 0;
-}
-
-static struct muxq_worker *muxq_get_caller(struct muxq_team *team)
-{
-	struct muxq_worker *worker;
-
-	spin_lock_irq(&muxq_sched.lock);
-	worker = muxq_worker_find(current);
-	if (worker && worker->state != MUXQ_GONE && worker->team == team)
-		kref_get(&worker->ref);
-	else
-		worker = NULL;
-	spin_unlock_irq(&muxq_sched.lock);
-	return worker;
-}
-
-static long muxq_worker_ioctl(struct muxq_worker *worker, unsigned int cmd,
-			      unsigned long arg)
-{
-	struct muxq_queue *q = worker->team->queue;
-	struct muxq_sleep args;
-
-	if (cmd == MUXQ_IOC_WORKER_WAIT) {
-		if (copy_from_user(&args, (void __user *)arg, sizeof(args)))
-			return -EFAULT;
-		if (args.deadline_ns < MUXQ_NO_DEADLINE || args.ticket ||
-		    (!worker->team->group && !worker->team->gang))
-			return -EINVAL;
-		if (q->mm != current->mm)
-			return -EPERM;
-		return muxq_worker_wait(worker, &args);
-	}
-	if (arg)
-		return -EINVAL;
-
-	switch (cmd) {
-	case MUXQ_IOC_WORKER_UNPINNED:
-		muxq_worker_unpinned(worker);
-		return 0;
-	case MUXQ_IOC_WORKER_LEAVE:
-		muxq_worker_leave(worker);
-		return wait_for_completion_killable(&worker->restored);
-	default:
-		return -ENOTTY;
-	}
-}
-
-static long muxq_team_ioctl(struct file *file, unsigned int cmd,
-			    unsigned long arg)
-{
-	struct muxq_worker *worker;
-	long ret;
-
-	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
-		return -ENOTTY;
-	worker = muxq_get_caller(file->private_data);
-	if (!worker)
-		return -ESRCH;
-	ret = muxq_worker_ioctl(worker, cmd, arg);
-	muxq_worker_put(worker);
-	return ret;
-}
-
-/**
- * muxq_team_destroy() - take a team out of its group or gang, and free it
- * @team: one with no workers, and no demand
- */
-void muxq_team_destroy(struct muxq_team *team)
-{
-	if (team->queue)
-		muxq_stand_down(team->queue, &team->stand_in);
-	muxq_group_leave(team);
-	muxq_gang_leave(team);
-	if (team->queue)
-		fput(team->queue_file);
-	muxq_quota_put(team->quota, &muxq_user_teams);
-	kfree(team);
-}
-
-static int muxq_team_release(struct inode *inode, struct file *file)
-{
-	muxq_team_destroy(file->private_data);
-	return 0;
-}
-
-static const struct file_operations muxq_team_fops = {
-	.owner = THIS_MODULE,
-	.unlocked_ioctl = muxq_team_ioctl,
-	.compat_ioctl = compat_ptr_ioctl,
-	.mmap = muxq_team_mmap,
-	.release = muxq_team_release,
-};
+MUXQ_DEFINE_RESOURCE(teams, 4096, "Scheduled queues and cgroups of one user");
+MUXQ_DEFINE_RESOURCE(workers, 8192, "Scheduled threads of one user");
 
 /**
  * muxq_team_alloc() - make a team that is in nothing yet
@@ -173,58 +31,157 @@ struct muxq_team *muxq_team_alloc(kuid_t payer)
 		return ERR_PTR(err);
 	}
 
-	team->refreshed = jiffies;
-	team->job_until = jiffies;
-	init_waitqueue_func_entry(&team->stand_in, muxq_stand_in_wake);
-	INIT_LIST_HEAD(&team->hungry_link);
+	INIT_LIST_HEAD(&team->nappers);
 	for (state = 0; state < MUXQ_NR_STATES; state++)
 		INIT_LIST_HEAD(&team->workers[state]);
 	return team;
 }
 
 /**
- * muxq_team_create() - MUXQ_IOC_TEAM
- * @file: an open /dev/muxq
- * @q: its queue, which is the caller's
- * @setup: the argument
- *
- * Return: the team's fd or a negative errno.
+ * muxq_team_free() - free a team
+ * @team: one that has left its scheduler
  */
-int muxq_team_create(struct file *file, struct muxq_queue *q,
-		     const struct muxq_team_setup *setup)
+void muxq_team_free(struct muxq_team *team)
 {
-	bool grouped = memchr_inv(setup->group, 0, sizeof(setup->group));
-	bool ganged = memchr_inv(setup->gang, 0, sizeof(setup->gang));
-	struct muxq_team *team;
-	int ret = 0;
+	muxq_quota_put(team->quota, &muxq_user_teams);
+	kfree(team);
+}
 
-	if (setup->flags & ~(MUXQ_TEAM_COSCHED | MUXQ_CLOCK_FLAGS) ||
-	    memchr_inv(setup->reserved, 0, sizeof(setup->reserved)) ||
-	    (grouped && !muxq_name_valid(setup->group)) ||
-	    (ganged && (grouped || !muxq_name_valid(setup->gang))))
-		return -EINVAL;
-	team = muxq_team_alloc(muxq_payer(file->f_cred));
-	if (IS_ERR(team))
-		return PTR_ERR(team);
-	team->queue = q;
-	team->queue_file = get_file(file);
-	team->cosched = setup->flags & MUXQ_TEAM_COSCHED;
+/**
+ * muxq_set_wanted() - say how much work a team has that nobody has leave to do
+ * @team: the team
+ * @wanted: how much work there is
+ */
+void muxq_set_wanted(struct muxq_team *team, u32 wanted)
+{
+	u32 asleep = team->count[MUXQ_ASLEEP];
 
-	if (grouped)
-		ret = muxq_group_check_owner(setup->group) ?:
-			      muxq_group_enter(team, setup->group);
-	if (ganged)
-		ret = muxq_gang_check_owner(setup->gang) ?:
-			      muxq_gang_enter(team, setup->gang);
-	if (!ret && ganged)
-		muxq_note_clock(setup->flags);
-	if (!ret && (grouped || ganged))
-		ret = muxq_stand_in(q, &team->stand_in);
-	/* Read-only, so that no mapping of it can become writable. */
-	if (!ret)
-		ret = anon_inode_getfd("[muxq_team]", &muxq_team_fops, team,
-				       O_RDONLY | O_CLOEXEC);
-	if (ret < 0)
-		muxq_team_destroy(team);
-	return ret;
+	team->wanted = team->job ? wanted : min(wanted, asleep);
+	WRITE_ONCE(team->all_wanted, team->wanted == asleep);
+	if (team->scheduler && team->scheduler->demand_changed)
+		team->scheduler->demand_changed(team);
+}
+
+/**
+ * muxq_team_recount() - measure the work that waits in a team's queue
+ * @team: the team
+ */
+void muxq_team_recount(struct muxq_team *team)
+{
+	if (!team->count[MUXQ_ASLEEP])
+		return;
+	WRITE_ONCE(team->all_wanted, false);
+	/* Pairs with the barrier in muxq_stand_in_wake(). */
+	smp_mb();
+	muxq_set_wanted(team, muxq_work_waiting(team->queue,
+						team->count[MUXQ_ASLEEP]));
+}
+
+/**
+ * muxq_count_sleeper() - set a team's demand, when a worker has just become ASLEEP
+ * @team: the team
+ * @idle: whether that worker found nothing to do
+ */
+void muxq_count_sleeper(struct muxq_team *team, bool idle)
+{
+	if (!idle)
+		muxq_team_recount(team);
+	muxq_set_wanted(team, idle ? 0 : max(team->wanted, 1U));
+}
+
+/**
+ * muxq_set_state() - move a worker to another state
+ * @worker: the worker
+ * @state: the state
+ */
+void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
+{
+	struct muxq_team *team = worker->team;
+
+	lockdep_assert_held(&muxq_sched_lock);
+	team->count[worker->state]--;
+	team->count[state]++;
+	WRITE_ONCE(worker->state, state);
+	/* The most recently idle worker has the warmest cache. */
+	if (state == MUXQ_ASLEEP)
+		list_move(&worker->link, &team->workers[state]);
+	else
+		list_move_tail(&worker->link, &team->workers[state]);
+	muxq_set_wanted(team, team->wanted);
+
+	worker->new_stray = state == MUXQ_STRAY;
+	WRITE_ONCE(worker->guest, false);
+	WRITE_ONCE(worker->turn_over, false);
+	if (state != MUXQ_RUNNING) {
+		muxq_ask_to_yield(worker);
+		/* Pairs with muxq_nap(). Awake, it finds that it has no leave. */
+		if (atomic_xchg(&worker->napping, 0))
+			wake_up_process(worker->task);
+	}
+	if (state != MUXQ_STRAY && worker->demoted) {
+		worker->demoted = false;
+		muxq_adjust(worker);
+	}
+}
+
+/**
+ * muxq_wake_sleeper() - wake a worker for some of the work that its team wants done
+ * @worker: one that is ASLEEP
+ * @state: its new state
+ */
+void muxq_wake_sleeper(struct muxq_worker *worker, enum muxq_state state)
+{
+	struct muxq_team *team = worker->team;
+
+	muxq_set_wanted(team, team->wanted - 1);
+	muxq_set_state(worker, state);
+	WRITE_ONCE(worker->guest, state == MUXQ_STRAY);
+	/* Even the current task: an interrupt may have found it about to sleep. */
+	if (wake_up_process(worker->task))
+		muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+}
+
+/**
+ * muxq_let_run() - give a worker leave to run
+ * @worker: a stray, or a sleeper of a team that has work for it
+ */
+void muxq_let_run(struct muxq_worker *worker)
+{
+	worker->waking = worker->state == MUXQ_ASLEEP;
+	if (worker->waking)
+		muxq_wake_sleeper(worker, MUXQ_RUNNING);
+	else
+		muxq_set_state(worker, MUXQ_RUNNING);
+}
+
+/**
+ * muxq_end_nap() - keep events from waking a worker by itself
+ * @worker: one that is RUNNING
+ *
+ * Return: true if it was napping. The caller then makes it ASLEEP.
+ */
+bool muxq_end_nap(struct muxq_worker *worker)
+{
+	if (!atomic_read(&worker->napping))
+		return false;
+	/* So whoever finds the nap over, the worker or an event, takes our lock. */
+	muxq_ask_to_yield(worker);
+	WRITE_ONCE(worker->team->all_wanted, false);
+	return atomic_xchg(&worker->napping, 0);
+}
+
+/**
+ * muxq_pass_on_stop() - if a team's queue is stopped, wake one of its sleepers
+ * @team: the team
+ *
+ * Each worker calls this as it leaves its wait, and so all are woken in the end.
+ */
+void muxq_pass_on_stop(struct muxq_team *team)
+{
+	struct muxq_worker *worker;
+
+	worker = list_first_entry_or_null(&team->workers[MUXQ_ASLEEP],
+					  struct muxq_worker, link);
+	if (worker && muxq_stopped(team->queue))
+		wake_up_process(worker->task);
 }

@@ -5,12 +5,11 @@
  * the worker at once.
  */
 #include <linux/cpuhotplug.h>
-#include <linux/hashtable.h>
 #include <linux/smpboot.h>
 
-#include "sched.h"
+#include "thread.h"
 
-/* Under muxq_sched.lock. */
+/* Under muxq_sched_lock. */
 struct muxq_calls {
 	struct list_head workers;
 	bool period;
@@ -21,6 +20,7 @@ static DEFINE_PER_CPU(struct task_struct *, muxq_sched_task);
 /* Whose threads are not parked, or about to be. Empty only while there are none. */
 static cpumask_t muxq_open_cpus;
 static enum cpuhp_state muxq_hotplug_state;
+static const struct muxq_thread_ops *muxq_thread_ops;
 
 bool muxq_cpu_open(unsigned int cpu)
 {
@@ -30,7 +30,7 @@ bool muxq_cpu_open(unsigned int cpu)
 /* Returns @cpu or failing that another that is open, if there is one. */
 static unsigned int muxq_open_cpu(unsigned int cpu)
 {
-	lockdep_assert_held(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched_lock);
 	if (muxq_cpu_open(cpu) || cpumask_empty(&muxq_open_cpus))
 		return cpu;
 	return cpumask_first(&muxq_open_cpus);
@@ -43,18 +43,11 @@ static void muxq_rouse(unsigned int cpu)
 }
 
 /**
- * muxq_call_period() - have a period run, if possible where it disturbs no worker
+ * muxq_call_period() - have a period run
+ * @cpu: where, if that is open
  */
-void muxq_call_period(void)
+void muxq_call_period(unsigned int cpu)
 {
-	unsigned int cpu = smp_processor_id(), other;
-
-	if (muxq_sched.holders[cpu].team) {
-		for_each_cpu(other, &muxq_open_cpus)
-			if (!muxq_sched.holders[other].team)
-				break;
-		cpu = other < nr_cpu_ids ? other : cpu;
-	}
 	cpu = muxq_open_cpu(cpu);
 	WRITE_ONCE(per_cpu(muxq_calls, cpu).period, true);
 	muxq_rouse(cpu);
@@ -75,15 +68,13 @@ void muxq_adjust(struct muxq_worker *worker)
 {
 	unsigned int cpu = task_cpu(worker->task);
 
-	lockdep_assert_held(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched_lock);
 	if (worker->adjusting || !list_empty(&worker->call))
 		return;
 	if (muxq_level_due(worker) == worker->level &&
 	    worker->move_to == MUXQ_NO_CORE) {
-		if (worker->state == MUXQ_GONE) {
-			hash_del(&worker->by_task);
-			complete_all(&worker->restored);
-		}
+		if (worker->state == MUXQ_GONE)
+			muxq_worker_unlist(worker);
 		return;
 	}
 
@@ -99,11 +90,11 @@ static void muxq_adjust_next(struct muxq_calls *calls)
 	bool stuck;
 	int cpu;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	worker = list_first_entry_or_null(&calls->workers, struct muxq_worker,
 					  call);
 	if (!worker) {
-		spin_unlock_irq(&muxq_sched.lock);
+		spin_unlock_irq(&muxq_sched_lock);
 		return;
 	}
 	list_del_init(&worker->call);
@@ -111,12 +102,12 @@ static void muxq_adjust_next(struct muxq_calls *calls)
 	worker->level = muxq_level_due(worker);
 	cpu = worker->move_to;
 	worker->move_to = MUXQ_NO_CORE;
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 
 	stuck = cpu != MUXQ_NO_CORE && !muxq_move(worker->task, cpu);
 	muxq_set_level(worker->task, &worker->settings, worker->level);
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	worker->adjusting = false;
 	worker->immovable |= stuck;
 	worker->demoted |= stuck && worker->state == MUXQ_STRAY;
@@ -125,7 +116,7 @@ static void muxq_adjust_next(struct muxq_calls *calls)
 		muxq_ask_to_yield(worker);
 	}
 	muxq_adjust(worker);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	muxq_worker_put(worker);
 }
 
@@ -145,10 +136,10 @@ static void muxq_thread_run(unsigned int cpu)
 	if (!READ_ONCE(calls->period))
 		return;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	calls->period = false;
-	muxq_period_run();
-	spin_unlock_irq(&muxq_sched.lock);
+	muxq_thread_ops->period();
+	spin_unlock_irq(&muxq_sched_lock);
 }
 
 static void muxq_thread_setup(unsigned int cpu)
@@ -167,10 +158,10 @@ static struct smp_hotplug_thread muxq_sched_threads = {
 /* Runs after the thread is unparked. */
 static int muxq_cpu_online(unsigned int cpu)
 {
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	__cpumask_set_cpu(cpu, &muxq_open_cpus);
-	muxq_cpus_changed();
-	spin_unlock_irq(&muxq_sched.lock);
+	muxq_thread_ops->cpus_changed();
+	spin_unlock_irq(&muxq_sched_lock);
 	return 0;
 }
 
@@ -180,7 +171,7 @@ static int muxq_cpu_offline(unsigned int cpu)
 	struct muxq_calls *calls = per_cpu_ptr(&muxq_calls, cpu), *heir;
 	unsigned int other;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	__cpumask_clear_cpu(cpu, &muxq_open_cpus);
 	other = muxq_open_cpu(cpu);
 	if (other != cpu) {
@@ -190,20 +181,22 @@ static int muxq_cpu_offline(unsigned int cpu)
 		WRITE_ONCE(calls->period, false);
 		muxq_rouse(other);
 	}
-	muxq_cpus_changed();
-	spin_unlock_irq(&muxq_sched.lock);
+	muxq_thread_ops->cpus_changed();
+	spin_unlock_irq(&muxq_sched_lock);
 	return 0;
 }
 
 /**
  * muxq_threads_start() - start the scheduling threads
+ * @ops: what they call
  *
  * Return: 0 or a negative errno.
  */
-int muxq_threads_start(void)
+int muxq_threads_start(const struct muxq_thread_ops *ops)
 {
 	int cpu, ret;
 
+	muxq_thread_ops = ops;
 	for_each_possible_cpu(cpu)
 		INIT_LIST_HEAD(&per_cpu(muxq_calls, cpu).workers);
 

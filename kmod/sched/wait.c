@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A worker's wait: for work, and for a core to do it on.
+ * A worker's wait: for work, and for leave to do it.
  *
  * A team's sleepers are not on their queue's lanes. It has one stand-in for them, for
- * as long as the team lasts. So the core is found by whoever brings the work, and
+ * as long as the team lasts. So the leave is got by whoever brings the work, and
  * nobody has to be woken only to be told to wait.
  */
 #include <linux/hrtimer.h>
@@ -11,22 +11,23 @@
 
 #include "core/extension.h"
 #include "core/wait.h"
-#include "gang.h"
+#include "wait.h"
 
-/**
- * muxq_pass_on_stop() - if a team's queue is stopped, wake one of its sleepers
- * @team: the team
- *
- * Each worker calls this as it leaves its wait, and so all are woken in the end.
- */
-void muxq_pass_on_stop(struct muxq_team *team)
+static bool muxq_wake_napper(struct muxq_team *team)
 {
 	struct muxq_worker *worker;
+	bool woken = false;
 
-	worker = list_first_entry_or_null(&team->workers[MUXQ_ASLEEP],
-					  struct muxq_worker, link);
-	if (worker && muxq_stopped(team->queue))
-		wake_up_process(worker->task);
+	while (!woken && !list_empty(&team->nappers)) {
+		worker = list_first_entry(&team->nappers, struct muxq_worker,
+					  nap_link);
+		woken = atomic_xchg(&worker->napping, 0);
+		if (woken && wake_up_process(worker->task))
+			muxq_count(team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+		/* From here on it may leave its wait: see muxq_worker_sleep(). */
+		list_del_init_careful(&worker->nap_link);
+	}
+	return woken;
 }
 
 /**
@@ -45,36 +46,25 @@ int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
 	struct muxq_team *team = container_of(wait, struct muxq_team, stand_in);
 	bool stopped = muxq_stopped(team->queue);
 
+	while (muxq_wake_napper(team))
+		if (!stopped)
+			return 0;
+
 	/* Pairs with muxq_team_recount(): it sees the work, or this its store. */
 	smp_mb();
 	/* Spares a flood the global lock. Sleepers come under the queue's. */
 	if (READ_ONCE(team->all_wanted) && !stopped)
 		return 0;
 
-	spin_lock(&muxq_sched.lock);
+	spin_lock(&muxq_sched_lock);
 	if (stopped) {
 		muxq_pass_on_stop(team);
 	} else {
 		muxq_set_wanted(team, team->wanted + 1);
-		muxq_feed(team);
+		team->scheduler->feed(team);
 	}
-	spin_unlock(&muxq_sched.lock);
+	spin_unlock(&muxq_sched_lock);
 	return 0;
-}
-
-/**
- * muxq_team_recount() - measure the work that waits in a team's queue
- * @team: the team
- */
-void muxq_team_recount(struct muxq_team *team)
-{
-	if (!team->count[MUXQ_ASLEEP])
-		return;
-	WRITE_ONCE(team->all_wanted, false);
-	/* Pairs with the barrier in muxq_stand_in_wake(). */
-	smp_mb();
-	muxq_set_wanted(team, muxq_work_waiting(team->queue,
-						team->count[MUXQ_ASLEEP]));
 }
 
 static bool muxq_may_go_on(struct muxq_worker *worker)
@@ -88,30 +78,24 @@ static bool muxq_may_look(struct muxq_worker *worker)
 	return muxq_may_go_on(worker) || READ_ONCE(worker->guest);
 }
 
-static void muxq_park(struct muxq_worker *worker, bool idle)
+/* Returns whether an idle worker should nap, and then has set its task's state. */
+static bool muxq_nap(struct muxq_worker *worker)
 {
 	struct muxq_team *team = worker->team;
-	int cpu = worker->core;
 
-	muxq_switch_obeyed(&worker->switching);
-	if (worker->state == MUXQ_STRAY && team->group) {
-		muxq_bill_stray(worker);
-		/* It is in nobody's way on a CPU that is not managed. */
-		WRITE_ONCE(worker->guest,
-			   !idle && !team->group->cores &&
-				   !cpumask_test_cpu(smp_processor_id(),
-						     &muxq_sched.usable));
-		if (worker->guest)
-			return;
+	__set_current_state(TASK_INTERRUPTIBLE);
+	if (!READ_ONCE(worker->page->flags) && team->scheduler->may_nap(team)) {
+		/* Pairs with muxq_set_state(), and with whoever forbids naps. */
+		atomic_xchg(&worker->napping, 1);
+		if (!READ_ONCE(worker->page->flags) &&
+		    team->scheduler->may_nap(team)) {
+			list_add(&worker->nap_link, &team->nappers);
+			return true;
+		}
+		atomic_set(&worker->napping, 0);
 	}
-	if (worker->state != MUXQ_ASLEEP)
-		muxq_give_up(worker, MUXQ_ASLEEP);
-	if (!idle)
-		muxq_team_recount(team);
-	muxq_set_wanted(team, idle ? 0 : max(team->wanted, 1U));
-	/* The end of a turn is a matter within the group. */
-	muxq_offer(cpu, idle ? NULL : team->group);
-	muxq_feed(team);
+	__set_current_state(TASK_RUNNING);
+	return false;
 }
 
 /* Returns whether the worker should sleep, and then has set its task's state. */
@@ -120,14 +104,14 @@ static bool muxq_prepare_to_sleep(struct muxq_worker *worker, bool idle)
 	unsigned long flags;
 	bool asleep;
 
-	spin_lock_irqsave(&muxq_sched.lock, flags);
+	spin_lock_irqsave(&muxq_sched_lock, flags);
 	if (worker->state != MUXQ_GONE && (idle || !muxq_may_look(worker)))
-		muxq_park(worker, idle);
-	asleep = worker->state == MUXQ_ASLEEP && !muxq_is_stale(worker) &&
+		worker->team->scheduler->park(worker, idle);
+	asleep = worker->state == MUXQ_ASLEEP && !worker->stale &&
 		 !muxq_stopped(worker->team->queue);
 	if (asleep)
 		__set_current_state(TASK_INTERRUPTIBLE);
-	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 	return asleep;
 }
 
@@ -135,21 +119,31 @@ static bool muxq_prepare_to_sleep(struct muxq_worker *worker, bool idle)
 static bool muxq_worker_sleep(struct muxq_worker *worker, ktime_t *deadline)
 {
 	struct muxq_queue *q = worker->team->queue;
-	bool asleep;
+	bool idle, asleep, expired;
 
 	spin_lock_irq(&q->lock);
-	asleep = muxq_prepare_to_sleep(worker, muxq_nothing_to_do(q));
+	idle = muxq_nothing_to_do(q);
+	asleep = (idle && muxq_nap(worker)) ||
+		 muxq_prepare_to_sleep(worker, idle);
 	spin_unlock_irq(&q->lock);
 
-	if (asleep)
-		return !schedule_hrtimeout_range(
-			deadline, READ_ONCE(current->timer_slack_ns),
-			HRTIMER_MODE_ABS);
-	cond_resched();
-	return deadline && ktime_get() >= *deadline;
+	if (!asleep) {
+		cond_resched();
+		return deadline && ktime_get() >= *deadline;
+	}
+	expired = !schedule_hrtimeout_range(
+		deadline, READ_ONCE(current->timer_slack_ns), HRTIMER_MODE_ABS);
+	if (!list_empty_careful(&worker->nap_link)) {
+		spin_lock_irq(&q->lock);
+		list_del_init(&worker->nap_link);
+		/* Pairs with muxq_end_nap(): if that came first, the page shows it. */
+		atomic_xchg(&worker->napping, 0);
+		spin_unlock_irq(&q->lock);
+	}
+	return expired;
 }
 
-/* For a worker with no core: what muxq_look() is for one that has one. */
+/* For a worker with no leave: what muxq_look() is for one that has it. */
 static int muxq_look_parked(struct muxq_worker *worker, bool expired)
 {
 	struct muxq_queue *q = worker->team->queue;
@@ -162,48 +156,26 @@ static int muxq_look_parked(struct muxq_worker *worker, bool expired)
 		return -ERESTARTNOHAND;
 	if (expired)
 		return -ETIME;
-	return muxq_is_stale(worker) ? 0 : MUXQ_NOTHING_YET;
-}
-
-/* For a worker whose wait ends with no leave to run. */
-static enum muxq_state muxq_state_after(struct muxq_team *team, int result)
-{
-	if (result == -ESHUTDOWN)
-		return MUXQ_AWAY;
-	/* Being frozen with its gang's job is not having work. */
-	if (team->gang && READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE)
-		return MUXQ_BLOCKED;
-	return MUXQ_STRAY;
+	return READ_ONCE(worker->stale) ? 0 : MUXQ_NOTHING_YET;
 }
 
 /* Whatever the result, the worker is about to run its program again. */
 static void muxq_end_wait(struct muxq_worker *worker, int result)
 {
 	struct muxq_team *team = worker->team;
-	u32 flags = 0;
+	u32 flags;
 
 	if (worker->state == MUXQ_GONE)
 		return;
 	worker->immovable = false;
 	worker->waking = false;
-	muxq_switch_obeyed(&worker->switching);
 	if (worker->state != MUXQ_RUNNING)
-		muxq_set_state(worker, muxq_state_after(team, result));
+		muxq_set_state(worker,
+			       result == -ESHUTDOWN ? MUXQ_AWAY : MUXQ_STRAY);
 	muxq_pass_on_stop(team);
-	muxq_feed(team);
-	if (team->gang && worker->state == MUXQ_STRAY)
-		muxq_gang_has_latecomer();
-
+	flags = team->scheduler->resume(worker);
 	if (!muxq_may_go_on(worker))
 		flags |= MUXQ_WORKER_YIELD;
-	if (muxq_is_stale(worker)) {
-		flags |= MUXQ_WORKER_UNPIN | MUXQ_WORKER_YIELD;
-	} else if (worker->core != MUXQ_NO_CORE &&
-		   (worker->moved || !muxq_pinned_to(worker, worker->core))) {
-		worker->moved = false;
-		WRITE_ONCE(worker->page->cpu, worker->core);
-		flags |= MUXQ_WORKER_PIN;
-	}
 	WRITE_ONCE(worker->page->flags, flags);
 }
 
@@ -237,8 +209,10 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 		WRITE_ONCE(worker->turn_over, false);
 	}
 
-	spin_lock_irq(&muxq_sched.lock);
-	muxq_end_wait(worker, ret);
-	spin_unlock_irq(&muxq_sched.lock);
+	if (READ_ONCE(worker->page->flags)) {
+		spin_lock_irq(&muxq_sched_lock);
+		muxq_end_wait(worker, ret);
+		spin_unlock_irq(&muxq_sched_lock);
+	}
 	return ret;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What kmod/sched/policy.c takes from the kernel. Each call counts as a step. */
+/* What kmod/sched/groups/policy.c takes from the kernel. Each call counts as a step. */
 #ifndef SELFTEST_BITMAP_H
 #define SELFTEST_BITMAP_H
 

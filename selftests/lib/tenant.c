@@ -29,7 +29,7 @@ void tenant_remove(const char *tenant)
 
 void tenants_end(void)
 {
-	tenant_write(".", "cgroup.subtree_control", "-cpu");
+	tenant_write(".", "cgroup.subtree_control", "-cpu -cpuset");
 }
 
 int tenant_open(const char *tenant, const char *file, int flags)

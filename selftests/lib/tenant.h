@@ -11,7 +11,7 @@
 void tenant_make(const char *tenant);
 /* Kills what runs there first. It need not exist. */
 void tenant_remove(const char *tenant);
-/* Once all are removed: the tests share the CPUs with kernel threads as before. */
+/* Once all are removed: the tests are under no limits again. */
 void tenants_end(void);
 int tenant_open(const char *tenant, const char *file, int flags);
 void tenant_write(const char *tenant, const char *file, const char *text);

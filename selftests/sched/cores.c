@@ -8,6 +8,7 @@
 #include "raw.h"
 #include "service.h"
 #include "stress.h"
+#include "tenant.h"
 
 #define CPU1 "/sys/devices/system/cpu/cpu1/online"
 #define CGROUPS "/sys/fs/cgroup/"
@@ -31,6 +32,7 @@ FIXTURE_TEARDOWN_PARENT(cores)
 	forget_groups();
 	write_file(CPU1, "1");
 	rmdir(CGROUPS "confined");
+	tenants_end();
 }
 
 static bool hold(long of_a, long of_b, long of_c)
@@ -210,7 +212,7 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 {
 	struct muxq_team_setup setup = { "liar" };
 	struct raw raw = raw_open();
-	long team, liar = 0, honest = 0;
+	long team, evictions, liar = 0, honest = 0;
 
 	ASSERT_EQ(0, set_group("liar", 0, 0));
 	team = raw_call(raw.fd, MUXQ_IOC_TEAM, &setup);
@@ -221,11 +223,14 @@ TEST_F(cores, a_liar_gets_a_fair_share_of_the_spare_cores)
 
 	job_start(&a);
 	job_start(&c);
+	/* A period may have woken its second worker for the same job. */
+	eventually(group_figure("a", "demand") == 1);
+	evictions = group_figure("a", "evictions");
 	/* Not by the bill, which also has what its threads run with no core. */
 	eventually((liar += group_figure("liar", "cores"),
 		    honest += group_figure("c", "cores")) > 200);
 	ASSERT_LT(liar, 2 * honest);
-	ASSERT_EQ(0, group_figure("a", "evictions"));
+	ASSERT_EQ(evictions, group_figure("a", "evictions"));
 }
 
 static long total(const char *figure)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Gangs on one machine. "a" has slot 0 of two, and "b" slot 1. */
 #include <kselftest_harness.h>
+#include <sys/timex.h>
 
 #include "raw.h"
 #include "service.h"
@@ -190,6 +191,20 @@ TEST_F(gangs, a_clock_that_steps_back_stops_nobody_for_long)
 		eventually(is("b", "stopped"));
 	}
 	ASSERT_LT(steps, sysfs("slots/clock_steps"));
+}
+
+/* That is how chrony leaves it, without "rtcsync". */
+TEST_F(gangs, a_clock_is_synchronised_while_its_error_is_bounded)
+{
+	for (int kept = 0; kept < 2; kept++) {
+		struct timex clock = { .modes = ADJ_STATUS | ADJ_MAXERROR,
+				       .status = STA_UNSYNC,
+				       .maxerror = kept ? 1000 : 16000000 };
+
+		ASSERT_EQ(TIME_ERROR, adjtimex(&clock));
+		muxq_close(open_queue(.gang = "a"));
+		ASSERT_EQ(kept, sysfs("slots/synchronised"));
+	}
 }
 
 static int team_in(const char *name)

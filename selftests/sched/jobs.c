@@ -154,6 +154,31 @@ TEST_F(jobs, every_cpuset_holds_as_it_shrinks_and_grows)
 	eventually(cpus_of(thread) == 2);
 }
 
+/* As a login does: sshd forks, and the child moves to a cgroup of its own. */
+TEST_F(jobs, a_process_that_leaves_a_job_has_its_cpus_back)
+{
+	pid_t moved, parent, child;
+	int ends[2];
+
+	/* Another cpuset would set its CPUs anew. */
+	tenant_write(".", "cgroup.subtree_control", "-cpuset");
+	ASSERT_EQ(0, follow("one", "a") | pipe(ends));
+	moved = tenant_spin("one");
+	parent = tenant_fork("one");
+	if (!parent) {
+		eventually(cpus_of(0) == 2);
+		child = tenant_spin("two");
+		must(write(ends[1], &child, sizeof(child)) > 0);
+		pause();
+	}
+	ASSERT_LT(0, read(ends[0], &child, sizeof(child)));
+	eventually(cpus_of(moved) == 2);
+	write_file(TENANTS "two/cgroup.procs", "%d", moved);
+	eventually(cpus_of(moved) == 3);
+	eventually(cpus_of(child) == 3);
+	ASSERT_EQ(2, cpus_of(parent));
+}
+
 TEST_F(jobs, a_throttled_job_lends_its_core)
 {
 	tenant_write("one", "cpu.max", "10000 1000000");

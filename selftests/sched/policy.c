@@ -5,7 +5,8 @@
 #include "bitmap.h"
 #include "helpers.h"
 
-#include "../../kmod/sched/policy.c"
+#include "../../kmod/sched/gangs/rank.c"
+#include "../../kmod/sched/groups/policy.c"
 
 #define CORES 256
 #define GROUPS 1000

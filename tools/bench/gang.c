@@ -43,6 +43,8 @@ struct record {
 	double work_rate;
 	int64_t slot_ns;
 	bool only_watch;
+	/* Of the steps in which the job was not stopped. */
+	_Atomic int64_t steps, steps_ns;
 	struct boundary boundaries[BOUNDARIES];
 };
 
@@ -101,6 +103,8 @@ static void lock_step(int fd)
 	char byte;
 
 	for (int step = 0; step < STEPS; step++) {
+		int64_t start = note_time(), took;
+
 		for (int i = 0; i < PIECES; i++) {
 			work(WORK_NS / PIECES);
 			note_time();
@@ -109,6 +113,11 @@ static void lock_step(int fd)
 		while (recv(fd, &byte, 1, MSG_DONTWAIT) != 1) {
 			must(errno == EAGAIN);
 			note_time();
+		}
+		took = note_time() - start;
+		if (took < record->slot_ns * 3 / 4) {
+			record->steps++;
+			record->steps_ns += took;
 		}
 	}
 }
@@ -133,6 +142,7 @@ void bench_gang_job(void)
 enum sharing {
 	BACK_TO_BACK,
 	GANGS,
+	AGAIN, /* back to back, to show how much two runs differ anyway */
 	WATCHING,
 	SHORT_SLOTS,
 	UNCOORDINATED,
@@ -141,7 +151,7 @@ enum sharing {
 
 static bool in_gangs(enum sharing how)
 {
-	return how != BACK_TO_BACK && how != UNCOORDINATED;
+	return how == GANGS || how == WATCHING || how == SHORT_SLOTS;
 }
 
 /* Returns the socket that controls it, once it has met its other rank. */
@@ -179,12 +189,15 @@ static double run(int link, enum sharing how)
 		.count = JOBS,
 		.length_us = how == SHORT_SLOTS ? 10000 : 100000,
 	};
+	bool in_turn = how == BACK_TO_BACK || how == AGAIN;
 	int jobs[JOBS], status;
 	int64_t start;
 
 	administer(MUXQ_IOC_SET_SLOTS, &slots);
 	record->slot_ns = slots.length_us * 1000LL;
 	record->only_watch = how == WATCHING;
+	record->steps = 0;
+	record->steps_ns = 0;
 	memset(record->boundaries, 0, sizeof(record->boundaries));
 	for (int i = 0; i < JOBS; i++)
 		jobs[i] = start_job(i, in_gangs(how));
@@ -193,10 +206,10 @@ static double run(int link, enum sharing how)
 	start = now_ns();
 	for (int i = 0; i < JOBS; i++) {
 		tell(jobs[i], 0);
-		if (how == BACK_TO_BACK)
+		if (in_turn)
 			hear(jobs[i]);
 	}
-	for (int i = 0; i < JOBS && how != BACK_TO_BACK; i++)
+	for (int i = 0; i < JOBS && !in_turn; i++)
 		hear(jobs[i]);
 	link_swap(link, 0);
 	start = now_ns() - start;
@@ -264,6 +277,8 @@ static double share_lost(int link, int64_t error)
 enum {
 	SECONDS,
 	RATIO,
+	STEP_US,
+	OVER_STEPS,
 	LOST,
 	CLOCK_ERROR_US,
 	NR_GANG_FIGURES
@@ -271,12 +286,17 @@ enum {
 
 void bench_gang(void)
 {
-	static const char *const columns[] = { "seconds", "over back to back",
+	static const char *const columns[] = { "seconds",
+					       "over back to back",
+					       "us a step",
+					       "over its own steps",
 					       "share of a slot lost",
-					       "clock error us", NULL };
-	static const char *const names[] = { "back to back", "100 ms slots",
-					     "clock watchers", "10 ms slots",
-					     "uncoordinated" };
+					       "clock error us",
+					       NULL };
+	static const char *const names[] = {
+		"back to back",	  "100 ms slots", "back to back again",
+		"clock watchers", "10 ms slots",  "uncoordinated"
+	};
 	double samples[NR_SHARINGS][NR_GANG_FIGURES][ROUNDS];
 	double medians[NR_SHARINGS][NR_GANG_FIGURES];
 	int link = link_open(0);
@@ -292,7 +312,14 @@ void bench_gang(void)
 			bool gangs = in_gangs(how);
 			double seconds = run(link, how);
 			int64_t error = clock_error(link);
+			double step = how == WATCHING || how == UNCOORDINATED ?
+					      NAN :
+					      (double)record->steps_ns /
+						      record->steps / SECOND;
 
+			samples[how][STEP_US][round] = step * 1e6;
+			samples[how][OVER_STEPS][round] =
+				seconds / (JOBS * STEPS * step);
 			samples[how][SECONDS][round] = seconds;
 			samples[how][RATIO][round] =
 				how == WATCHING ?
@@ -306,10 +333,12 @@ void bench_gang(void)
 		}
 		if (link_leads())
 			progress(
-				"round %d of %d: %.2f s back to back, %.2f s in gangs",
+				"round %d of %d: %.2f and %.2f s back to back, %.2f s in gangs, %.3f of their steps",
 				round + 1, ROUNDS,
 				samples[BACK_TO_BACK][SECONDS][round],
-				samples[GANGS][SECONDS][round]);
+				samples[AGAIN][SECONDS][round],
+				samples[GANGS][SECONDS][round],
+				samples[GANGS][OVER_STEPS][round]);
 	}
 	if (!link_leads())
 		return;
@@ -322,5 +351,6 @@ void bench_gang(void)
 		row(names[how], medians[how]);
 	}
 	result("time_vs_back_to_back", medians[GANGS][RATIO]);
+	result("time_vs_own_steps", medians[GANGS][OVER_STEPS]);
 	result("switch_share", medians[WATCHING][LOST]);
 }

@@ -23,7 +23,7 @@ static const char *node(void)
 void gang_check_clock(const char *gang)
 {
 	static unsigned int before;
-	unsigned int now = muxq_clock_report();
+	unsigned int now = muxq_clock_report(&(struct timex){});
 
 	if (now == MUXQ_CLOCK_UNSYNCHRONISED && now != before)
 		say("%s: the clock is not synchronised, so gang '%s' may run out of step with other machines",
@@ -80,7 +80,7 @@ void gang_follow(const struct gang_options *options, const char *path,
 
 	gang_describe(options, &gang);
 	gang.config.flags = MUXQ_GANG_TRANSIENT;
-	flags |= muxq_clock_report();
+	flags |= muxq_clock_report(&(struct timex){});
 	while ((err = cgroup_follow(path, "", name, flags)) == ENOENT &&
 	       attempts--) {
 		if (geteuid())

@@ -24,12 +24,12 @@ static uint64_t slots_figure(const char *file)
 
 static void show_clock(void)
 {
-	struct timex clock = {};
-	int state = adjtimex(&clock);
+	struct timex clock;
+	unsigned int state = muxq_clock_report(&clock);
 
-	if (state < 0)
+	if (!state)
 		printf("Clock: unknown (%m)");
-	else if (state == TIME_ERROR)
+	else if (state == MUXQ_CLOCK_UNSYNCHRONISED)
 		printf("Clock: not synchronised");
 	else
 		printf("Clock: synchronised, to about %ld us", clock.esterror);

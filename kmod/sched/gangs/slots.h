@@ -3,18 +3,18 @@
  * Gangs. The clock alone says whose slot it is, so machines switch together.
  *
  * The workers of a stopped gang are given no leave to run. A job is
- * frozen. muxq_sched.lock protects all of this.
+ * frozen. muxq_sched_lock protects all of this.
  *
  * A gang is in the table from its making until it is removed, which its teams
  * prevent. Others may hold its kobject for longer, and then find it stopped.
  */
-#ifndef _MUXQ_GANG_H
-#define _MUXQ_GANG_H
+#ifndef _MUXQ_SCHED_GANGS_SLOTS_H
+#define _MUXQ_SCHED_GANGS_SLOTS_H
 
-#include "sched.h"
+#include <linux/kobject.h>
+
+#include "sched/team.h"
 #include "turns.h"
-
-#define MUXQ_CLOCK_FLAGS (MUXQ_CLOCK_SYNCHRONISED | MUXQ_CLOCK_UNSYNCHRONISED)
 
 struct muxq_gang {
 	struct kobject kobj; /* has the name, and frees the gang */
@@ -27,7 +27,7 @@ struct muxq_gang {
 	u64 name_hash, rank;
 
 	enum muxq_turn turn; /* read without the lock */
-	bool busy;
+	bool busy; /* so its workers may nap; read without the lock */
 	bool stirred; /* it has had work since the last look */
 	u64 doubted_at; /* when a job last caused a look */
 	u64 turns, saved;
@@ -45,23 +45,9 @@ struct muxq_slots {
 
 extern struct muxq_slots muxq_slots;
 
-/* gang.c */
-int muxq_set_slots(const struct muxq_slots_config *config);
-int muxq_set_gang(const struct muxq_gang_config *config);
-void muxq_note_clock(u32 flags);
-int muxq_gang_check_owner(const char *name);
-int muxq_gang_enter(struct muxq_team *team, const char *name);
-void muxq_gang_leave(struct muxq_team *team);
-void muxq_gangs_exit(void);
-
-/* gang_sysfs.c */
-int muxq_gang_publish(struct muxq_gang *gang, const char *name);
-int muxq_gangs_sysfs_init(void);
-void muxq_gangs_sysfs_exit(void);
-
-/* slots.c */
 u64 muxq_look_ns(void);
 void muxq_slots_changed(void);
+void muxq_gang_feed(struct muxq_team *team);
 void muxq_gang_has_work(struct muxq_gang *gang);
 void muxq_gang_may_be_idle(struct muxq_gang *gang);
 void muxq_gang_has_latecomer(void);
@@ -70,4 +56,4 @@ void muxq_switch_obeyed(bool *pending);
 void muxq_slots_init(void);
 void muxq_slots_exit(void);
 
-#endif /* _MUXQ_GANG_H */
+#endif /* _MUXQ_SCHED_GANGS_SLOTS_H */

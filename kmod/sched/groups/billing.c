@@ -7,7 +7,7 @@
  * borrow is lent, by all groups in proportion to the entitlement that they leave
  * unused. The lend clock has what one unused core has lent so far.
  */
-#include "sched.h"
+#include "billing.h"
 
 static struct {
 	u64 lend_clock;
@@ -26,7 +26,7 @@ void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores)
 			min(muxq_ledger.entitled, muxq_ledger.usable);
 	u64 entitled;
 
-	lockdep_assert_held(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched_lock);
 	cores = cores ?: 1;
 	entitled = mul_u64_u32_div(ns, min(cores, group->claim.entitlement),
 				   cores);
@@ -41,7 +41,7 @@ void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores)
 }
 
 /**
- * muxq_bill_worker() - bill a worker's group, if it has one
+ * muxq_bill_worker() - bill a worker's group
  * @worker: the worker
  *
  * Linux counts CPU time at each tick and switch. What is since then comes next time.
@@ -55,7 +55,7 @@ u64 muxq_bill_worker(struct muxq_worker *worker)
 	struct muxq_group *group = worker->team->group;
 
 	worker->billed_ns += used;
-	if (used && group && !muxq_is_in_job(worker))
+	if (used && !muxq_is_in_job(worker))
 		muxq_bill_use(group, used, group->cores);
 	return used;
 }
@@ -100,7 +100,7 @@ void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement)
 {
 	struct muxq_bill *bill = &group->bill;
 
-	lockdep_assert_held(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched_lock);
 	bill->lent += (muxq_ledger.lend_clock - bill->lend_clock) *
 		      max(-muxq_group_surplus(group), 0);
 	bill->lend_clock = muxq_ledger.lend_clock;

@@ -56,7 +56,4 @@ void muxq_allot(struct muxq_board *board);
 u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement);
 u64 muxq_intruder_pause(u64 used_ns, u64 elapsed_ns);
 
-u64 muxq_name_hash(const char *name);
-u64 muxq_gang_rank(u64 name_hash, u32 own_slot, u64 slot_number, u32 slots);
-
 #endif /* _MUXQ_POLICY_H */

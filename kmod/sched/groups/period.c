@@ -4,8 +4,11 @@
 #include <linux/jiffies.h>
 #include <linux/slab.h>
 
+#include "affinity.h"
+#include "billing.h"
 #include "compat/compat.h"
-#include "sched.h"
+#include "cores.h"
+#include "period.h"
 
 /* With no demand, how often to look whether a blocked worker has woken. */
 #define MUXQ_SLOW_PERIOD_US 100000U
@@ -13,68 +16,14 @@
 /* A runnable worker that has not run for so many periods loses its core. */
 #define MUXQ_STALLS 3
 
-static struct hrtimer muxq_period_timer;
-/* The timer or a thread will bring another period on time. */
-static bool muxq_ticking;
-/* Since the last one, a core has been given or asked for. */
-static bool muxq_stirred;
-
-static void muxq_period_arm(u32 at_least_us)
-{
-	hrtimer_start(&muxq_period_timer,
-		      (u64)max(muxq_sched.period_us, at_least_us) *
-			      NSEC_PER_USEC,
-		      HRTIMER_MODE_REL);
-}
-
-/**
- * muxq_period_start() - see to it that periods run; they stop when demand ends
- */
-void muxq_period_start(void)
-{
-	lockdep_assert_held(&muxq_sched.lock);
-	muxq_stirred = true;
-	if (!muxq_ticking)
-		muxq_period_arm(0);
-	muxq_ticking = true;
-}
-
-/**
- * muxq_period_now() - begin a period at once
- */
-void muxq_period_now(void)
-{
-	muxq_ticking = true;
-	muxq_call_period();
-}
-
 static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&muxq_sched.lock, flags);
+	spin_lock_irqsave(&muxq_sched_lock, flags);
 	muxq_period_now();
-	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 	return HRTIMER_NORESTART;
-}
-
-/**
- * muxq_is_blocked() - whether a worker that is not in its wait has no use for a CPU
- * @worker: the worker
- *
- * A worker keeps its core through short sleeps in a handler. Kept through
- * long ones, the core might be just what the awaited thing needs.
- *
- * Return: true if it sleeps, and has not run since the last call.
- */
-bool muxq_is_blocked(struct muxq_worker *worker)
-{
-	unsigned int state = READ_ONCE(worker->task->__state);
-	u64 before = worker->runtime_ns;
-
-	worker->runtime_ns = READ_ONCE(worker->task->se.sum_exec_runtime);
-	return state != TASK_RUNNING && state != TASK_WAKING &&
-	       worker->runtime_ns == before;
 }
 
 /* Bills a worker. Returns whether Linux keeps it from running, as cpu.max does. */
@@ -93,7 +42,9 @@ static void muxq_survey_running(struct muxq_worker *worker)
 	bool throttled = muxq_is_throttled(worker);
 	int cpu = worker->core;
 
-	if (cpu == MUXQ_NO_CORE) {
+	if (muxq_end_nap(worker)) {
+		muxq_give_up(worker, MUXQ_ASLEEP);
+	} else if (cpu == MUXQ_NO_CORE) {
 		if (muxq_is_blocked(worker))
 			muxq_give_up(worker, MUXQ_BLOCKED);
 		else if (muxq_needs_core(worker))
@@ -111,7 +62,7 @@ static void muxq_survey_running(struct muxq_worker *worker)
 		if (worker->immovable &&
 		    !cpumask_test_cpu(cpu, &worker->task->cpus_mask))
 			muxq_give_up(worker, MUXQ_STRAY);
-		else if (!worker->immovable && !muxq_is_stale(worker))
+		else if (!worker->immovable && !worker->stale)
 			worker->move_to = cpu;
 		muxq_ask_to_yield(worker);
 		muxq_adjust(worker);
@@ -169,19 +120,19 @@ static u32 muxq_survey_group(struct muxq_group *group, u32 *blocked)
 
 static void muxq_reallot(void)
 {
-	struct muxq_claim **owners = muxq_sched.board.owners;
+	struct muxq_claim **owners = muxq_cores.board.owners;
 	unsigned int cpu, pass;
 
-	for_each_cpu(cpu, &muxq_sched.usable) {
+	for_each_cpu(cpu, &muxq_cores.usable) {
 		struct muxq_group *group = muxq_holding_group(cpu);
 
 		owners[cpu] = group ? &group->claim : NULL;
 	}
-	muxq_allot(&muxq_sched.board);
+	muxq_allot(&muxq_cores.board);
 
 	/* A worker that the first pass evicts may be meant for another core. */
 	for (pass = 0; pass < 2; pass++)
-		for_each_cpu(cpu, &muxq_sched.usable)
+		for_each_cpu(cpu, &muxq_cores.usable)
 			if (owners[cpu] && muxq_group_of(owners[cpu]) !=
 						   muxq_holding_group(cpu))
 				muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
@@ -190,7 +141,7 @@ static void muxq_reallot(void)
 /* A group's queues take turns on its cores. Its jobs run on all of them anyway. */
 static void muxq_end_turn(unsigned int cpu)
 {
-	struct muxq_holder holder = muxq_sched.holders[cpu];
+	struct muxq_holder holder = muxq_cores.holders[cpu];
 	struct muxq_group *group = holder.team->group;
 	struct muxq_team *team;
 
@@ -227,42 +178,76 @@ static void muxq_settle(void)
 	struct muxq_team *team;
 	unsigned int i, cpu;
 
-	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+	for (i = 0; i < muxq_cores.board.nr_claims; i++)
 		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
 			muxq_feed(team);
 
-	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+	for (i = 0; i < muxq_cores.board.nr_claims; i++)
 		if (!list_empty(&muxq_group_at(i)->hungry_teams))
 			muxq_settle_group(muxq_group_at(i));
 
-	for_each_cpu_andnot(cpu, &muxq_sched.usable, &muxq_sched.idle)
+	for_each_cpu_andnot(cpu, &muxq_cores.usable, &muxq_cores.idle)
 		muxq_end_turn(cpu);
 }
 
-/**
- * muxq_period_run() - one period's work, in a scheduling thread
- */
-void muxq_period_run(void)
+static void muxq_period_run(void)
 {
 	u32 i, demand = 0, blocked = 0;
 
-	lockdep_assert_held(&muxq_sched.lock);
-	muxq_sched.periods++;
-	for (i = 0; i < muxq_sched.board.nr_claims; i++)
+	lockdep_assert_held(&muxq_sched_lock);
+	muxq_cores.periods++;
+	for (i = 0; i < muxq_cores.board.nr_claims; i++)
 		demand += muxq_survey_group(muxq_group_at(i), &blocked);
 	/* Where all have what they ask for, the policy would change nothing. */
-	if (!list_empty(&muxq_sched.hungry_groups)) {
+	if (!list_empty(&muxq_cores.hungry_groups)) {
 		muxq_reallot();
 		muxq_settle();
 	}
 
-	if (muxq_sched.jobs)
+	if (muxq_cores.jobs)
 		muxq_census_soon();
-	muxq_ticking = demand || muxq_stirred || muxq_sched.jobs;
-	muxq_stirred = false;
-	if (muxq_ticking || blocked)
-		muxq_period_arm(muxq_ticking ? 0 : MUXQ_SLOW_PERIOD_US);
+	muxq_cores.ticking = demand || muxq_cores.stirred || muxq_cores.jobs;
+	muxq_cores.stirred = false;
+	if (muxq_cores.ticking || blocked)
+		muxq_period_arm(muxq_cores.ticking ? 0 : MUXQ_SLOW_PERIOD_US);
 }
+
+/**
+ * muxq_cpus_changed() - the managed CPUs or those online are not what they were
+ */
+void muxq_cpus_changed(void)
+{
+	struct muxq_team *team;
+	bool changed = false;
+	unsigned int i, cpu;
+
+	lockdep_assert_held(&muxq_sched_lock);
+	for_each_possible_cpu(cpu) {
+		bool usable = cpumask_test_cpu(cpu, &muxq_cores.managed) &&
+			      muxq_cpu_open(cpu);
+
+		if (usable == cpumask_test_cpu(cpu, &muxq_cores.usable))
+			continue;
+		changed = true;
+		__assign_bit(cpu, cpumask_bits(&muxq_cores.usable), usable);
+		__assign_bit(cpu, cpumask_bits(&muxq_cores.idle), usable);
+		muxq_take_away(cpu);
+	}
+	if (!changed)
+		return;
+
+	muxq_bill_resize(cpumask_weight(&muxq_cores.usable));
+	for (i = 0; i < muxq_cores.board.nr_claims; i++)
+		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
+			if (!team->job)
+				muxq_team_refresh(team);
+	muxq_period_now();
+}
+
+const struct muxq_thread_ops muxq_period_ops = {
+	.period = muxq_period_run,
+	.cpus_changed = muxq_cpus_changed,
+};
 
 /**
  * muxq_period_init() - allocate what the policy works on
@@ -274,13 +259,13 @@ int __init muxq_period_init(void)
 	static struct muxq_claim *claims[MUXQ_GROUPS_MAX];
 	static struct muxq_claim *favoured[MUXQ_GROUPS_MAX];
 	static cpumask_t loose, taken;
-	struct muxq_board *board = &muxq_sched.board;
+	struct muxq_board *board = &muxq_cores.board;
 
-	hrtimer_setup(&muxq_period_timer, muxq_period_due, CLOCK_MONOTONIC,
+	hrtimer_setup(&muxq_cores.timer, muxq_period_due, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL);
 	*board = (struct muxq_board){
 		.nr_cpus = nr_cpu_ids,
-		.usable = cpumask_bits(&muxq_sched.usable),
+		.usable = cpumask_bits(&muxq_cores.usable),
 		.claims = claims,
 		.favoured = favoured,
 		.loose = cpumask_bits(&loose),
@@ -288,9 +273,9 @@ int __init muxq_period_init(void)
 	};
 	board->owners = kcalloc(nr_cpu_ids, sizeof(*board->owners), GFP_KERNEL);
 	board->levels = kcalloc(nr_cpu_ids + 1, sizeof(u32), GFP_KERNEL);
-	muxq_sched.holders =
-		kcalloc(nr_cpu_ids, sizeof(*muxq_sched.holders), GFP_KERNEL);
-	return board->owners && board->levels && muxq_sched.holders ? 0 :
+	muxq_cores.holders =
+		kcalloc(nr_cpu_ids, sizeof(*muxq_cores.holders), GFP_KERNEL);
+	return board->owners && board->levels && muxq_cores.holders ? 0 :
 								      -ENOMEM;
 }
 
@@ -299,8 +284,8 @@ int __init muxq_period_init(void)
  */
 void muxq_period_exit(void)
 {
-	hrtimer_cancel(&muxq_period_timer);
-	kfree(muxq_sched.holders);
-	kfree(muxq_sched.board.levels);
-	kfree(muxq_sched.board.owners);
+	hrtimer_cancel(&muxq_cores.timer);
+	kfree(muxq_cores.holders);
+	kfree(muxq_cores.board.levels);
+	kfree(muxq_cores.board.owners);
 }

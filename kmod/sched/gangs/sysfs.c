@@ -5,7 +5,7 @@
 #include <linux/sysfs.h>
 
 #include "core/stats.h"
-#include "gang.h"
+#include "sched/sysfs.h"
 #include "sysfs.h"
 
 static struct kobject *muxq_gangs_dir;
@@ -51,10 +51,10 @@ static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr,
 {
 	ssize_t length;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	length = sysfs_emit(buf, "%*pbl\n", nr_cpu_ids,
 			    muxq_gang_in(kobj)->cpus);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	return length;
 }
 

@@ -9,8 +9,10 @@
 #include <linux/list_sort.h>
 
 #include "compat/compat.h"
-#include "gang.h"
-#include "job.h"
+#include "rank.h"
+#include "sched/job.h"
+#include "sched/thread.h"
+#include "slots.h"
 
 /* A gang is idle after this part of a slot with no work, within these bounds. */
 #define MUXQ_LOOKS_PER_SLOT 10
@@ -27,7 +29,7 @@ struct muxq_slots muxq_slots = {
 
 static ATOMIC_NOTIFIER_HEAD(muxq_turns_chain);
 
-/* All under muxq_sched.lock. The times are of CLOCK_MONOTONIC. */
+/* All under muxq_sched_lock. The times are of CLOCK_MONOTONIC. */
 static struct hrtimer muxq_slot_timer;
 static u64 muxq_slot_number, muxq_slot_end;
 static u64 muxq_looked_at;
@@ -69,9 +71,40 @@ void muxq_switch_obeyed(bool *pending)
 
 static void muxq_switch_written(void)
 {
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	muxq_switch_lasts_until(ktime_get_ns());
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
+}
+
+/**
+ * muxq_gang_feed() - let those of a team run that have work, if it is their turn
+ * @team: the team
+ */
+void muxq_gang_feed(struct muxq_team *team)
+{
+	struct muxq_worker *worker, *next;
+	u32 left = MUXQ_FEED_BATCH;
+
+	if (!muxq_team_hungry(team))
+		return;
+	muxq_gang_has_work(team->gang);
+	if (team->gang->turn == MUXQ_TURN_STOPPED)
+		return;
+	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_STRAY], link)
+		muxq_let_run(worker);
+	while (team->wanted && left--)
+		muxq_let_run(list_first_entry(&team->workers[MUXQ_ASLEEP],
+					      struct muxq_worker, link));
+}
+
+static void muxq_team_end_naps(struct muxq_team *team)
+{
+	struct muxq_worker *worker, *next;
+
+	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_RUNNING],
+				 link)
+		if (muxq_end_nap(worker))
+			muxq_set_state(worker, MUXQ_ASLEEP);
 }
 
 static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
@@ -79,18 +112,20 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 	struct muxq_worker *worker, *next;
 
 	/* A gang that is not busy has no hungry team, so this does not come back here. */
-	if (!stop)
-		muxq_feed(team);
+	if (stop)
+		muxq_team_end_naps(team);
+	else
+		muxq_gang_feed(team);
 	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_RUNNING],
 				 link) {
 		worker->switching = stop ? team->gang->busy : worker->waking;
 		if (!stop)
 			continue;
 		if (!team->gang->busy) {
-			muxq_give_up(worker, MUXQ_BLOCKED);
+			muxq_set_state(worker, MUXQ_BLOCKED);
 			continue;
 		}
-		muxq_give_up(worker, MUXQ_STRAY);
+		muxq_set_state(worker, MUXQ_STRAY);
 		muxq_grace_end = muxq_grace_end ?: now + MUXQ_GRACE_NS;
 	}
 
@@ -144,7 +179,7 @@ static void muxq_take_turns(u64 due)
 	struct muxq_gang *gang;
 	static cpumask_t taken;
 
-	lockdep_assert_held(&muxq_sched.lock);
+	lockdep_assert_held(&muxq_sched_lock);
 	cpumask_clear(&taken);
 	list_for_each_entry(gang, &muxq_slots.gangs, link) {
 		const struct cpumask *cpus = to_cpumask(gang->cpus);
@@ -229,7 +264,7 @@ void muxq_gang_has_work(struct muxq_gang *gang)
 	gang->stirred = true;
 	if (gang->busy)
 		return;
-	gang->busy = true;
+	WRITE_ONCE(gang->busy, true);
 	muxq_take_turns(U64_MAX);
 }
 
@@ -275,14 +310,20 @@ static bool muxq_team_has_work(struct muxq_team *team)
 
 static void muxq_look_at(struct muxq_gang *gang)
 {
+	/* Whatever work a stopped gang had, it still has. */
+	bool busy = gang->stirred ||
+		    (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
 	struct muxq_team *team;
 
-	/* Whatever work a stopped gang had, it still has. */
-	gang->busy = gang->stirred ||
-		     (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
 	gang->stirred = false;
 	list_for_each_entry(team, &gang->teams, link)
-		gang->busy |= muxq_team_has_work(team);
+		busy |= muxq_team_has_work(team);
+	/* Pairs with muxq_nap(). */
+	smp_store_mb(gang->busy, busy);
+	if (busy)
+		return;
+	list_for_each_entry(team, &gang->teams, link)
+		muxq_team_end_naps(team);
 }
 
 /**
@@ -338,7 +379,7 @@ static void muxq_feed_gangs(void)
 
 	list_for_each_entry(gang, &muxq_slots.gangs, link)
 		list_for_each_entry(team, &gang->teams, link)
-			muxq_feed(team);
+			muxq_gang_feed(team);
 }
 
 static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
@@ -348,7 +389,7 @@ static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
 	bool look, grace;
 	u64 now, due;
 
-	spin_lock_irqsave(&muxq_sched.lock, flags);
+	spin_lock_irqsave(&muxq_sched_lock, flags);
 	now = ktime_get_ns();
 	due = muxq_slot_end;
 	look = now >= muxq_looked_at + muxq_look_ns();
@@ -368,7 +409,7 @@ static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
 	muxq_take_turns(due);
 	if (look)
 		muxq_feed_gangs();
-	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 	return HRTIMER_NORESTART;
 }
 
@@ -385,9 +426,9 @@ void muxq_gang_stir(struct muxq_gang *gang)
 	/* A flood need not take the lock. One that is missed is made up by the next. */
 	if (data_race(gang->stirred && gang->busy))
 		return;
-	spin_lock_irqsave(&muxq_sched.lock, flags);
+	spin_lock_irqsave(&muxq_sched_lock, flags);
 	muxq_gang_has_work(gang);
-	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 }
 EXPORT_SYMBOL_GPL(muxq_gang_stir);
 
@@ -395,9 +436,9 @@ void muxq_gang_saved(struct muxq_gang *gang, unsigned int messages)
 {
 	unsigned long flags;
 
-	spin_lock_irqsave(&muxq_sched.lock, flags);
+	spin_lock_irqsave(&muxq_sched_lock, flags);
 	gang->saved += messages;
-	spin_unlock_irqrestore(&muxq_sched.lock, flags);
+	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 }
 EXPORT_SYMBOL_GPL(muxq_gang_saved);
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Giving cores to workers and jobs, and taking them away. All under muxq_sched.lock. */
-#include "core/queue.h"
-#include "gang.h"
-
-/* Interrupts are off, so a call wakes only so many. Those go on with the rest. */
-#define MUXQ_FEED_BATCH 32
+/* Giving cores to workers and jobs, and taking them away. All under muxq_sched_lock. */
+#include "billing.h"
+#include "cores.h"
+#include "sched/thread.h"
 
 /* Once a worker is found, how many more to try for one that need not move. */
 static u32 muxq_patience(void)
@@ -12,76 +10,43 @@ static u32 muxq_patience(void)
 	return 2 * nr_cpu_ids + 16;
 }
 
-/* Whoever has just had a core goes to the back. */
-static void muxq_note_hunger(struct muxq_team *team, bool fed)
+/**
+ * muxq_note_hunger() - keep a team and its group in line for as long as they want cores
+ * @team: the team
+ */
+void muxq_note_hunger(struct muxq_team *team)
 {
 	struct muxq_group *group = team->group;
 
-	if (!group)
-		return;
 	if (!muxq_team_hungry(team))
 		list_del_init(&team->hungry_link);
-	else if (fed || list_empty(&team->hungry_link))
-		list_move_tail(&team->hungry_link, &group->hungry_teams);
+	else if (list_empty(&team->hungry_link))
+		list_add_tail(&team->hungry_link, &group->hungry_teams);
 
 	if (list_empty(&group->hungry_teams))
 		list_del_init(&group->hungry_link);
-	else if (fed || list_empty(&group->hungry_link))
-		list_move_tail(&group->hungry_link, &muxq_sched.hungry_groups);
+	else if (list_empty(&group->hungry_link))
+		list_add_tail(&group->hungry_link, &muxq_cores.hungry_groups);
+
+	if (muxq_cores.scarce && list_empty(&muxq_cores.hungry_groups))
+		WRITE_ONCE(muxq_cores.scarce, false);
 }
 
-/**
- * muxq_set_wanted() - say how many more cores a team has work for
- * @team: the team
- * @wanted: how much work there is
- */
-void muxq_set_wanted(struct muxq_team *team, u32 wanted)
+/* Whoever has just had a core goes to the back. */
+static void muxq_note_fed(struct muxq_team *team)
 {
-	u32 asleep = team->count[MUXQ_ASLEEP];
-
-	team->wanted = team->job ? wanted : min(wanted, asleep);
-	WRITE_ONCE(team->all_wanted, team->wanted == asleep);
-	muxq_note_hunger(team, false);
-}
-
-/**
- * muxq_set_state() - move a worker that holds no core to another state
- * @worker: the worker
- * @state: the state
- */
-void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
-{
-	struct muxq_team *team = worker->team;
-
-	lockdep_assert_held(&muxq_sched.lock);
-	team->count[worker->state]--;
-	team->count[state]++;
-	WRITE_ONCE(worker->state, state);
-	/* The most recently idle worker has the warmest cache. */
-	if (state == MUXQ_ASLEEP)
-		list_move(&worker->link, &team->workers[state]);
-	else
-		list_move_tail(&worker->link, &team->workers[state]);
-	muxq_set_wanted(team, team->wanted);
-
-	worker->new_stray = state == MUXQ_STRAY;
-	WRITE_ONCE(worker->guest, false);
-	WRITE_ONCE(worker->turn_over, false);
-	if (state != MUXQ_RUNNING)
-		muxq_ask_to_yield(worker);
-	if (state != MUXQ_STRAY && worker->demoted) {
-		worker->demoted = false;
-		muxq_adjust(worker);
-	}
+	list_del_init(&team->hungry_link);
+	list_del_init(&team->group->hungry_link);
+	muxq_note_hunger(team);
 }
 
 static void muxq_vacate(unsigned int cpu)
 {
 	struct muxq_group *group = muxq_holding_group(cpu);
 
-	muxq_sched.holders[cpu] = (struct muxq_holder){};
-	if (cpumask_test_cpu(cpu, &muxq_sched.usable))
-		__cpumask_set_cpu(cpu, &muxq_sched.idle);
+	muxq_cores.holders[cpu] = (struct muxq_holder){};
+	if (cpumask_test_cpu(cpu, &muxq_cores.usable))
+		__cpumask_set_cpu(cpu, &muxq_cores.idle);
 	muxq_bill_change(group, group->cores - 1, group->claim.entitlement);
 }
 
@@ -108,7 +73,7 @@ void muxq_give_up(struct muxq_worker *worker, enum muxq_state state)
  */
 void muxq_take_away(unsigned int cpu)
 {
-	struct muxq_holder holder = muxq_sched.holders[cpu];
+	struct muxq_holder holder = muxq_cores.holders[cpu];
 
 	if (holder.worker) {
 		muxq_give_up(holder.worker, MUXQ_STRAY);
@@ -116,6 +81,21 @@ void muxq_take_away(unsigned int cpu)
 		muxq_vacate(cpu);
 		holder.team->count[MUXQ_RUNNING]--;
 		muxq_set_wanted(holder.team, holder.team->wanted + 1);
+	}
+}
+
+/**
+ * muxq_end_naps() - leave idle the cores of workers that nap
+ */
+void muxq_end_naps(void)
+{
+	struct muxq_worker *worker;
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &muxq_cores.usable) {
+		worker = muxq_cores.holders[cpu].worker;
+		if (worker && muxq_end_nap(worker))
+			muxq_give_up(worker, MUXQ_ASLEEP);
 	}
 }
 
@@ -155,8 +135,7 @@ void muxq_settle_stray(struct muxq_worker *worker)
 	enum muxq_welcome best = muxq_welcome(group, here);
 
 	for_each_cpu_wrap(cpu, to_cpumask(worker->allowed), here) {
-		if (worker->immovable || muxq_is_stale(worker) ||
-		    best == MUXQ_OWN_CORE)
+		if (worker->immovable || worker->stale || best == MUXQ_OWN_CORE)
 			break;
 		if (muxq_cpu_open(cpu) && muxq_welcome(group, cpu) > best) {
 			best = muxq_welcome(group, cpu);
@@ -170,12 +149,12 @@ void muxq_settle_stray(struct muxq_worker *worker)
 
 static void muxq_occupy(unsigned int cpu, struct muxq_holder holder)
 {
-	struct muxq_holder evicted = muxq_sched.holders[cpu];
+	struct muxq_holder evicted = muxq_cores.holders[cpu];
 	struct muxq_group *group = holder.team->group;
 
 	muxq_take_away(cpu);
-	muxq_sched.holders[cpu] = holder;
-	__cpumask_clear_cpu(cpu, &muxq_sched.idle);
+	muxq_cores.holders[cpu] = holder;
+	__cpumask_clear_cpu(cpu, &muxq_cores.idle);
 	muxq_bill_change(group, group->cores + 1, group->claim.entitlement);
 	if (!evicted.team)
 		return;
@@ -191,42 +170,28 @@ static void muxq_grant_job(struct muxq_team *team, unsigned int cpu)
 	muxq_occupy(cpu, (struct muxq_holder){ team });
 	team->count[MUXQ_RUNNING]++;
 	muxq_set_wanted(team, team->wanted - 1);
-	muxq_note_hunger(team, true);
-}
-
-static void muxq_wake_worker(struct muxq_worker *worker)
-{
-	/* Even the current task: an interrupt may have found it about to sleep. */
-	if (wake_up_process(worker->task))
-		muxq_count(worker->team->queue, MUXQ_STAT_WORKER_WAKEUPS, 1);
+	muxq_note_fed(team);
 }
 
 static void muxq_grant(struct muxq_worker *worker, int cpu)
 {
 	struct muxq_team *team = worker->team;
-	bool asleep = worker->state == MUXQ_ASLEEP;
 
 	if (cpu != MUXQ_NO_CORE)
 		muxq_occupy(cpu, (struct muxq_holder){ team, worker });
-	if (asleep)
-		muxq_set_wanted(team, team->wanted - 1);
-	muxq_set_state(worker, MUXQ_RUNNING);
-	muxq_note_hunger(team, true);
+	muxq_let_run(worker);
+	muxq_note_fed(team);
 	worker->core = cpu;
-	worker->waking = asleep;
 	worker->stalls = 0;
 
-	if (asleep)
-		muxq_wake_worker(worker);
 	/* To move itself, it would have to run on another's core. */
 	worker->move_to = MUXQ_NO_CORE;
-	if (cpu != MUXQ_NO_CORE && worker->task != current &&
-	    !muxq_is_stale(worker) && !muxq_pinned_to(worker, cpu)) {
+	if (cpu != MUXQ_NO_CORE && worker->task != current && !worker->stale &&
+	    !muxq_pinned_to(worker, cpu)) {
 		worker->move_to = cpu;
 		muxq_adjust(worker);
 	}
-	if (team->group)
-		muxq_period_start();
+	muxq_period_start();
 }
 
 /**
@@ -242,10 +207,7 @@ void muxq_invite_guest(struct muxq_team *team)
 		return;
 	worker = list_first_entry(&team->workers[MUXQ_ASLEEP],
 				  struct muxq_worker, link);
-	muxq_set_wanted(team, team->wanted - 1);
-	muxq_set_state(worker, MUXQ_STRAY);
-	WRITE_ONCE(worker->guest, true);
-	muxq_wake_worker(worker);
+	muxq_wake_sleeper(worker, MUXQ_STRAY);
 }
 
 static const struct cpumask *muxq_reach(struct muxq_worker *worker)
@@ -346,11 +308,11 @@ void muxq_offer(int cpu, struct muxq_group *first)
 	struct muxq_holder best = {}, taker;
 	struct muxq_group *group;
 
-	if (cpu == MUXQ_NO_CORE || !cpumask_test_cpu(cpu, &muxq_sched.idle) ||
+	if (cpu == MUXQ_NO_CORE || !cpumask_test_cpu(cpu, &muxq_cores.idle) ||
 	    (first && muxq_hand_over(cpu, first)))
 		return;
 
-	list_for_each_entry(group, &muxq_sched.hungry_groups, hungry_link) {
+	list_for_each_entry(group, &muxq_cores.hungry_groups, hungry_link) {
 		if (best.team && muxq_group_surplus(group) >=
 					 muxq_group_surplus(best.team->group))
 			continue;
@@ -372,9 +334,9 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 		return cpu < nr_cpu_ids &&
 		       muxq_give(cpu, (struct muxq_holder){ team });
 	}
-	if (cpumask_empty(cores) && team->group && !team->confined &&
+	if (cpumask_empty(cores) && !team->confined &&
 	    !time_before(jiffies, team->job_until) &&
-	    !cpumask_empty(&muxq_sched.usable))
+	    !cpumask_empty(&muxq_cores.usable))
 		return false;
 	for (i = 0; i < muxq_nr_takers(team) && !mover; i++) {
 		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
@@ -410,7 +372,7 @@ static bool muxq_reclaim(struct muxq_team *team)
 	if (muxq_group_surplus(team->group) >= 0 || !muxq_any_borrowed())
 		return false;
 	cpumask_clear(&borrowed);
-	for_each_cpu_andnot(cpu, &muxq_sched.usable, &muxq_sched.idle)
+	for_each_cpu_andnot(cpu, &muxq_cores.usable, &muxq_cores.idle)
 		if (muxq_group_surplus(muxq_holding_group(cpu)) > 0)
 			__cpumask_set_cpu(cpu, &borrowed);
 	return muxq_feed_from(team, &borrowed);
@@ -424,20 +386,20 @@ void muxq_feed(struct muxq_team *team)
 {
 	u32 left = MUXQ_FEED_BATCH;
 
-	lockdep_assert_held(&muxq_sched.lock);
-	if (team->gang && muxq_team_hungry(team)) {
-		muxq_gang_has_work(team->gang);
-		if (team->gang->turn == MUXQ_TURN_STOPPED)
-			return;
-	}
+	lockdep_assert_held(&muxq_sched_lock);
 	while (muxq_team_hungry(team) && left) {
-		/* Strays come first, need no wake-up, and may not come back to feed. */
-		left -= !team->count[MUXQ_STRAY] || team->group;
-		if (muxq_feed_from(team, &muxq_sched.idle) ||
-		    muxq_reclaim(team))
-			continue;
-		muxq_period_start();
-		break;
+		if (muxq_feed_from(team, &muxq_cores.idle)) {
+			left--;
+		} else if (!muxq_cores.scarce) {
+			/* Pairs with muxq_nap(). */
+			smp_store_mb(muxq_cores.scarce, true);
+			muxq_end_naps();
+		} else if (muxq_reclaim(team)) {
+			left--;
+		} else {
+			muxq_period_start();
+			break;
+		}
 	}
 }
 
@@ -451,10 +413,10 @@ void muxq_set_job_demand(struct muxq_team *team, u32 demand)
 	u32 *held = &team->count[MUXQ_RUNNING];
 	unsigned int cpu;
 
-	for_each_cpu(cpu, &muxq_sched.usable) {
+	for_each_cpu(cpu, &muxq_cores.usable) {
 		if (*held <= demand)
 			break;
-		if (muxq_sched.holders[cpu].team != team)
+		if (muxq_cores.holders[cpu].team != team)
 			continue;
 		muxq_take_away(cpu);
 		muxq_set_wanted(team, 0);
@@ -476,8 +438,8 @@ void muxq_set_job_cpus(struct muxq_team *team, const struct cpumask *cpus)
 	if (cpumask_equal(to_cpumask(team->cpus), cpus))
 		return;
 	cpumask_copy(to_cpumask(team->cpus), cpus);
-	for_each_cpu_andnot(cpu, &muxq_sched.usable, cpus) {
-		if (muxq_sched.holders[cpu].team != team)
+	for_each_cpu_andnot(cpu, &muxq_cores.usable, cpus) {
+		if (muxq_cores.holders[cpu].team != team)
 			continue;
 		muxq_take_away(cpu);
 		muxq_offer(cpu, NULL);

@@ -8,14 +8,17 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
-#include "job.h"
+#include "group.h"
+#include "sched/job.h"
+#include "scheduler.h"
+#include "track.h"
 
 #define MUXQ_LOOKUP_INTERVAL (HZ / 10)
 
 struct muxq_tracker {
 	struct list_head link;
 	struct muxq_job *job; /* or NULL */
-	struct muxq_follow args; /* has the group */
+	char group[MUXQ_NAME_SIZE];
 	char path[MUXQ_CGROUP_PATH_SIZE];
 };
 
@@ -37,7 +40,8 @@ static void muxq_trackers_look(struct work_struct *work)
 		if (tracker->job ||
 		    kern_path(tracker->path, LOOKUP_DIRECTORY, &dir))
 			continue;
-		job = muxq_job_begin(&dir, &tracker->args, GLOBAL_ROOT_UID);
+		job = muxq_job_begin(&dir, &muxq_groups, tracker->group, false,
+				     GLOBAL_ROOT_UID);
 		path_put(&dir);
 		if (IS_ERR(job))
 			continue;
@@ -55,7 +59,7 @@ static struct muxq_tracker *muxq_tracker_find(const char *group)
 	struct muxq_tracker *tracker;
 
 	list_for_each_entry(tracker, &muxq_trackers, link)
-		if (!strncmp(tracker->args.group, group, MUXQ_NAME_SIZE))
+		if (!strncmp(tracker->group, group, MUXQ_NAME_SIZE))
 			return tracker;
 	return NULL;
 }
@@ -66,7 +70,7 @@ static void muxq_tracker_free(struct muxq_tracker *tracker)
 		return;
 	if (tracker->job)
 		muxq_job_end(tracker->job);
-	muxq_group_show_cgroup(tracker->args.group, NULL);
+	muxq_group_show_cgroup(tracker->group, NULL);
 	list_del(&tracker->link);
 	kfree(tracker);
 }
@@ -79,7 +83,7 @@ muxq_tracker_read(const struct muxq_group_config *config)
 
 	if (!tracker)
 		return ERR_PTR(-ENOMEM);
-	memcpy(tracker->args.group, config->name, MUXQ_NAME_SIZE);
+	memcpy(tracker->group, config->name, MUXQ_NAME_SIZE);
 	length = strncpy_from_user(tracker->path,
 				   u64_to_user_ptr(config->cgroup),
 				   sizeof(tracker->path));
@@ -122,7 +126,7 @@ int muxq_track_group(const struct muxq_group_config *config)
 		muxq_tracker_free(old);
 		if (fresh && *fresh->path) {
 			list_add_tail(&fresh->link, &muxq_trackers);
-			muxq_group_show_cgroup(fresh->args.group, fresh->path);
+			muxq_group_show_cgroup(fresh->group, fresh->path);
 			fresh = NULL;
 			queue_delayed_work(muxq_jobs_wq, &muxq_trackers_work,
 					   0);

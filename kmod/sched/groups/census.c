@@ -5,7 +5,11 @@
  */
 #include <linux/sched/signal.h>
 
-#include "job.h"
+#include "billing.h"
+#include "census.h"
+#include "confine.h"
+#include "cores.h"
+#include "jobs.h"
 
 /* With so many tasks that a census is slow, it takes one part in this of a CPU. */
 #define MUXQ_CENSUS_SPACING 20
@@ -14,35 +18,15 @@
 /* How often to look for what nothing reports: a new thread, or a changed cpuset. */
 #define MUXQ_RECOUNT_NS (100 * NSEC_PER_MSEC)
 
-static void muxq_census(struct work_struct *work);
-static DECLARE_DELAYED_WORK(muxq_census_work, muxq_census);
-static u64 muxq_next_census;
-
-/**
- * muxq_census_soon() - have a census taken, as soon as its cost allows
- *
- * Context: any, while there are jobs in groups.
- */
-void muxq_census_soon(void)
-{
-	s64 delay = READ_ONCE(muxq_next_census) - ktime_get_ns();
-
-	queue_delayed_work(muxq_jobs_wq, &muxq_census_work,
-			   delay > 0 ? nsecs_to_jiffies(delay) : 0);
-}
-
 static void muxq_count_threads(void)
 {
 	struct task_struct *process, *task;
-	struct cgroup *cgrp = NULL;
-	struct muxq_job *job = NULL;
+	struct muxq_job_cache cache = {};
 
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
-		if (task_dfl_cgroup(task) != cgrp) {
-			cgrp = task_dfl_cgroup(task);
-			job = muxq_job_of(cgrp);
-		}
+		struct muxq_job *job = muxq_job_of(task, &cache);
+
 		if (!job || READ_ONCE(task->flags) & PF_EXITING)
 			continue;
 		job->threads++;
@@ -77,7 +61,7 @@ static void muxq_census_demand(struct muxq_job *job)
 	if (!job->used_ns && !job->on_cpu)
 		job->runnable = 0;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	muxq_bill_use(group, job->used_ns, max(cores, group->cores));
 	team->threads = job->threads;
 	/* Frozen threads cannot show that they have work. */
@@ -86,7 +70,7 @@ static void muxq_census_demand(struct muxq_job *job)
 					      job->elapsed_ns,
 					      group->claim.entitlement);
 	muxq_set_job_demand(team, job->demand);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 }
 
 /* The cores that a group has, and those that it would get if it asked. */
@@ -95,7 +79,7 @@ static void muxq_open_cores(struct muxq_group *group, struct cpumask *open)
 	unsigned int cpu;
 
 	cpumask_clear(open);
-	for_each_cpu(cpu, &muxq_sched.usable) {
+	for_each_cpu(cpu, &muxq_cores.usable) {
 		struct muxq_group *holder = muxq_holding_group(cpu);
 
 		if (!holder || holder == group ||
@@ -109,9 +93,9 @@ static void muxq_census_place(struct muxq_job *job)
 {
 	static cpumask_t open;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	muxq_open_cores(job->team->group, &open);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	job->confining |= !cpumask_equal(&open, job->open) ||
 			  (job->intruders && job->used_ns);
 	cpumask_copy(job->open, &open);
@@ -139,7 +123,7 @@ static void muxq_census(struct work_struct *work)
 	u64 now, gap;
 
 	/* It was asked for while the last one was under way. */
-	if (ktime_get_ns() + TICK_NSEC < muxq_next_census) {
+	if (ktime_get_ns() + TICK_NSEC < muxq_cores.next_census) {
 		muxq_census_soon();
 		return;
 	}
@@ -167,7 +151,7 @@ static void muxq_census(struct work_struct *work)
 
 	gap = min_t(u64, (ktime_get_ns() - now) * MUXQ_CENSUS_SPACING,
 		    MUXQ_CENSUS_GAP_MAX_NS);
-	WRITE_ONCE(muxq_next_census, ktime_get_ns() + gap);
+	WRITE_ONCE(muxq_cores.next_census, ktime_get_ns() + gap);
 }
 
 /**
@@ -179,18 +163,22 @@ void muxq_census_release(struct muxq_job *job)
 	u64 used = muxq_job_measure(job);
 	struct muxq_job *other;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	muxq_bill_use(job->team->group, used, job->team->group->cores);
 	muxq_set_job_demand(job->team, 0);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 
-	if (!muxq_cgroup_populated(&job->cgroup))
-		return;
 	for_each_job_in_a_group(other)
 		other->confining = other == job;
-	/* The second time, for what was forked during the first. */
 	muxq_confine(true);
-	muxq_confine(true);
+	/* For what was forked meanwhile. */
+	if (muxq_cgroup_populated(&job->cgroup))
+		muxq_confine(true);
+}
+
+void __init muxq_census_init(void)
+{
+	INIT_DELAYED_WORK(&muxq_cores.census, muxq_census);
 }
 
 /**
@@ -198,5 +186,5 @@ void muxq_census_release(struct muxq_job *job)
  */
 void muxq_census_exit(void)
 {
-	cancel_delayed_work_sync(&muxq_census_work);
+	cancel_delayed_work_sync(&muxq_cores.census);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether a job in a gang has work, judged by its CPU time. */
-#include "gang.h"
-#include "job.h"
+#include "activity.h"
+#include "slots.h"
 
 /* A job that uses less than one part in this of a CPU is idle. */
 #define MUXQ_BUSY_ONE_IN 20
@@ -9,6 +9,8 @@
 /* How long its gang must have run before a job is judged again. */
 #define MUXQ_BUSY_TRIAL_NS (80 * NSEC_PER_MSEC)
 #define MUXQ_IDLE_TRIAL_NS (5 * NSEC_PER_MSEC)
+
+static LIST_HEAD(muxq_gang_jobs);
 
 static void muxq_activity_look(struct work_struct *work);
 static DECLARE_DELAYED_WORK(muxq_activity_work, muxq_activity_look);
@@ -19,9 +21,9 @@ static void muxq_activity_judge(struct muxq_job *job)
 	struct muxq_gang *gang = job->team->gang;
 	bool seems_busy, switched, was_busy = job->busy;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	ran = muxq_gang_run_time(gang) - job->run_ns;
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	if (ran < (was_busy ? MUXQ_BUSY_TRIAL_NS : MUXQ_IDLE_TRIAL_NS))
 		return;
 
@@ -30,7 +32,7 @@ static void muxq_activity_judge(struct muxq_job *job)
 	seems_busy = used * MUXQ_BUSY_ONE_IN >= ran;
 	switched = job->measured_at - before > ran + NSEC_PER_MSEC / 2;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	/* A freeze and a thaw each wake every thread, which may show in two looks. */
 	job->busy = seems_busy &&
 		    (was_busy || !switched || job->busy_looks >= 2);
@@ -39,7 +41,7 @@ static void muxq_activity_judge(struct muxq_job *job)
 		muxq_gang_has_work(gang);
 	else
 		muxq_gang_may_be_idle(gang);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 }
 
 /*
@@ -50,19 +52,15 @@ static void muxq_activity_look(struct work_struct *work)
 {
 	u64 delay = MUXQ_BUSY_LOOK_NS - ktime_get_real_ns() % MUXQ_BUSY_LOOK_NS;
 	struct muxq_job *job;
-	bool any = false;
 
 	mutex_lock(&muxq_jobs_mutex);
 	muxq_jobs_sweep();
-	list_for_each_entry(job, &muxq_jobs, link) {
-		if (!job->team->gang)
-			continue;
-		any = true;
+	list_for_each_entry(job, &muxq_gang_jobs, scheduler_link) {
 		muxq_activity_judge(job);
 		if (!job->busy)
 			delay = muxq_look_ns();
 	}
-	if (any)
+	if (!list_empty(&muxq_gang_jobs))
 		queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
 				   nsecs_to_jiffies(delay) + 1);
 	mutex_unlock(&muxq_jobs_mutex);
@@ -76,13 +74,14 @@ void muxq_activity_start(struct muxq_job *job)
 {
 	struct muxq_gang *gang = job->team->gang;
 
-	spin_lock_irq(&muxq_sched.lock);
+	list_add(&job->scheduler_link, &muxq_gang_jobs);
+	spin_lock_irq(&muxq_sched_lock);
 	job->busy = true;
 	job->run_ns = muxq_gang_run_time(gang);
 	muxq_gang_has_work(gang);
 	if (gang->turn == MUXQ_TURN_STOPPED)
 		muxq_freezer_set(job->freezer, true, NULL);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
 			   nsecs_to_jiffies(MUXQ_BUSY_TRIAL_NS));
 }

@@ -7,6 +7,9 @@
 
 #include "core/wait.h"
 #include "gang.h"
+#include "rank.h"
+#include "sched/args.h"
+#include "sysfs.h"
 
 /* Adding a gang to the table or a team to a gang takes this too, as does undoing it. */
 static DEFINE_MUTEX(muxq_gangs_mutex);
@@ -26,12 +29,12 @@ int muxq_set_slots(const struct muxq_slots_config *config)
 	    (config->length_us && config->length_us < MUXQ_SLOT_MIN_US))
 		return -ERANGE;
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	muxq_slots.count = config->count ?: muxq_slots.count;
 	WRITE_ONCE(muxq_slots.length_us,
 		   config->length_us ?: muxq_slots.length_us);
 	muxq_slots_changed();
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	return 0;
 }
 
@@ -41,10 +44,10 @@ int muxq_set_slots(const struct muxq_slots_config *config)
  */
 void muxq_note_clock(u32 flags)
 {
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	if (flags & MUXQ_CLOCK_FLAGS)
 		muxq_slots.synchronised = !(flags & MUXQ_CLOCK_UNSYNCHRONISED);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 }
 
 static struct muxq_gang *muxq_gang_find(const char *name)
@@ -53,11 +56,11 @@ static struct muxq_gang *muxq_gang_find(const char *name)
 
 	lockdep_assert_held(&muxq_gangs_mutex);
 	/* Each slot reorders the table. */
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	list_for_each_entry(gang, &muxq_slots.gangs, link)
 		if (!strcmp(kobject_name(&gang->kobj), name))
 			found = gang;
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	return found;
 }
 
@@ -90,9 +93,9 @@ static int muxq_gang_remove(struct muxq_gang *gang)
 		return -ENOENT;
 	if (!list_empty(&gang->teams))
 		return -EBUSY;
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	list_del(&gang->link);
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 
 	muxq_slots.nr_gangs--;
 	kobject_del(&gang->kobj);
@@ -113,7 +116,7 @@ static int muxq_gang_change(const struct muxq_gang_config *config,
 	if (IS_ERR(gang))
 		return PTR_ERR(gang);
 
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	gang->transient = config->flags & MUXQ_GANG_TRANSIENT;
 	gang->owner = owner;
 	gang->slot = config->slot == MUXQ_SLOT_BY_NAME ?
@@ -122,7 +125,7 @@ static int muxq_gang_change(const struct muxq_gang_config *config,
 	cpumask_copy(to_cpumask(gang->cpus), cpus);
 	list_move(&gang->link, &muxq_slots.gangs);
 	muxq_slots_changed();
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	return 0;
 }
 
@@ -173,11 +176,11 @@ int muxq_gang_check_owner(const char *name)
 	struct muxq_gang *gang;
 	int err = -ENOENT;
 
-	spin_lock_irq(&muxq_sched.lock);
-	list_for_each_entry(gang, &muxq_slots.gangs, link)
-		if (!strcmp(kobject_name(&gang->kobj), name))
-			err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
-	spin_unlock_irq(&muxq_sched.lock);
+	mutex_lock(&muxq_gangs_mutex);
+	gang = muxq_gang_find(name);
+	if (gang)
+		err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
+	mutex_unlock(&muxq_gangs_mutex);
 	return err;
 }
 
@@ -198,13 +201,13 @@ int muxq_gang_enter(struct muxq_team *team, const char *name)
 	if (gang)
 		err = gang->nr_teams < MUXQ_GANG_TEAMS_MAX ? 0 : -EMFILE;
 	if (!err) {
-		spin_lock_irq(&muxq_sched.lock);
+		spin_lock_irq(&muxq_sched_lock);
 		team->gang = gang;
 		gang->nr_teams++;
 		gang->nr_queues += !!team->queue;
 		list_add_tail(&team->link, &gang->teams);
 		muxq_slots_changed();
-		spin_unlock_irq(&muxq_sched.lock);
+		spin_unlock_irq(&muxq_sched_lock);
 	}
 	mutex_unlock(&muxq_gangs_mutex);
 	return err;
@@ -221,12 +224,12 @@ void muxq_gang_leave(struct muxq_team *team)
 	if (!gang)
 		return;
 	mutex_lock(&muxq_gangs_mutex);
-	spin_lock_irq(&muxq_sched.lock);
+	spin_lock_irq(&muxq_sched_lock);
 	list_del(&team->link);
 	gang->nr_teams--;
 	gang->nr_queues -= !!team->queue;
 	muxq_slots_changed();
-	spin_unlock_irq(&muxq_sched.lock);
+	spin_unlock_irq(&muxq_sched_lock);
 	if (gang->transient)
 		muxq_gang_remove(gang);
 	mutex_unlock(&muxq_gangs_mutex);

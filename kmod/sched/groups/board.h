@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Groups, and who holds each core. muxq_sched_lock protects all of this.
+ *
+ * A core is held by one worker, which pins itself there. It may also be held by a
+ * job, whose team counts the cores that it has as RUNNING, and those that it lacks
+ * as wanted.
+ *
+ * cores.c answers each change of demand at once, with an idle core or a borrowed
+ * one. period.c evens out the rest, and census.c measures the jobs.
+ */
+#ifndef _MUXQ_SCHED_GROUPS_BOARD_H
+#define _MUXQ_SCHED_GROUPS_BOARD_H
+
+#include <linux/hrtimer.h>
+#include <linux/kobject.h>
+#include <linux/workqueue.h>
+
+#include "policy.h"
+#include "sched/team.h"
+
+/* CPU time in nanoseconds. */
+struct muxq_bill {
+	u64 entitled, borrowed, lent;
+	u64 lend_clock; /* the ledger's, when @lent was settled */
+};
+
+struct muxq_group {
+	struct kobject kobj; /* has the name, and frees the group */
+	struct muxq_claim claim;
+	kuid_t owner;
+	const char *cgroup; /* the path that track.c has for it, or NULL */
+	u32 cores;
+	u64 evictions;
+	struct muxq_bill bill;
+	struct list_head teams;
+	struct list_head hungry_teams;
+	struct list_head hungry_link;
+	unsigned long cpus[]; /* the claim's */
+};
+
+struct muxq_holder {
+	struct muxq_team *team; /* or NULL, if nobody holds the core */
+	struct muxq_worker *worker; /* or NULL, if a job does */
+};
+
+struct muxq_cores {
+	cpumask_t managed;
+	cpumask_t usable; /* managed, and online */
+	cpumask_t idle; /* usable, and not held */
+	struct muxq_holder *holders;
+	struct muxq_board board; /* its claims are all the groups */
+	struct list_head hungry_groups;
+	u32 jobs;
+
+	struct hrtimer timer;
+	u32 period_us;
+	u64 periods;
+	bool ticking; /* the timer or a thread will bring another period on time */
+	bool stirred; /* since the last, a core has been given or asked for */
+
+	struct delayed_work census;
+	u64 next_census; /* belongs to the census, and is read by anyone */
+
+	/* Demand has found no idle core, so nobody naps. Read without the lock. */
+	bool scarce ____cacheline_aligned_in_smp;
+};
+
+extern struct muxq_cores muxq_cores;
+
+static inline struct muxq_group *muxq_group_of(struct muxq_claim *claim)
+{
+	return container_of(claim, struct muxq_group, claim);
+}
+
+static inline struct muxq_group *muxq_group_at(u32 index)
+{
+	return muxq_group_of(muxq_cores.board.claims[index]);
+}
+
+static inline struct muxq_group *muxq_holding_group(unsigned int cpu)
+{
+	struct muxq_team *team = muxq_cores.holders[cpu].team;
+
+	return team ? team->group : NULL;
+}
+
+static inline int muxq_group_surplus(const struct muxq_group *group)
+{
+	return (int)group->cores - (int)group->claim.entitlement;
+}
+
+/* Its job gets the cores then, and the bill. */
+static inline bool muxq_is_in_job(const struct muxq_worker *worker)
+{
+	return time_before(jiffies, worker->job_until);
+}
+
+/* A worker that may use no managed core would never get one. */
+static inline bool muxq_needs_core(struct muxq_worker *worker)
+{
+	return !muxq_is_in_job(worker) &&
+	       cpumask_intersects(to_cpumask(worker->allowed),
+				  &muxq_cores.usable);
+}
+
+static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
+{
+	/* Anyone may change the affinity, so even a locked answer could be stale. */
+	return data_race(
+		cpumask_equal(&worker->task->cpus_mask, cpumask_of(cpu)));
+}
+
+struct muxq_group *muxq_group_find(const char *name, u32 *index);
+void muxq_period_arm(u32 at_least_us);
+void muxq_period_start(void);
+void muxq_period_now(void);
+void muxq_census_soon(void);
+
+#endif /* _MUXQ_SCHED_GROUPS_BOARD_H */
