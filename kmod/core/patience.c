@@ -74,8 +74,9 @@ static void muxq_balance(struct muxq_lane *most, struct muxq_lane *least)
 /* With no worker at all, the first to come finds the work, and the second starts this. */
 static bool muxq_needs_timing(struct muxq_queue *q)
 {
-	u32 flags = READ_ONCE(q->flags) &
-		    (MUXQ_QUEUE_POLLED | MUXQ_SHARED_FULL);
+	u32 flags =
+		READ_ONCE(q->flags) &
+		(MUXQ_QUEUE_POLLED | MUXQ_SHARED_FULL | MUXQ_QUEUE_NO_MUXER);
 	bool workers = flags == MUXQ_QUEUE_POLLED &&
 		       muxq_returns_pending(&q->returns);
 	bool deferred = muxq_has_deferred(q);
@@ -144,6 +145,8 @@ static bool muxq_patience_stop(struct muxq_queue *q)
 	muxq_for_each_lane(lane, q)
 		if (READ_ONCE(lane->limit))
 			muxq_lane_reset_limit(lane);
+	if (READ_ONCE(q->flags) & MUXQ_QUEUE_NO_MUXER && muxq_unserved(q))
+		muxq_tell_pollers(q);
 
 	if (!muxq_needs_timing(q) || atomic_xchg(&q->patience.timing, 1))
 		return true;

@@ -46,9 +46,8 @@ int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
 	struct muxq_team *team = container_of(wait, struct muxq_team, stand_in);
 	bool stopped = muxq_stopped(team->queue);
 
-	while (muxq_wake_napper(team))
-		if (!stopped)
-			return 0;
+	if (muxq_wake_napper(team) && !stopped)
+		return 0;
 
 	/* Pairs with muxq_team_recount(): it sees the work, or this its store. */
 	smp_mb();
@@ -209,6 +208,12 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 		WRITE_ONCE(worker->turn_over, false);
 	}
 
+	/* A stop wakes one napper, and each wakes the next. */
+	if (unlikely(muxq_stopped(q))) {
+		spin_lock_irq(&q->lock);
+		muxq_wake_napper(worker->team);
+		spin_unlock_irq(&q->lock);
+	}
 	if (READ_ONCE(worker->page->flags)) {
 		spin_lock_irq(&muxq_sched_lock);
 		muxq_end_wait(worker, ret);

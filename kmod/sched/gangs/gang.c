@@ -50,18 +50,26 @@ void muxq_note_clock(u32 flags)
 	spin_unlock_irq(&muxq_sched_lock);
 }
 
-static struct muxq_gang *muxq_gang_find(const char *name)
+/* Each slot reorders the table, so this needs the spinlock. */
+static struct muxq_gang *muxq_gang_named(const char *name)
 {
-	struct muxq_gang *gang, *found = NULL;
+	struct muxq_gang *gang;
 
-	lockdep_assert_held(&muxq_gangs_mutex);
-	/* Each slot reorders the table. */
-	spin_lock_irq(&muxq_sched_lock);
 	list_for_each_entry(gang, &muxq_slots.gangs, link)
 		if (!strcmp(kobject_name(&gang->kobj), name))
-			found = gang;
+			return gang;
+	return NULL;
+}
+
+static struct muxq_gang *muxq_gang_find(const char *name)
+{
+	struct muxq_gang *gang;
+
+	lockdep_assert_held(&muxq_gangs_mutex);
+	spin_lock_irq(&muxq_sched_lock);
+	gang = muxq_gang_named(name);
 	spin_unlock_irq(&muxq_sched_lock);
-	return found;
+	return gang;
 }
 
 static struct muxq_gang *muxq_gang_create(const char *name)
@@ -176,11 +184,11 @@ int muxq_gang_check_owner(const char *name)
 	struct muxq_gang *gang;
 	int err = -ENOENT;
 
-	mutex_lock(&muxq_gangs_mutex);
-	gang = muxq_gang_find(name);
+	spin_lock_irq(&muxq_sched_lock);
+	gang = muxq_gang_named(name);
 	if (gang)
 		err = uid_eq(gang->owner, current_euid()) ? 0 : -EPERM;
-	mutex_unlock(&muxq_gangs_mutex);
+	spin_unlock_irq(&muxq_sched_lock);
 	return err;
 }
 

@@ -56,7 +56,8 @@ u64 muxq_bill_worker(struct muxq_worker *worker)
 
 	worker->billed_ns += used;
 	if (used && !muxq_is_in_job(worker))
-		muxq_bill_use(group, used, group->cores);
+		muxq_bill_use(group, used,
+			      group->cores - group->napping + !!group->napping);
 	return used;
 }
 

@@ -31,6 +31,7 @@ struct muxq_group {
 	kuid_t owner;
 	const char *cgroup; /* the path that track.c has for it, or NULL */
 	u32 cores;
+	u32 napping; /* of those, while muxq_end_naps() gives them up */
 	u64 evictions;
 	struct muxq_bill bill;
 	struct list_head teams;

@@ -19,7 +19,7 @@
 /* Room for those that have started since they were counted. */
 #define MUXQ_SPARE_THREADS 64
 /* Longer than the longest time between two passes for a job. */
-#define MUXQ_LATELY_NS NSEC_PER_SEC
+#define MUXQ_LATELY_NS (2 * NSEC_PER_SEC)
 
 struct muxq_thread {
 	struct task_struct *task;
@@ -121,19 +121,23 @@ static void muxq_aim(struct muxq_job *job, bool releasing)
 		muxq_narrow(&muxq_target, &muxq_scratch);
 }
 
-static void muxq_keep_to_target(struct task_struct *task)
+/* Returns whether its CPUs have changed. */
+static bool muxq_keep_to_target(struct task_struct *task, bool releasing)
 {
+	/* From Linux 6.2, this is what it asked of sched_setaffinity(). */
+	const struct cpumask *own;
 	bool there;
 
-	cpumask_copy(&muxq_scratch, &muxq_target);
 	raw_spin_lock_irq(&task->pi_lock);
-	/* From Linux 6.2, this is what it asked of sched_setaffinity(). */
-	if (task->user_cpus_ptr)
-		muxq_narrow(&muxq_scratch, task->user_cpus_ptr);
+	own = task->user_cpus_ptr;
+	/* Once released, it may have isolated CPUs too. */
+	cpumask_copy(&muxq_scratch,
+		     own && releasing ? &muxq_cpuset : &muxq_target);
+	if (own)
+		muxq_narrow(&muxq_scratch, own);
 	there = cpumask_equal(&task->cpus_mask, &muxq_scratch);
 	raw_spin_unlock_irq(&task->pi_lock);
-	if (!there)
-		set_cpus_allowed_ptr(task, &muxq_scratch);
+	return !there && !set_cpus_allowed_ptr(task, &muxq_scratch);
 }
 
 static bool muxq_intrudes(struct task_struct *task, struct muxq_job *job)
@@ -143,7 +147,8 @@ static bool muxq_intrudes(struct task_struct *task, struct muxq_job *job)
 	return !cpumask_subset(&muxq_scratch, job->open);
 }
 
-static void muxq_confine_threads(struct muxq_thread *threads, u32 count)
+static void muxq_confine_threads(struct muxq_thread *threads, u32 count,
+				 bool ending)
 {
 	struct cgroup_subsys_state *css, *last = NULL;
 	bool known = false;
@@ -152,7 +157,7 @@ static void muxq_confine_threads(struct muxq_thread *threads, u32 count)
 	for (i = 0; i < count; i++) {
 		struct task_struct *task = threads[i].task;
 		struct muxq_job *job = threads[i].job;
-		bool releasing = threads[i].releasing;
+		bool releasing = threads[i].releasing, changed;
 
 		css = muxq_get_cpuset(task);
 		if (!i || css != last || job != threads[i - 1].job ||
@@ -166,12 +171,12 @@ static void muxq_confine_threads(struct muxq_thread *threads, u32 count)
 			css_put(last);
 		last = css;
 
-		if (!releasing) {
+		if (!releasing)
 			muxq_worker_seen_in_job(task);
+		changed = known && muxq_keep_to_target(task, releasing);
+		/* One that has left may have forked just before. */
+		if (!releasing || (changed && !ending))
 			xa_store(&muxq_confined, task->tgid, job, GFP_KERNEL);
-		}
-		if (known)
-			muxq_keep_to_target(task);
 		if (!releasing && muxq_intrudes(task, job)) {
 			job->intruders++;
 			job->intruder_runnable |= task_is_running(task);
@@ -214,7 +219,7 @@ void muxq_confine(bool releasing)
 			xa_erase(&muxq_confined, id);
 	if (!threads)
 		return;
-	muxq_confine_threads(threads, count);
+	muxq_confine_threads(threads, count, releasing);
 	kvfree(threads);
 
 	for_each_job_in_a_group(job) {

@@ -86,16 +86,27 @@ void muxq_take_away(unsigned int cpu)
 
 /**
  * muxq_end_naps() - leave idle the cores of workers that nap
+ *
+ * They are counted first, since no nap may make another's time borrowed.
  */
 void muxq_end_naps(void)
 {
 	struct muxq_worker *worker;
+	static cpumask_t ended;
 	unsigned int cpu;
 
+	cpumask_clear(&ended);
 	for_each_cpu(cpu, &muxq_cores.usable) {
 		worker = muxq_cores.holders[cpu].worker;
-		if (worker && muxq_end_nap(worker))
-			muxq_give_up(worker, MUXQ_ASLEEP);
+		if (worker && muxq_end_nap(worker)) {
+			worker->team->group->napping++;
+			__cpumask_set_cpu(cpu, &ended);
+		}
+	}
+	for_each_cpu(cpu, &ended) {
+		worker = muxq_cores.holders[cpu].worker;
+		muxq_give_up(worker, MUXQ_ASLEEP);
+		worker->team->group->napping--;
 	}
 }
 

@@ -196,6 +196,7 @@ static void muxq_period_run(void)
 
 	lockdep_assert_held(&muxq_sched_lock);
 	muxq_cores.periods++;
+	muxq_end_naps();
 	for (i = 0; i < muxq_cores.board.nr_claims; i++)
 		demand += muxq_survey_group(muxq_group_at(i), &blocked);
 	/* Where all have what they ask for, the policy would change nothing. */
