@@ -11,7 +11,8 @@ muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
 	thread.o transport.o zerocopy.o)
 muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \
 	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
-	pool.o pressure.o receive.o region.o send.o transfer.o turn.o)
+	pool.o pressure.o receive.o region.o send.o tail.o tls.o \
+	transfer.o turn.o)
 muxq-y += $(addprefix kmod/sched/, args.o cgroup.o follow.o freezer.o job.o \
 	member.o module.o settings.o sysfs.o team.o thread.o wait.o worker.o)
 muxq-y += $(addprefix kmod/sched/gangs/, activity.o gang.o rank.o scheduler.o \

@@ -128,6 +128,7 @@ build/bin/muxq-pipeline: $(call objects,tools/examples/pipeline.c $(ARGS)) $(LIB
 build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
 	$(call link,-lmuxq)
 
+include tools/examples/http/http.mk
 include tools/examples/parallel.mk
 include tools/examples/mpi/mpi.mk
 include tools/muxqctl/muxqctl.mk
@@ -154,7 +155,7 @@ build/obj/selftests/%.o: OWN_CFLAGS := -Iselftests/lib -Wno-sign-compare \
 .SECONDEXPANSION:
 build/selftests/%: build/obj/selftests/$$(subst -,/,$$*).o \
 		$(call objects,selftests/lib/*.c) $(VERBS_LIB)
-	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -ljson-c)
+	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -ljson-c -lssl -lcrypto)
 
 selftests: user $(SELFTESTS)
 

@@ -15,14 +15,14 @@
 #include <linux/time_types.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "fds.h"
 
 #define EPOLL_BATCH 128
 
@@ -55,9 +55,7 @@ struct epoll_queue {
 	int stop_fd;
 	bool due; /* the first in line is; also read without the lock */
 
-	/* An fd that was closed and reused is no longer its old source's. */
-	struct item **by_fd;
-	size_t nr_fds;
+	struct muxq_fds fds;
 
 	TAILQ_HEAD(, item) line;
 	uint64_t last_ticket;
@@ -106,7 +104,7 @@ static void epoll_close(struct muxq *q)
 			if (!muxq_is_handle(item->source))
 				free(item);
 		}
-		free(e->by_fd);
+		muxq_fds_free(&e->fds);
 	}
 	muxq_table_free(q->words, q->max_sources * sizeof(*q->words));
 	muxq_table_free(e->sources, q->max_sources * sizeof(*e->sources));
@@ -121,6 +119,7 @@ static int epoll_setup(struct epoll_queue *e)
 	struct muxq *q = &e->q;
 
 	q->fd = epoll_create1(EPOLL_CLOEXEC);
+	e->fds.epoll_fd = q->fd;
 	e->marker_fd = eventfd(1, EFD_CLOEXEC);
 	e->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (q->fd < 0 || e->marker_fd < 0 || e->stop_fd < 0)
@@ -159,38 +158,12 @@ static int epoll_grow(struct muxq *q)
 	return q->nr_words ? -ENOSPC : (int)q->max_sources;
 }
 
-static int reserve_fd(struct epoll_queue *e, size_t fd)
-{
-	size_t count = 2 * fd + 64;
-	struct item **by_fd;
-
-	if (fd < e->nr_fds)
-		return 0;
-	by_fd = reallocarray(e->by_fd, count, sizeof(*by_fd));
-	if (!by_fd)
-		return -ENOMEM;
-	memset(by_fd + e->nr_fds, 0, (count - e->nr_fds) * sizeof(*by_fd));
-	e->by_fd = by_fd;
-	e->nr_fds = count;
-	return 0;
-}
-
-static bool owns_fd(struct epoll_queue *e, const struct item *src)
-{
-	return src->fd != MUXQ_NO_FD && e->by_fd[src->fd] == src;
-}
-
-static int watch(struct epoll_queue *e, int op, const struct item *src)
-{
-	return control(e, op, src->fd, src->mask | EPOLLET, src->source);
-}
-
 static int epoll_add(struct muxq *q, muxq_source source, int fd,
 		     uint32_t events, uint64_t token)
 {
 	struct epoll_queue *e = epoll_queue(q);
 	struct item *src = &e->sources[muxq_index(source)];
-	bool is_pipe;
+	struct stat st;
 	int err;
 
 	src->held = -1;
@@ -201,31 +174,23 @@ static int epoll_add(struct muxq *q, muxq_source source, int fd,
 	if (fd == MUXQ_NO_FD)
 		return 0;
 
-	err = muxq_check_kind(fd, &is_pipe) ?: reserve_fd(e, fd);
-	if (err)
-		return err;
+	if (fstat(fd, &st))
+		return -errno;
 	/* The module has to keep a pipe open, and a program must not count on less. */
-	if (is_pipe) {
+	if (S_ISFIFO(st.st_mode)) {
 		src->held = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 		if (src->held < 0)
 			return -errno;
 	}
-	err = watch(e, EPOLL_CTL_ADD, src);
-	/* A source that was removed while its fd was closed stays in epoll. */
-	if (err == -EEXIST && !e->by_fd[fd])
-		err = watch(e, EPOLL_CTL_MOD, src);
+	err = muxq_fds_add(&e->fds, fd, src->mask, source);
 	if (err)
 		let_go(src);
-	else
-		e->by_fd[fd] = src;
 	return err;
 }
 
-/* This fails only for an fd that was closed, which has nothing to report. */
 static void recheck(struct epoll_queue *e, const struct item *src)
 {
-	if (owns_fd(e, src))
-		watch(e, EPOLL_CTL_MOD, src);
+	muxq_fds_modify(&e->fds, src->fd, src->mask, src->source);
 }
 
 static int epoll_modify(struct muxq *q, muxq_source source, uint32_t events)
@@ -270,10 +235,7 @@ static void epoll_remove(struct muxq *q, muxq_source source)
 	struct epoll_queue *e = epoll_queue(q);
 	struct item *src = &e->sources[muxq_index(source)];
 
-	if (owns_fd(e, src)) {
-		watch(e, EPOLL_CTL_DEL, src);
-		e->by_fd[src->fd] = NULL;
-	}
+	muxq_fds_remove(&e->fds, src->fd, source);
 	let_go(src);
 	line_leave(e, src);
 	line_changed(e);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Sources that the library looks after: timers, and those of libmuxq_verbs.
+ * Sources that the library looks after, such as timers and those of libmuxq_verbs.
  * The functions are exported for that library alone.
  */
 #ifndef MUXQ_HOOK_H
@@ -11,10 +11,14 @@
 
 struct muxq_hook;
 
-/* Called with cancellation disabled, and with no lock of the queue held. */
+/* Called with cancellation disabled, and but for the last four with no lock held. */
 struct muxq_hook_ops {
 	/* The application does not know of the source. */
 	bool hidden;
+	/* It is one of the MUXQ_OWN_SOURCES, which max_sources does not count. */
+	bool own;
+	/* Its fd is an epoll instance, which only the hook may poll. */
+	bool unpolled;
 	/*
 	 * Optional. Sees each claim first, and returns whether to deliver it.
 	 * A hidden source may put another that it has claimed into @event.
@@ -23,8 +27,18 @@ struct muxq_hook_ops {
 		      struct muxq_event *event);
 	/* Optional. Returns flags to add to a release. Must not block. */
 	unsigned int (*release)(struct muxq_hook *hook);
-	/* The source is removed and has no owner, or the queue is closing. */
+	/* Optional. The source is removed and has no owner, or the queue is closing. */
 	void (*destroy)(struct muxq *q, struct muxq_hook *hook);
+
+	/* These are optional, and are called under the queue's lock. */
+	int (*add)(struct muxq *q, struct muxq_hook *hook);
+	void (*modify)(struct muxq *q, struct muxq_hook *hook, uint32_t events);
+	void (*remove)(struct muxq *q, struct muxq_hook *hook);
+	/*
+	 * For a hidden source that passes for an attached one. @op is an enum muxq_op.
+	 * Returns 1 to be claimed, or else 0 or a negative errno.
+	 */
+	int (*control)(struct muxq_hook *hook, int op);
 };
 
 /* The first member of what a hook keeps. */
@@ -34,6 +48,7 @@ struct muxq_hook {
 };
 
 #define MUXQ_NO_FD (-1)
+#define MUXQ_OWN_SOURCES 2
 
 /* Adds @fd for POLLIN, or a source that only muxq_hook_notify() delivers. */
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,

@@ -20,6 +20,8 @@
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define container_of(p, type, member) \
+	((type *)((uintptr_t)(p)-offsetof(type, member)))
 #define MUXQ_CACHE_ALIGNED __attribute__((aligned(128)))
 #define MUXQ_OUT_OF_LINE __attribute__((__noinline__))
 
@@ -71,6 +73,7 @@ static inline void barrier_after_swap(void)
 struct muxq_timeout {
 	int64_t ns;
 	int64_t deadline;
+	bool dropped; /* events that the application is not to see have taken places */
 	bool interrupted; /* by a signal, though the wait found events */
 };
 
@@ -104,8 +107,10 @@ extern const struct muxq_backend_ops muxq_epoll_backend;
 struct muxq_slot {
 	struct muxq_hook *hook;
 	struct muxq_link *link; /* of the last attached source that it had */
+	uint64_t token;
 	uint32_t generation;
-	uint32_t next_free; /* an index plus one, or 0 */
+	uint32_t next_free : 31; /* an index plus one, or 0 */
+	uint32_t known : 1; /* the application has yet to get its token back */
 };
 
 struct muxq {
@@ -114,7 +119,10 @@ struct muxq {
 	uint64_t *words;
 	uint64_t *claims; /* for each word, its claim or 0 */
 	struct muxq_slot *slots;
-	struct muxq_port *port; /* once the engines are started */
+	/* These three are made when first needed, under @setup_lock. */
+	struct muxq_port *port;
+	struct muxq_clock *clock;
+	struct muxq_watcher *watcher;
 	uint32_t nr_words;
 	uint32_t max_sources;
 	uint32_t max_posts;
@@ -126,13 +134,14 @@ struct muxq {
 	bool has_lanes; /* it is on the module, and is not gated */
 	bool stopped;
 	bool has_hooks;
-	bool starting;
 
-	/* Serialises adds, modifies and removes, and protects these two. */
+	/* Serialises adds, modifies and removes, and protects these three. */
 	pthread_mutex_t lock MUXQ_CACHE_ALIGNED;
 	uint32_t nr_slots;
 	uint32_t first_free;
+	uint32_t sources_left;
 
+	pthread_mutex_t setup_lock;
 	LIST_ENTRY(muxq) open; /* belongs to thread.c */
 
 	uint32_t nr_posts MUXQ_CACHE_ALIGNED;
@@ -279,17 +288,32 @@ static inline void muxq_cancel_restore(int state)
 
 /* queue.c */
 int muxq_copy_opts(void *to, size_t size, const void *from);
+int muxq_set_up(struct muxq *q, int (*start)(struct muxq *q));
 void *muxq_queue_alloc(size_t size);
 void *muxq_table_alloc(size_t size);
 void muxq_table_free(void *table, size_t size);
 
 /* source.c */
-int muxq_add_attached(struct muxq *q, muxq_source *source);
+int muxq_add_attached(struct muxq *q, uint64_t token, muxq_source *source);
 bool muxq_is_unfinished(struct muxq *q, const struct muxq_event *event);
 int muxq_remove_source(struct muxq *q, muxq_source source);
 bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live);
 struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err);
+void muxq_hook_modify(struct muxq *q, muxq_source source, uint32_t events);
+int muxq_hook_control(struct muxq *q, muxq_source source, int op);
+bool muxq_notify(struct muxq *q, muxq_source source, uint32_t events,
+		 bool claim);
 void muxq_destroy_hooks(struct muxq *q);
+
+/* clock.c */
+void muxq_clock_catch_up(struct muxq *q);
+void muxq_clock_free(struct muxq *q, struct muxq_clock *clock);
+
+/* watcher.c */
+int muxq_watcher_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
+		     muxq_source *source);
+void muxq_watcher_catch_up(struct muxq *q);
+void muxq_watcher_free(struct muxq *q, struct muxq_watcher *watcher);
 
 /* thread.c */
 int muxq_threads_admit(struct muxq *q);
@@ -320,6 +344,7 @@ void muxq_epoll_report(struct muxq *q, const struct muxq_entry *reports,
 
 /* engine/ */
 void muxq_port_close(struct muxq_port *port);
+void muxq_links_free(struct muxq *q);
 bool muxq_port_unattended(const struct muxq_port *port);
 void muxq_port_tick(struct muxq_port *port);
 void muxq_port_serve(struct muxq_port *port, bool all);
@@ -331,9 +356,6 @@ bool muxq_read_report(struct muxq *q, struct muxq_event *event);
 struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
 				      const struct muxq_event *end);
 int muxq_cancel(struct muxq *q, muxq_source source);
-
-/* kinds.c */
-int muxq_check_kind(int fd, bool *is_pipe);
 
 #pragma GCC visibility pop
 

@@ -97,11 +97,14 @@ static int kernel_add(struct muxq *q, muxq_source source, int fd,
 		.token = token,
 		.events = events,
 	};
+	const struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
 
 	if (fd == MUXQ_NO_FD)
 		ctl.flags = MUXQ_CTL_NO_FILE;
 	else
 		ctl.fd = fd;
+	if (hook && hook->ops->unpolled)
+		ctl.flags = MUXQ_CTL_UNPOLLED;
 	return muxq_call(q, MUXQ_IOC_ADD, &ctl);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "internal.h"
 
@@ -33,6 +34,18 @@ int muxq_copy_opts(void *to, size_t size, const void *from)
 			return -E2BIG;
 	memcpy(to, from, given < size ? given : size);
 	return 0;
+}
+
+/* Makes something that a queue has one of. @start looks whether that is there. */
+int muxq_set_up(struct muxq *q, int (*start)(struct muxq *q))
+{
+	int err, cancel = muxq_cancel_disable();
+
+	pthread_mutex_lock(&q->setup_lock);
+	err = start(q);
+	pthread_mutex_unlock(&q->setup_lock);
+	muxq_cancel_restore(cancel);
+	return err;
 }
 
 void *muxq_queue_alloc(size_t size)
@@ -136,11 +149,13 @@ static void free_queue(struct muxq *q)
 	q->backend->close(q);
 }
 
-static int open_queue(struct muxq **out, const struct muxq_opts *opts)
+static int open_queue(struct muxq **out, struct muxq_opts *opts)
 {
+	uint32_t sources = opts->max_sources;
 	struct muxq *q;
 	int err;
 
+	opts->max_sources = MIN(sources + MUXQ_OWN_SOURCES, MUXQ_SOURCES_MAX);
 	err = open_backend(&q, opts);
 	if (err)
 		return err;
@@ -150,10 +165,12 @@ static int open_queue(struct muxq **out, const struct muxq_opts *opts)
 	err = q->slots && q->claims ? muxq_team_attach(q, opts) : -ENOMEM;
 	q->gated = q->team || opts->concurrency;
 	q->has_lanes = q->backend == &muxq_kernel_backend && !q->gated;
+	q->sources_left = sources;
 	q->max_posts = opts->max_posts;
 	q->concurrency = opts->concurrency;
 	q->permits = opts->concurrency;
 	pthread_mutex_init(&q->lock, NULL);
+	pthread_mutex_init(&q->setup_lock, NULL);
 	if (!err)
 		err = muxq_threads_admit(q);
 	if (err)
@@ -181,7 +198,8 @@ int muxq_open(struct muxq **q, const struct muxq_opts *given)
 	return err;
 }
 
-void muxq_close(struct muxq *q)
+void muxq_close_with(struct muxq *q, void (*gone)(uint64_t token, void *arg),
+		     void *arg)
 {
 	int cancel;
 
@@ -194,10 +212,27 @@ void muxq_close(struct muxq *q)
 		muxq_port_close(q->port);
 	if (!muxq_check(q)) {
 		muxq_destroy_hooks(q);
+		muxq_links_free(q);
+		for (uint32_t i = 0; gone && i < q->nr_slots; i++)
+			if (q->slots[i].known)
+				gone(q->slots[i].token, arg);
 		pthread_mutex_destroy(&q->lock);
+		pthread_mutex_destroy(&q->setup_lock);
 	}
+	muxq_clock_free(q, q->clock);
+	muxq_watcher_free(q, q->watcher);
 	free_queue(q);
 	muxq_cancel_restore(cancel);
+}
+
+void muxq_close(struct muxq *q)
+{
+	muxq_close_with(q, NULL, NULL);
+}
+
+unsigned int muxq_version(void)
+{
+	return MUXQ_VERSION;
 }
 
 int muxq_backend(const struct muxq *q)

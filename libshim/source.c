@@ -5,6 +5,7 @@
  * caller to free the token.
  */
 #include <muxq_engine.h>
+#include <muxq_engine_abi.h>
 
 #include "internal.h"
 
@@ -45,6 +46,11 @@ static int slot_alloc(struct muxq *q, muxq_source *source)
 	return 0;
 }
 
+static bool is_counted(const struct muxq_hook *hook)
+{
+	return !hook || !hook->ops->own;
+}
+
 /* Returns the slot's hook, for the caller to destroy outside the lock. */
 static struct muxq_hook *slot_free(struct muxq *q, muxq_source source)
 {
@@ -52,7 +58,9 @@ static struct muxq_hook *slot_free(struct muxq *q, muxq_source source)
 	struct muxq_hook *hook = slot->hook;
 
 	store_relaxed(&q->words[muxq_index(source)], 0);
+	q->sources_left += is_counted(hook);
 	slot->hook = NULL;
+	slot->known = false;
 	/* A slot that has used up its generations retires. */
 	if (slot->generation != UINT32_MAX) {
 		slot->next_free = q->first_free;
@@ -65,20 +73,21 @@ static void hook_destroy(struct muxq *q, struct muxq_hook *hook)
 {
 	int cancel;
 
-	if (!hook)
+	if (!hook || !hook->ops->destroy)
 		return;
 	cancel = muxq_cancel_disable();
 	hook->ops->destroy(q, hook);
 	muxq_cancel_restore(cancel);
 }
 
+/* For a queue that is closing. */
 void muxq_destroy_hooks(struct muxq *q)
 {
-	uint32_t i;
-
-	for (i = 0; q->has_hooks && i < q->nr_slots; i++) {
+	for (uint32_t i = 0; q->has_hooks && i < q->nr_slots; i++) {
 		struct muxq_hook *hook = q->slots[i].hook;
 
+		if (hook && hook->ops->hidden && !hook->ops->control)
+			q->slots[i].known = false;
 		q->slots[i].hook = NULL;
 		hook_destroy(q, hook);
 	}
@@ -92,9 +101,11 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 	uint64_t word;
 	int err;
 
-	err = slot_alloc(q, &source);
+	err = is_counted(hook) && !q->sources_left ? -ENOSPC :
+						     slot_alloc(q, &source);
 	if (err)
 		return err;
+	q->sources_left -= is_counted(hook);
 
 	word = (source & WORD_GENERATION) | MUXQ_WORD_LIVE |
 	       (events & MUXQ_WORD_USER);
@@ -104,11 +115,18 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		store_relaxed(&q->has_hooks, true);
 		word |= WORD_HOOKED;
 	}
+	q->slots[muxq_index(source)].token = token;
+	q->slots[muxq_index(source)].known = true;
 	*out = source;
 	/* Rule C: pairs with whoever finds the word live, for the hook. */
 	store_release(muxq_word(q, source), word);
 
 	err = q->backend->add(q, source, fd, events & MUXQ_WORD_EVENTS, token);
+	if (!err && hook && hook->ops->add) {
+		err = hook->ops->add(q, hook);
+		if (err)
+			q->backend->remove(q, source);
+	}
 	if (err) {
 		slot_free(q, source);
 		*out = before;
@@ -139,13 +157,16 @@ int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		return -EBADF;
 	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
 		return -EINVAL;
-	return add(q, fd, events, token, NULL, source);
+	err = add(q, fd, events, token, NULL, source);
+	if (err == -EPERM && q->backend->id == MUXQ_BACKEND_KERNEL)
+		err = muxq_watcher_add(q, fd, events, token, source);
+	return err;
 }
 
 /* Only a handle: the engine watches the socket, and its reports are the events. */
-int muxq_add_attached(struct muxq *q, muxq_source *source)
+int muxq_add_attached(struct muxq *q, uint64_t token, muxq_source *source)
 {
-	return add(q, MUXQ_NO_FD, WORD_ATTACHED, 0, NULL, source);
+	return add(q, MUXQ_NO_FD, WORD_ATTACHED, token, NULL, source);
 }
 
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
@@ -169,10 +190,6 @@ static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
 	uint64_t *word = muxq_word(q, source);
 	int err;
 
-	if (muxq_live_hook(q, source, &err) || err ||
-	    load_relaxed(word) & WORD_ATTACHED)
-		return err ?: -EINVAL;
-
 	/* First, for the release of whatever this modify delivers. */
 	if (events & MUXQ_LEVEL)
 		__atomic_or_fetch(word, WORD_LEVEL, __ATOMIC_SEQ_CST);
@@ -184,8 +201,20 @@ static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
 	return err;
 }
 
+/* Replaces the events of a hook's own fd. */
+void muxq_hook_modify(struct muxq *q, muxq_source source, uint32_t events)
+{
+	int err;
+
+	pthread_mutex_lock(&q->lock);
+	if (muxq_live_hook(q, source, &err))
+		modify_locked(q, source, events);
+	pthread_mutex_unlock(&q->lock);
+}
+
 int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 {
+	struct muxq_hook *hook;
 	int err = muxq_check(q);
 
 	if (err)
@@ -193,7 +222,14 @@ int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
 		return -EINVAL;
 	pthread_mutex_lock(&q->lock);
-	err = modify_locked(q, source, events);
+	hook = muxq_live_hook(q, source, &err);
+	if (hook && hook->ops->modify)
+		hook->ops->modify(q, hook, events);
+	else if (!err &&
+		 (hook || load_relaxed(muxq_word(q, source)) & WORD_ATTACHED))
+		err = -EINVAL;
+	else if (!err)
+		err = modify_locked(q, source, events);
 	pthread_mutex_unlock(&q->lock);
 	return err;
 }
@@ -201,25 +237,43 @@ int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 int muxq_remove_source(struct muxq *q, muxq_source source)
 {
 	const uint64_t gone = MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED;
-	struct muxq_hook *hook = NULL;
+	struct muxq_hook *hook;
 	int ret;
 
 	pthread_mutex_lock(&q->lock);
-	muxq_live_hook(q, source, &ret);
+	hook = muxq_live_hook(q, source, &ret);
 	if (!ret) {
 		uint64_t word = __atomic_and_fetch(muxq_word(q, source), ~gone,
 						   __ATOMIC_SEQ_CST);
 
 		q->backend->remove(q, source);
-		if (word & MUXQ_WORD_CLAIMED)
-			ret = MUXQ_BUSY;
-		else
-			hook = slot_free(q, source);
+		if (hook && hook->ops->remove)
+			hook->ops->remove(q, hook);
+		ret = word & MUXQ_WORD_CLAIMED ? MUXQ_BUSY : 0;
+		hook = ret ? NULL : slot_free(q, source);
 	}
 	pthread_mutex_unlock(&q->lock);
 
 	hook_destroy(q, hook);
 	return ret;
+}
+
+/* Returns -EINVAL, unless the source is a hook that passes for an attached one. */
+int muxq_hook_control(struct muxq *q, muxq_source source, int op)
+{
+	struct muxq_hook *hook;
+	int err;
+
+	pthread_mutex_lock(&q->lock);
+	hook = muxq_live_hook(q, source, &err);
+	if (!err)
+		err = hook && hook->ops->control ?
+			      hook->ops->control(hook, op) :
+			      -EINVAL;
+	pthread_mutex_unlock(&q->lock);
+	if (err > 0)
+		muxq_hook_notify(q, source, false);
+	return err > 0 ? 0 : err;
 }
 
 int muxq_remove(struct muxq *q, muxq_source source)
@@ -233,6 +287,11 @@ int muxq_remove(struct muxq *q, muxq_source source)
 	if (word && muxq_word_is(load_relaxed(word), source, WORD_ATTACHED,
 				 WORD_ATTACHED))
 		return muxq_cancel(q, source);
+	if (word && load_relaxed(word) & WORD_HOOKED) {
+		err = muxq_hook_control(q, source, MUXQ_OP_CANCEL);
+		if (err != -EINVAL)
+			return err ?: MUXQ_BUSY;
+	}
 	return muxq_remove_source(q, source);
 }
 
@@ -394,18 +453,20 @@ int muxq_hook_find(struct muxq *q, muxq_source source,
 	return *hook && (*hook)->ops == ops ? 0 : -EINVAL;
 }
 
-bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
+/* As muxq_hook_notify(), with any events. */
+bool muxq_notify(struct muxq *q, muxq_source source, uint32_t events,
+		 bool claim)
 {
 	const uint64_t busy = MUXQ_WORD_QUEUED | MUXQ_WORD_CLAIMED |
 			      MUXQ_WORD_AGAIN;
 	uint64_t *word = muxq_word(q, source);
-	uint64_t old = load_relaxed(word);
+	uint64_t old = word ? load_relaxed(word) : 0;
 	uint64_t new;
 
 	do {
 		if (!muxq_word_live(old, source))
 			return false;
-		new = old | POLLIN | MUXQ_WORD_AGAIN;
+		new = old | (events & MUXQ_WORD_EVENTS) | MUXQ_WORD_AGAIN;
 		if (claim && !(old & busy))
 			new = muxq_word_claimed(new);
 	} while (!compare_swap(word, &old, new)); /* Rule C */
@@ -415,4 +476,9 @@ bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
 	if (!claim)
 		q->backend->requeue(q, source, MUXQ_WORD_AGAIN);
 	return claim;
+}
+
+bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
+{
+	return muxq_notify(q, source, POLLIN, claim);
 }

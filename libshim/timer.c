@@ -1,31 +1,41 @@
 // SPDX-License-Identifier: MIT
-/* Timers: a timerfd that the library reads on each claim, and closes. */
+/* Timers: sources with no fd, which the queue's clock has delivered. */
 #include <stdlib.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
-#include "internal.h"
+#include "clock.h"
 
 struct timer {
-	struct muxq_hook hook;
-	int fd;
+	struct muxq_timed timed;
+	/* Under the queue's lock. */
+	int64_t due, interval;
 };
 
-/* A timer that was set anew since it fired has nothing to read. */
+/* A timer that was set anew since it rang may not be due. */
 static bool timer_claim(struct muxq *q, struct muxq_hook *hook,
 			struct muxq_event *event)
 {
 	struct timer *timer = (struct timer *)hook;
+	int64_t late;
 
-	return read(timer->fd, &event->value, sizeof(event->value)) > 0;
+	pthread_mutex_lock(&q->lock);
+	late = muxq_now() - timer->due;
+	event->value = late >= 0;
+	if (late >= 0 && timer->interval) {
+		event->value += late / timer->interval;
+		timer->due += late - late % timer->interval;
+		timer->due = muxq_time_after(timer->due, timer->interval);
+		muxq_timed_set(q, &timer->timed, timer->due);
+	} else if (late >= 0) {
+		timer->due = NEVER;
+	}
+	pthread_mutex_unlock(&q->lock);
+	return event->value;
 }
 
 static void timer_destroy(struct muxq *q, struct muxq_hook *hook)
 {
-	struct timer *timer = (struct timer *)hook;
-
-	close(timer->fd);
-	free(timer);
+	muxq_timed_leave(q, (struct muxq_timed *)hook);
+	free(hook);
 }
 
 static const struct muxq_hook_ops timer_ops = {
@@ -33,56 +43,48 @@ static const struct muxq_hook_ops timer_ops = {
 	.destroy = timer_destroy,
 };
 
-static int timer_arm(struct timer *timer, int64_t after_ns, int64_t interval_ns)
-{
-	struct itimerspec when = {};
-
-	if (interval_ns < 0)
-		return -EINVAL;
-	if (after_ns >= 0) {
-		/* To a timerfd, 0 means never. */
-		when.it_value = muxq_timespec(after_ns ?: 1);
-		when.it_interval = muxq_timespec(interval_ns);
-	}
-	return muxq_result(timerfd_settime(timer->fd, 0, &when, NULL));
-}
-
 int muxq_timer_add(struct muxq *q, int64_t after_ns, int64_t interval_ns,
 		   uint64_t token, muxq_source *source)
 {
-	struct timer *timer = malloc(sizeof(*timer));
-	int err;
+	muxq_source own = 0;
+	struct timer *timer;
+	int err = muxq_check(q);
 
+	if (err || interval_ns < 0)
+		return err ?: -EINVAL;
+	timer = malloc(sizeof(*timer));
 	if (!timer)
 		return -ENOMEM;
-	timer->hook.ops = &timer_ops;
-	timer->fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-	err = timer->fd < 0 ? -errno : timer_arm(timer, after_ns, interval_ns);
-	if (!err)
-		err = muxq_hook_add(q, timer->fd, &timer->hook, token, source);
+	*timer = (struct timer){ .timed.hook.ops = &timer_ops, .due = NEVER };
+	err = muxq_timed_add(q, MUXQ_NO_FD, &timer->timed, token, &own);
 	if (err) {
-		int cancel = muxq_cancel_disable();
-
-		timer_destroy(q, &timer->hook);
-		muxq_cancel_restore(cancel);
+		free(timer);
+		return err;
 	}
-	return err;
+	if (source)
+		*source = own;
+	return muxq_timer_set(q, own, after_ns, interval_ns);
 }
 
 int muxq_timer_set(struct muxq *q, muxq_source source, int64_t after_ns,
 		   int64_t interval_ns)
 {
-	struct muxq_hook *hook;
+	struct timer *timer;
 	int err = muxq_check(q);
 
 	if (err)
 		return err;
 	pthread_mutex_lock(&q->lock);
-	hook = muxq_live_hook(q, source, &err);
-	if (hook && hook->ops == &timer_ops)
-		err = timer_arm((struct timer *)hook, after_ns, interval_ns);
-	else if (!err)
+	timer = (struct timer *)muxq_live_hook(q, source, &err);
+	if (timer && timer->timed.hook.ops == &timer_ops && interval_ns >= 0) {
+		timer->interval = interval_ns;
+		timer->due = after_ns < 0 ?
+				     NEVER :
+				     muxq_time_after(muxq_now(), after_ns);
+		muxq_timed_set(q, &timer->timed, timer->due);
+	} else if (!err) {
 		err = -EINVAL;
+	}
 	pthread_mutex_unlock(&q->lock);
 	return err;
 }

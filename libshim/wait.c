@@ -2,6 +2,7 @@
 /* What a wait does on top of its backend: hooks, reports and the concurrency limit. */
 #include <limits.h>
 #include <muxq_engine.h>
+#include <muxq_engine_abi.h>
 
 #include "lanes.h"
 
@@ -23,12 +24,13 @@ static bool run_hook(struct muxq *q, struct muxq_event *event)
 	deliver = hook->ops->claim(q, hook, event);
 	muxq_cancel_restore(cancel);
 
-	if (deliver && event->source == source)
+	if (deliver && !hook->ops->hidden)
 		return true;
 	/* An application that got MUXQ_BUSY counts on getting MUXQ_GONE. */
 	if (muxq_unclaim(q, source, !hook->ops->hidden) && !deliver)
 		return false;
-	muxq_note_claim(q, event);
+	if (!(event->events & MUXQ_ENGINE_EVENTS))
+		muxq_note_claim(q, event);
 	return true;
 }
 
@@ -65,6 +67,13 @@ has_expired(struct muxq *q, struct muxq_timeout *timeout, uint64_t rounds)
 	return timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now();
 }
 
+/* Other reports than that of room are dropped only for removed sources. */
+static bool runs_out(const struct muxq_event *event)
+{
+	return event->events & EVENT_REPORT &&
+	       event->source >> MUXQ_REPORT_SHIFT != MUXQ_REPORT_ROOM;
+}
+
 /* This wait will run no instruction, so those that counted on it go now. */
 static MUXQ_OUT_OF_LINE int stopped(struct muxq *q)
 {
@@ -77,7 +86,6 @@ static MUXQ_OUT_OF_LINE int
 wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
 	   struct muxq_timeout *timeout, bool report)
 {
-	/* Reports are dropped only for removed sources, and so run out. */
 	for (uint64_t rounds = !report;; rounds += !report) {
 		int count;
 
@@ -88,7 +96,7 @@ wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
 		count = q->backend->wait(q, events, max, timeout);
 		if (count <= 0)
 			return count == -ESHUTDOWN ? stopped(q) : count;
-		report = events->events & EVENT_REPORT;
+		report = runs_out(events);
 		count = run_hooks(q, events, count);
 		if (count)
 			return count;
@@ -101,14 +109,16 @@ static inline int conclude(struct muxq *q, struct muxq_event *events,
 			   int count)
 {
 	bool report;
+	int kept;
 
 	if (unlikely(count <= 0))
 		return count == -ESHUTDOWN ? stopped(q) : count;
 	if (likely(!load_relaxed(&q->has_hooks)))
 		return count;
-	report = events->events & EVENT_REPORT;
-	return run_hooks(q, events, count) ?:
-		       wait_again(q, events, max, timeout, report);
+	report = runs_out(events);
+	kept = run_hooks(q, events, count);
+	timeout->dropped = kept < count;
+	return kept ?: wait_again(q, events, max, timeout, report);
 }
 
 static inline int wait_unlimited(struct muxq *q, struct muxq_event *events,
@@ -175,17 +185,36 @@ static MUXQ_OUT_OF_LINE int wait_gated(struct muxq *q,
 	return count;
 }
 
-static MUXQ_OUT_OF_LINE int wait_fully(struct muxq *q,
-				       struct muxq_event *events,
-				       unsigned int max, int64_t timeout_ns)
+static int wait_fully(struct muxq *q, struct muxq_event *events,
+		      unsigned int max, struct muxq_timeout *timeout)
 {
-	struct muxq_timeout timeout = { .ns = timeout_ns };
-
 	if (unlikely(q->gated))
-		return wait_gated(q, events, max, &timeout);
+		return wait_gated(q, events, max, timeout);
 	if (unlikely(load_relaxed(&q->stopped)))
 		return stopped(q);
-	return wait_unlimited(q, events, max, &timeout);
+	return wait_unlimited(q, events, max, timeout);
+}
+
+/* A wait with a zero timeout finds all that was ready, even behind a hidden source. */
+static MUXQ_OUT_OF_LINE int wait_slowly(struct muxq *q,
+					struct muxq_event *events,
+					unsigned int max, int64_t timeout_ns)
+{
+	struct muxq_timeout timeout = { .ns = timeout_ns };
+	unsigned int count = 0;
+	int ret;
+
+	if (timeout_ns || !load_relaxed(&q->has_hooks))
+		return wait_fully(q, events, max, &timeout);
+	muxq_clock_catch_up(q);
+	muxq_watcher_catch_up(q);
+	do {
+		ret = wait_fully(q, events + count, max - count, &timeout);
+		if (ret <= 0)
+			return count ? (int)count : ret;
+		count += ret;
+	} while (timeout.dropped && count < max);
+	return count;
 }
 
 static MUXQ_OUT_OF_LINE int wait_on_lanes(struct muxq *q,
@@ -230,7 +259,7 @@ int muxq_wait(struct muxq *q, struct muxq_event *events, unsigned int max,
 		return -EINVAL;
 	muxq_self.claim += CLAIM_STEP;
 	if (unlikely(!timeout_ns || !q->has_lanes || load_relaxed(&q->stopped)))
-		return wait_fully(q, events, max, timeout_ns);
+		return wait_slowly(q, events, max, timeout_ns);
 	return max == 1 ? wait_for_one(q, events, timeout_ns) :
 			  wait_on_lanes(q, events, max, timeout_ns);
 }

@@ -13,21 +13,24 @@ static int muxq_check_attach(const struct muxq_machine *machine,
 	u32 limit = muxq_pool_limit(&machine->pool);
 
 	if (!(args->source >> MUXQ_GENERATION_SHIFT) ||
-	    args->flags & ~MUXQ_ATTACH_PAUSED ||
-	    !muxq_frame_valid(&args->frame))
+	    args->flags & ~MUXQ_ATTACH_FLAGS || !muxq_frame_valid(&args->frame))
 		return -EINVAL;
 	if (!args->window || args->window > MUXQ_WINDOW_MAX ||
 	    args->max_unsent > MUXQ_UNSENT_MAX)
 		return -EINVAL;
-	if (args->frame.kind == MUXQ_FRAME_DATAGRAM)
+	if (args->frame.kind == MUXQ_FRAME_DATAGRAM) {
+		if (args->early_length)
+			return -EINVAL;
 		limit -= sizeof(struct muxq_sender);
-	return args->frame.length > limit ? -EMSGSIZE : 0;
+	}
+	return max(args->frame.length, args->early_length) > limit ? -EMSGSIZE :
+								     0;
 }
 
-/* muxq_transfers_report() may go one beyond the window. */
+/* Beyond the window: the end of a send, an early reset, and room for a file. */
 static u32 muxq_max_reports(u32 window)
 {
-	return window + 1;
+	return window + 3;
 }
 
 /* What it can make the kernel hold, apart from its stash and its transfers. */
@@ -69,24 +72,36 @@ int muxq_conn_attach(struct muxq_machine *machine,
 	conn->handle = args->source;
 	conn->frame = args->frame;
 	conn->window = args->window;
+	conn->early_reset = args->flags & MUXQ_ATTACH_EARLY_RESET;
+	conn->held = args->flags & MUXQ_ATTACH_HELD;
+	conn->stalled = conn->held;
+	conn->in_hand = conn->held;
 	muxq_conn_touch(conn);
 	muxq_transfers_init(&conn->transfers, args->max_unsent);
 	muxq_deadlines_init(&conn->deadlines, args);
 	err = muxq_alarm_init(conn);
 	if (err)
 		goto free_conn;
-	err = muxq_socket_attach(conn, args->fd);
+	conn->tls.flags = args->flags;
+	if (args->early_length)
+		err = muxq_input_seed(conn, args->early, args->early_length);
+	err = err ?: muxq_socket_attach(conn, args->fd);
 	if (err)
 		goto destroy_alarm;
 
+	if (conn->medium != MUXQ_MEDIUM_TCP)
+		conn->tls.flags = 0;
 	muxq_table_set(engine, conn->handle, conn);
 	atomic_long_add(muxq_max_reports(conn->window), &machine->windows);
 	/* Its first turn also sees whether the charge has squeezed the budget. */
 	muxq_budget_review(&engine->budget);
 	muxq_input_pause(conn, args->flags & MUXQ_ATTACH_PAUSED);
+	if (args->flags & MUXQ_ATTACH_CLOSING)
+		muxq_closing_begin(conn);
 	return 0;
 
 destroy_alarm:
+	muxq_input_end(conn, err);
 	muxq_alarm_destroy(conn);
 free_conn:
 	kvfree(conn);

@@ -9,7 +9,6 @@
 /* A peer that is still sending may give up at a reset, and never read its reply. */
 #define MUXQ_QUIET_MS 500
 #define MUXQ_LINGER_MS 30000
-#define MUXQ_RETRY_MS 50
 
 /**
  * muxq_closing_begin() - deliver no more messages, and close when all has arrived
@@ -22,6 +21,23 @@ void muxq_closing_begin(struct muxq_conn *conn)
 	muxq_conn_schedule(conn);
 }
 
+/**
+ * muxq_closing_detach() - give back what was read ahead, and close when all is sent
+ * @conn: a socket, which is left as it is
+ */
+void muxq_closing_detach(struct muxq_conn *conn)
+{
+	struct muxq_input *input = &conn->input;
+
+	if (conn->closing.begun)
+		return;
+	conn->closing.begun = true;
+	muxq_input_keep(conn, -ECANCELED);
+	input->returning = true;
+	input->body = input->have;
+	muxq_conn_schedule(conn);
+}
+
 /* Returns whether the socket has to stay open. Then the conn gets another turn. */
 static bool muxq_linger(struct muxq_conn *conn, int *error)
 {
@@ -29,27 +45,26 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	const struct muxq_input *input = &conn->input;
 	bool tcp = conn->medium == MUXQ_MEDIUM_TCP;
 	unsigned long now = muxq_clock(), until;
+	int err;
 
-	if (conn->output.error || muxq_input_is_kept(input))
+	if (conn->output.error || input->kept)
 		return false;
-	/* The FIN counts as one. */
-	if (input->drained && input->reset) {
-		if (tcp && muxq_socket_undelivered(conn) > closing->shut)
-			*error = input->reset;
-		return false;
-	}
-
 	/* The FIN tells the peer at once, and its acknowledgement wakes the conn. */
-	if (!closing->shut && tcp && !muxq_socket_shutdown(conn)) {
+	err = input->reset ?: tcp ? muxq_tail_shut(conn) : 0;
+	if (err == -EAGAIN) {
 		closing->delivering = muxq_socket_undelivered(conn);
-		muxq_alarm_set(conn, now + muxq_ticks(MUXQ_RETRY_MS));
 		return true;
 	}
+	/* The FIN counts as one. */
+	if (err && tcp && muxq_socket_undelivered(conn) > conn->tail.shut)
+		*error = err;
+	if (err)
+		return false;
 	if (input->drained)
 		return false;
-	if (!closing->shut || closing->delivering)
+	if (!closing->lingering || closing->delivering)
 		closing->delivered = now;
-	closing->shut = true;
+	closing->lingering = true;
 	closing->delivering = tcp && muxq_socket_undelivered(conn) > 1;
 	if (closing->delivering)
 		return true;
@@ -67,7 +82,8 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
  * @conn: a conn whose input has ended, in its turn
  * @error: if it may, gets the first error of its sends
  *
- * Both come after all that is in hand. A peer that has only stopped sending can
+ * Both come after all that is in hand, but for a reset that the process wants early.
+ * A peer that has only stopped sending can
  * still fail later, and that ends the conn once more.
  *
  * Return: whether it may go.
@@ -76,14 +92,18 @@ bool muxq_closing_step(struct muxq_conn *conn, int *error)
 {
 	struct muxq_closing *closing = &conn->closing;
 	const struct muxq_input *input = &conn->input;
+	int reset = conn->early_reset ? input->reset ?: conn->output.error : 0;
 
 	*error = conn->output.error;
-	if (muxq_conn_has_in_hand(conn, 1))
+	if (muxq_conn_has_in_hand(conn, 1) &&
+	    (!reset || conn->held || closing->begun || closing->end_reported))
 		return false;
 
 	if (closing->begun) {
-		if (conn->transfers.count)
+		if (conn->transfers.count || conn->tail.writing || input->have)
 			return false;
+		if (input->returning)
+			*error = *error ?: input->dropped;
 		if (!conn->stream_ops)
 			return !muxq_linger(conn, error);
 		closing->delivering = !conn->stream_ops->end(conn);
@@ -94,7 +114,9 @@ bool muxq_closing_step(struct muxq_conn *conn, int *error)
 		if (muxq_relay_is_under_way(conn))
 			return false;
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, input->left,
-				 -(input->error ?: *error));
+				 -(input->error	 ?:
+					   reset ?:
+						   *error));
 	} else if (*error && !conn->output.reported) {
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, 0, -*error);
 	}

@@ -9,12 +9,13 @@ struct muxq_closing {
 	bool end_reported;
 
 	bool begun; /* the process has asked for it */
-	bool shut; /* all sends have gone, and the peer has been told */
+	bool lingering; /* all sends have gone, and the peer has been told */
 	bool delivering; /* the peer has yet to acknowledge them */
 	unsigned long delivered; /* when it last had yet to */
 };
 
 void muxq_closing_begin(struct muxq_conn *conn);
+void muxq_closing_detach(struct muxq_conn *conn);
 bool muxq_closing_step(struct muxq_conn *conn, int *error);
 
 #endif /* _MUXQ_CLOSING_H */

@@ -10,6 +10,8 @@
 #include "input.h"
 #include "send.h"
 #include "stream.h"
+#include "tail.h"
+#include "tls.h"
 #include "transfer.h"
 
 enum muxq_medium {
@@ -39,13 +41,15 @@ struct muxq_conn {
 	bool remote; /* the stream can read, write and grant memory */
 	bool detached; /* only the ready list still has it */
 	bool plain; /* its last turn left nothing to think of but a new message */
-	struct muxq_frame frame;
+	bool early_reset;
+	struct muxq_frame frame; /* changed by a reframe */
 	u32 window;
 
 	/* Written by the functions below. */
 	u32 in_hand; /* events that are not finished */
 	u32 sequence; /* of the next message */
 	bool stalled; /* it needs a turn when an event is finished */
+	bool held; /* nothing is reported until one is */
 	unsigned long active; /* when it last reported, finished or sent */
 
 	/* Each is written by the file that defines it. */
@@ -57,6 +61,8 @@ struct muxq_conn {
 	struct muxq_forward forward;
 	struct muxq_deadlines deadlines;
 	struct muxq_closing closing;
+	struct muxq_tail tail;
+	struct muxq_tls tls;
 	struct muxq_offload *offload;
 	struct muxq_alarm alarm;
 };
@@ -64,6 +70,12 @@ struct muxq_conn {
 static inline bool muxq_conn_is_datagram(const struct muxq_conn *conn)
 {
 	return conn->frame.kind == MUXQ_FRAME_DATAGRAM;
+}
+
+static inline bool muxq_conn_is_byte_socket(const struct muxq_conn *conn)
+{
+	return conn->medium == MUXQ_MEDIUM_TCP ||
+	       conn->medium == MUXQ_MEDIUM_LOCAL_STREAM;
 }
 
 /*
@@ -136,7 +148,7 @@ static __always_inline void muxq_report_message(struct muxq_conn *conn,
 /* Returns whether @limit events are unfinished, and then a finish gives a turn. */
 static inline bool muxq_conn_has_in_hand(struct muxq_conn *conn, u32 limit)
 {
-	if (conn->in_hand < limit)
+	if (conn->in_hand < limit && !conn->held)
 		return false;
 	conn->stalled = true;
 	return true;
@@ -149,6 +161,7 @@ static inline void muxq_conn_credit(struct muxq_conn *conn)
 	muxq_conn_touch(conn);
 	if (unlikely(conn->stalled)) {
 		conn->stalled = false;
+		conn->held = false;
 		muxq_conn_schedule(conn);
 	}
 }

@@ -48,23 +48,29 @@ int muxq_socket_ended(struct muxq_conn *conn);
 /* A measure of what the peer has yet to take. For TCP it is bytes, and the FIN. */
 u32 muxq_socket_undelivered(struct muxq_conn *conn);
 /*
- * These two are for TCP. The first sends the FIN, and returns true. But kernel TLS
- * counts a record as sent before TCP has it all, and then it is too soon.
+ * Returns 1 if a write would not wait, or else 0, and then the conn is woken when
+ * that changes. Returns -EBADF if the fd of the attach no longer leads to the socket.
+ */
+int muxq_socket_has_room(struct muxq_conn *conn);
+/*
+ * Ends the output of a stream, and returns true. But kernel TLS counts a record as
+ * sent before TCP has it all, and then it is too soon.
  */
 bool muxq_socket_shutdown(struct muxq_conn *conn);
-/* Drops what has yet to be sent. Under kernel TLS, only the close can do that. */
+/* For TCP: drops what has yet to be sent. Under kernel TLS, only the close can do that. */
 void muxq_socket_reset(struct muxq_conn *conn);
 
-/* What goes with a datagram. */
+/* What goes with a datagram, or with a record of TLS. */
 struct muxq_envelope {
 	struct sockaddr_storage name;
 	u64 control[24];
 	u32 name_length, control_length;
+	int flags; /* MSG_PEEK or MSG_MORE */
 	bool lost_files;
 };
 
 /*
- * Returns the whole length, even if it was more; or -ESHUTDOWN at the end. With
+ * Returns a datagram's whole length, even if it was more; or -ESHUTDOWN at the end. With
  * no @buffer it takes no packet, and returns -EAGAIN if there is one.
  */
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,

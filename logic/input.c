@@ -126,7 +126,8 @@ bool muxq_input_consume(struct muxq_conn *conn, u32 length)
 	input->lost_first = false;
 	input->lost_at -= min(input->lost_at, length);
 	input->scanned = 0;
-	input->since = 0;
+	if (!muxq_input_is_inside(input))
+		input->since = 0;
 	input->data += length;
 	input->have -= length;
 	input->room -= length;
@@ -190,11 +191,25 @@ void muxq_input_pause(struct muxq_conn *conn, bool paused)
 }
 
 /**
- * muxq_input_end() - deliver nothing more, and give back all that the input holds
- * @conn: the conn, which must then get a turn or be in one; the first call counts
- * @error: why, or 0 at the end of the stream
+ * muxq_input_seed() - start with bytes that the process has read
+ * @conn: a new conn
+ * @address: where they are
+ * @length: at most muxq_pool_limit()
+ *
+ * Return: 0 or a negative errno. Either way, muxq_input_end() undoes this.
  */
-void muxq_input_end(struct muxq_conn *conn, int error)
+int muxq_input_seed(struct muxq_conn *conn, u64 address, u32 length)
+{
+	struct muxq_input *input = &conn->input;
+
+	if (!muxq_input_stash(conn, length))
+		return input->error;
+	muxq_input_note_received(input, length);
+	input->have = length;
+	return muxq_copy_from_process(input->data, address, length);
+}
+
+static void muxq_input_stop(struct muxq_conn *conn, int error)
 {
 	struct muxq_input *input = &conn->input;
 
@@ -203,11 +218,39 @@ void muxq_input_end(struct muxq_conn *conn, int error)
 	input->ended = true;
 	input->awaited = false;
 	input->left = input->have;
-	input->error = error ?: input->have ? -ENODATA : 0;
+	input->error = error ?:
+			       input->have || muxq_input_is_inside(input) ?
+			       -ENODATA :
+			       0;
+	muxq_transfers_fail(conn, &conn->transfers.scatters, error ?: -ENODATA);
+}
+
+/**
+ * muxq_input_keep() - deliver no more messages, and leave the rest for a detach
+ * @conn: the conn, which must then get a turn or be in one
+ * @error: why
+ */
+void muxq_input_keep(struct muxq_conn *conn, int error)
+{
+	conn->input.kept = true;
+	muxq_input_stop(conn, error);
+}
+
+/**
+ * muxq_input_end() - deliver nothing more, and give back all that the input holds
+ * @conn: the conn, which must then get a turn or be in one
+ * @error: why, or 0 at the end of the stream; the first counts
+ */
+void muxq_input_end(struct muxq_conn *conn, int error)
+{
+	struct muxq_input *input = &conn->input;
+
+	muxq_input_stop(conn, error);
+	if (input->kept && input->have)
+		input->dropped = error;
 	input->have = 0;
 	muxq_pool_withdraw(&conn->engine->machine->pool, conn);
 	muxq_input_move(conn, NULL, 0);
-	muxq_transfers_fail(conn, &conn->transfers.scatters, error ?: -ENODATA);
 }
 
 /**

@@ -21,6 +21,11 @@ struct muxq_input {
 	bool lost_first;
 	u32 lost_at;
 
+	u64 body; /* bytes that are to be delivered as they come */
+	bool continued; /* the next message is more of a request */
+	bool draining;
+	u64 drain_at; /* no request begins after so many have been received */
+
 	bool paused;
 	bool awaited; /* its last turn left it waiting for the rest of something */
 	unsigned long since; /* when it first had to wait for this message */
@@ -29,6 +34,9 @@ struct muxq_input {
 	bool ended; /* nothing more is delivered */
 	int error; /* why */
 	u32 left; /* bytes that made no whole message */
+	bool kept; /* those are still there, and the socket is left as it is */
+	bool returning; /* and the process has asked for them */
+	int dropped; /* why they were lost all the same */
 	unsigned long discarded; /* when more last came all the same, or 0 */
 	bool drained; /* nothing more can arrive */
 	int reset; /* the error, if one was the cause of that */
@@ -43,6 +51,8 @@ struct muxq_block *muxq_input_cut(struct muxq_conn *conn, struct kvec *message,
 				  bool *lost_files);
 void muxq_input_await(struct muxq_input *input, bool awaited);
 void muxq_input_pause(struct muxq_conn *conn, bool paused);
+int muxq_input_seed(struct muxq_conn *conn, u64 address, u32 length);
+void muxq_input_keep(struct muxq_conn *conn, int error);
 void muxq_input_end(struct muxq_conn *conn, int error);
 void muxq_input_drained(struct muxq_conn *conn, int error);
 
@@ -58,10 +68,10 @@ static inline void muxq_input_note_received(struct muxq_input *input, u32 bytes)
 		input->discarded = muxq_clock();
 }
 
-/* At a TLS record that is not data, the socket is left as it is, to be read. */
-static inline bool muxq_input_is_kept(const struct muxq_input *input)
+/* Whether a request has begun, though the conn may have none of its bytes. */
+static inline bool muxq_input_is_inside(const struct muxq_input *input)
 {
-	return input->error == -EIO;
+	return input->body || input->continued;
 }
 
 #endif /* _MUXQ_INPUT_H */

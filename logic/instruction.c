@@ -10,6 +10,7 @@
 #include "receive.h"
 
 #define FINISH MUXQ_INSTRUCTION_FINISH
+#define PARTIAL MUXQ_INSTRUCTION_PARTIAL
 #define SEND_FLAGS \
 	(FINISH | MUXQ_INSTRUCTION_NOTIFY | MUXQ_INSTRUCTION_ZEROCOPY)
 
@@ -38,6 +39,14 @@ static int muxq_op_cancel(struct muxq_conn *conn, struct muxq_order *order)
 	return 0;
 }
 
+static int muxq_op_detach(struct muxq_conn *conn, struct muxq_order *order)
+{
+	if (conn->stream_ops)
+		return -EOPNOTSUPP;
+	muxq_closing_detach(conn);
+	return 0;
+}
+
 /* What an operation does with its parts. */
 enum muxq_use {
 	MUXQ_USE_OTHER,
@@ -55,23 +64,37 @@ static const struct muxq_operation {
 	u8 min_parts, max_parts;
 	u8 use;
 	bool addressed; /* by its first part */
+	bool operand; /* it has one */
 } muxq_operations[MUXQ_NR_OPS] = {
-	[MUXQ_OP_NOTHING] = { .flags = FINISH },
-	[MUXQ_OP_SEND] = { muxq_op_send, SEND_FLAGS, 0, MUXQ_PARTS_MAX,
-			   MUXQ_USE_SEND, false },
+	[MUXQ_OP_NOTHING] = { .flags = FINISH | PARTIAL },
+	[MUXQ_OP_SEND] = { .run = muxq_op_send,
+			   .flags = SEND_FLAGS | PARTIAL | MUXQ_TAIL_FLAGS,
+			   .max_parts = MUXQ_PARTS_MAX,
+			   .use = MUXQ_USE_SEND },
 	[MUXQ_OP_SEND_TO] = { muxq_op_send_to, SEND_FLAGS, 1,
-			      MUXQ_PARTS_MAX + 1, MUXQ_USE_SEND, true },
-	[MUXQ_OP_RECEIVE] = { muxq_op_receive, 0, 0, MUXQ_PARTS_MAX,
-			      MUXQ_USE_FILL, false },
-	[MUXQ_OP_OFFLOAD] = { muxq_op_offload, 0, 3, 3, MUXQ_USE_OTHER, false },
+			      MUXQ_PARTS_MAX + 1, MUXQ_USE_SEND,
+			      .addressed = true },
+	[MUXQ_OP_RECEIVE] = { .run = muxq_op_receive,
+			      .max_parts = MUXQ_PARTS_MAX,
+			      .use = MUXQ_USE_FILL },
+	[MUXQ_OP_OFFLOAD] = { .run = muxq_op_offload,
+			      .min_parts = 3,
+			      .max_parts = 3 },
 	[MUXQ_OP_PAUSE] = { .run = muxq_op_pause },
 	[MUXQ_OP_RESUME] = { .run = muxq_op_resume },
 	[MUXQ_OP_SHUTDOWN] = { .run = muxq_op_shutdown },
 	[MUXQ_OP_CANCEL] = { .run = muxq_op_cancel },
 	[MUXQ_OP_WRITE] = { muxq_op_remote, 0, 1, MUXQ_PARTS_MAX + 1,
-			    MUXQ_USE_SEND, true },
+			    MUXQ_USE_SEND, .addressed = true },
 	[MUXQ_OP_READ] = { muxq_op_remote, 0, 1, MUXQ_PARTS_MAX + 1,
-			   MUXQ_USE_FILL, true },
+			   MUXQ_USE_FILL, .addressed = true },
+	[MUXQ_OP_REFRAME] = { .run = muxq_op_reframe,
+			      .flags = PARTIAL,
+			      .max_parts = 1,
+			      .operand = true },
+	[MUXQ_OP_DRAIN] = { .run = muxq_op_drain },
+	[MUXQ_OP_DETACH] = { .run = muxq_op_detach },
+	[MUXQ_OP_WROTE] = { .run = muxq_op_wrote, .operand = true },
 };
 
 static bool muxq_is_in_pool(const struct muxq_machine *machine,
@@ -126,7 +149,7 @@ static int muxq_read_parts(struct muxq_engine *engine,
 		total += part->iov_len;
 		unregistered += order->regions[i] ? 0 : part->iov_len;
 		if (muxq_is_in_pool(machine, region, part) &&
-		    !(order->flags & FINISH))
+		    !(order->flags & (FINISH | PARTIAL)))
 			order->origin = muxq_origin_of(&machine->pool, part);
 	}
 	if (op->use == MUXQ_USE_FILL && unregistered)
@@ -174,7 +197,9 @@ static int muxq_operate(struct muxq_conn *conn, struct muxq_order *order,
 		return -EOPNOTSUPP;
 	op = &muxq_operations[array_index_nospec(head->op, MUXQ_NR_OPS)];
 	if (head->flags & ~op->flags || head->nr_parts < op->min_parts ||
-	    head->nr_parts > op->max_parts || READ_ONCE(shared->reserved) ||
+	    head->nr_parts > op->max_parts ||
+	    (order->operand && !op->operand &&
+	     !(head->flags & MUXQ_INSTRUCTION_FILE)) ||
 	    struct_size(shared, parts, head->nr_parts) >
 		    (size_t)head->nr_slots * MUXQ_INSTRUCTION_SLOT_SIZE)
 		return -EINVAL;
@@ -242,6 +267,7 @@ static void muxq_execute(struct muxq_engine *engine,
 		muxq_conn_find(engine, READ_ONCE(shared->source));
 	struct muxq_order order = {
 		.cookie = READ_ONCE(shared->cookie),
+		.operand = READ_ONCE(shared->operand),
 		.parts = engine->parts,
 		.regions = engine->regions,
 		.flags = head->flags,
@@ -249,7 +275,7 @@ static void muxq_execute(struct muxq_engine *engine,
 	u32 data = READ_ONCE(shared->data);
 	struct muxq_block *block = NULL;
 
-	if (data && head->flags & FINISH)
+	if (data && head->flags & (FINISH | PARTIAL))
 		block = muxq_block_to_finish(engine->machine, data);
 	if (!conn)
 		muxq_refuse(engine, order.cookie, -ENOENT);
@@ -304,7 +330,7 @@ muxq_run_short(struct muxq_engine *engine,
 	struct muxq_block *block = NULL;
 	u32 data;
 
-	if (unlikely(!conn || READ_ONCE(shared->reserved)))
+	if (unlikely(!conn || READ_ONCE(shared->operand)))
 		return false;
 	data = READ_ONCE(shared->data);
 	if (finishes)

@@ -18,7 +18,8 @@
  *   instruction, pressure, deadline, closing
  *   receive, offload
  *   send
- *   input, datagram
+ *   tail
+ *   input, datagram, tls
  *   transfer
  *   forward, budget, pool, region, frame, engine
  *

@@ -7,6 +7,8 @@
 /* A turn ends after this many steps, or once it has read this many bytes. */
 #define MUXQ_RECEIVE_STEPS 128
 #define MUXQ_RECEIVE_BYTES (64 << 10)
+/* For a peer that never pauses: about as much as its socket can have held. */
+#define MUXQ_DRAIN_BYTES (8 << 20)
 
 enum muxq_step {
 	MUXQ_STEP_AGAIN,
@@ -49,17 +51,15 @@ static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 		muxq_input_note_received(&conn->input, ret);
 		return ret;
 	}
-	*dry = true;
-	/* A TLS record that is not data hides all behind it, even the end. */
-	if (ret == -EIO && conn->input.ended) {
-		ret = muxq_io_ended(conn);
-		if (ret)
-			muxq_input_drained(conn, min(ret, 0));
-	} else if (ret == -EIO) {
-		muxq_input_end(conn, ret);
-	} else if (ret != -EAGAIN) {
+	if (ret == -EIO)
+		ret = muxq_tls_control(conn);
+	else if (!ret && conn->tls.flags & MUXQ_ATTACH_TLS_STRICT)
+		muxq_input_end(conn, -ENODATA);
+	*dry = ret <= 0;
+	if (ret == -EIO)
+		muxq_input_keep(conn, ret);
+	else if (*dry && ret != -EAGAIN)
 		muxq_input_drained(conn, ret);
-	}
 	return 0;
 }
 
@@ -158,6 +158,51 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	return MUXQ_STEP_AGAIN;
 }
 
+/* A piece of a body takes a run of buffers, and many should fit the pool. */
+static u32 muxq_piece_size(const struct muxq_pool *pool, u64 left)
+{
+	u32 size = min_t(u32, MUXQ_RECEIVE_BYTES, muxq_pool_limit(pool) / 8);
+
+	return min_t(u64, left, max(size, muxq_buffer_size(pool)));
+}
+
+static enum muxq_step muxq_step_body(struct muxq_conn *conn,
+				     struct muxq_turn *turn)
+{
+	struct muxq_machine *machine = conn->engine->machine;
+	struct muxq_input *input = &conn->input;
+	bool lost = false;
+	struct kvec part;
+	u32 size;
+
+	if (!input->have && turn->dry)
+		return MUXQ_STEP_DRY;
+	if (!muxq_may_deliver(conn))
+		return MUXQ_STEP_HELD;
+	turn->bound = muxq_piece_size(&machine->pool, input->body);
+
+	if (input->have) {
+		part.iov_len = min(input->have, turn->bound);
+		if (!muxq_input_cut(conn, &part, &lost))
+			return input->ended ? MUXQ_STEP_STARVED :
+					      muxq_starve(conn, turn, true);
+		input->body -= part.iov_len;
+		muxq_conn_report(
+			conn, MUXQ_REPORT_BODY, input->body, part.iov_len,
+			(u8 *)part.iov_base - machine->regions.mapping.base);
+		if (lost)
+			muxq_input_end(conn, MUXQ_LOST_FILES);
+		return MUXQ_STEP_AGAIN;
+	}
+	if (!input->room && !muxq_input_place(conn, turn->bound))
+		return muxq_starve(conn, turn, false);
+	part = (struct kvec){ input->data, input->room };
+	size = muxq_read(conn, turn, &part, 1, part.iov_len, &lost);
+	if (size)
+		muxq_input_filled(input, size, lost);
+	return MUXQ_STEP_AGAIN;
+}
+
 /* An error belongs to one datagram, so it comes as a message of its own. */
 static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 					 struct muxq_turn *turn)
@@ -198,6 +243,7 @@ static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 		ret = lost ? MUXQ_LOST_FILES : 0;
 	}
 	turn->bytes += buffer.iov_len;
+	muxq_input_note_received(&conn->input, sizeof(sender) + buffer.iov_len);
 	muxq_deliver(conn, block, buffer, ret);
 	return MUXQ_STEP_AGAIN;
 }
@@ -253,8 +299,8 @@ static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
 	bool lost;
 	int ret;
 
-	if (conn->input.drained || muxq_input_is_kept(&conn->input) ||
-	    conn->output.error || turn->dry)
+	if (conn->input.drained || conn->input.kept || conn->output.error ||
+	    turn->dry)
 		return MUXQ_STEP_HELD;
 
 	switch (conn->medium) {
@@ -275,20 +321,65 @@ static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
 	}
 }
 
+/* What had arrived when the drain began is served, and so is the request that it ends in. */
+static enum muxq_step muxq_step_drain(struct muxq_conn *conn)
+{
+	/* The owner may yet say that a body follows. */
+	if (muxq_conn_has_in_hand(conn, 1))
+		return MUXQ_STEP_HELD;
+	muxq_input_consume(conn, conn->input.have);
+	muxq_input_end(conn, 0);
+	return MUXQ_STEP_AGAIN;
+}
+
 static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 {
 	struct muxq_transfer *scatter =
 		muxq_first_transfer(&conn->transfers.scatters);
+	struct muxq_input *input = &conn->input;
+	enum muxq_step step;
 
-	if (unlikely(conn->input.ended))
-		return muxq_step_discard(conn, turn);
+	if (unlikely(input->ended))
+		return input->returning && input->have ?
+			       muxq_step_body(conn, turn) :
+			       muxq_step_discard(conn, turn);
 	if (unlikely(scatter))
 		return muxq_step_scatter(conn, turn, scatter);
-	if (unlikely(conn->input.paused))
+	if (unlikely(input->paused))
 		return MUXQ_STEP_HELD;
-	if (muxq_conn_is_datagram(conn))
-		return muxq_step_datagram(conn, turn);
-	return muxq_step_stream(conn, turn);
+	if (unlikely(input->draining) && !muxq_input_is_inside(input) &&
+	    input->received - input->have >= input->drain_at)
+		return muxq_step_drain(conn);
+
+	if (input->body)
+		step = muxq_step_body(conn, turn);
+	else if (muxq_conn_is_datagram(conn))
+		step = muxq_step_datagram(conn, turn);
+	else
+		step = muxq_step_stream(conn, turn);
+
+	if (unlikely(input->draining) && step == MUXQ_STEP_DRY &&
+	    input->drain_at > input->received) {
+		input->drain_at = input->received;
+		return MUXQ_STEP_AGAIN;
+	}
+	return step;
+}
+
+/* A conn that is held back does not read, and so has to ask whether it was reset. */
+static void muxq_check_reset(struct muxq_conn *conn)
+{
+	const struct muxq_input *input = &conn->input;
+	int ended;
+
+	if (muxq_conn_is_datagram(conn) || input->kept || input->reset ||
+	    (input->ended && !conn->early_reset))
+		return;
+	ended = muxq_io_ended(conn);
+	if (ended < 0)
+		muxq_input_drained(conn, ended);
+	else if (conn->output.error)
+		muxq_input_end(conn, conn->output.error);
 }
 
 /* Whether a conn that is held back will go on as soon as its workers do. */
@@ -328,6 +419,8 @@ bool muxq_receive_steps(struct muxq_conn *conn, bool dry)
 	if (unlikely(conn->output.error) &&
 	    (dry || (input->paused && step == MUXQ_STEP_HELD)))
 		muxq_input_end(conn, conn->output.error);
+	if (step == MUXQ_STEP_HELD && (input->paused || conn->early_reset))
+		muxq_check_reset(conn);
 
 	/* The pool keeps nothing that could stay for as long as a peer likes. */
 	if (input->block && step != MUXQ_STEP_AGAIN &&
@@ -338,7 +431,9 @@ bool muxq_receive_steps(struct muxq_conn *conn, bool dry)
 
 	scatter = muxq_first_transfer(&conn->transfers.scatters);
 	muxq_input_await(input,
-			 dry && (input->have || (scatter && scatter->done)));
+			 dry && !input->ended &&
+				 (input->have || muxq_input_is_inside(input) ||
+				  (scatter && scatter->done)));
 	return dry && !input->ended;
 }
 
@@ -407,5 +502,58 @@ int muxq_op_receive(struct muxq_conn *conn, struct muxq_order *order)
 	if (conn->input.ended)
 		muxq_transfers_fail(conn, scatters,
 				    conn->input.error ?: -ENODATA);
+	return 0;
+}
+
+/**
+ * muxq_op_reframe() - MUXQ_OP_REFRAME
+ * @conn: a stream
+ * @order: the length of a body, and perhaps a framing
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_op_reframe(struct muxq_conn *conn, struct muxq_order *order)
+{
+	struct muxq_input *input = &conn->input;
+	struct muxq_frame frame = conn->frame;
+
+	if (order->nr_parts) {
+		if (order->parts->iov_len != sizeof(frame))
+			return -EINVAL;
+		memcpy(&frame, order->parts->iov_base, sizeof(frame));
+		/* Or the compiler may go back to the shared memory. */
+		barrier();
+	}
+	if (muxq_conn_is_datagram(conn) || frame.kind == MUXQ_FRAME_DATAGRAM)
+		return -EPROTOTYPE;
+	if (!muxq_frame_valid(&frame) ||
+	    frame.length > muxq_pool_limit(&conn->engine->machine->pool))
+		return -EINVAL;
+	if (input->ended)
+		return 0;
+
+	conn->frame = frame;
+	input->scanned = 0;
+	input->body = order->operand;
+	input->continued = order->flags & MUXQ_INSTRUCTION_PARTIAL;
+	muxq_conn_schedule(conn);
+	return 0;
+}
+
+/**
+ * muxq_op_drain() - MUXQ_OP_DRAIN
+ * @conn: the source
+ * @order: unused
+ *
+ * Return: 0.
+ */
+int muxq_op_drain(struct muxq_conn *conn, struct muxq_order *order)
+{
+	struct muxq_input *input = &conn->input;
+
+	if (!input->draining)
+		input->drain_at = input->received + MUXQ_DRAIN_BYTES;
+	input->draining = true;
+	muxq_conn_schedule(conn);
 	return 0;
 }

@@ -105,7 +105,8 @@ static void muxq_send_result(struct muxq_conn *conn,
 {
 	if (error && !muxq_conn_is_datagram(conn)) {
 		muxq_send_fail(conn, error);
-	} else if (error || transfer->done == transfer->length) {
+	} else if (error || (transfer->done == transfer->length &&
+			     !(transfer->flags & MUXQ_TAIL_FLAGS))) {
 		transfer->error = error;
 		if (muxq_transfer_is_lent(transfer))
 			muxq_transfer_lend(conn, transfer);
@@ -121,7 +122,7 @@ static int muxq_send_some(struct muxq_conn *conn,
 
 	if (!muxq_conn_is_datagram(conn)) {
 		if (!length)
-			return 0;
+			return muxq_tail_send(conn, transfer);
 		if (transfer->flags & MUXQ_INSTRUCTION_ZEROCOPY) {
 			int ret;
 
@@ -133,6 +134,12 @@ static int muxq_send_some(struct muxq_conn *conn,
 		}
 		length = min_t(u32, length, MUXQ_SEND_BYTES);
 	}
+	/* Or a short file would wait for the acknowledgement of what comes before it. */
+	if (transfer->flags & MUXQ_INSTRUCTION_FILE)
+		return muxq_socket_send_to(
+			conn, &transfer->parts[transfer->next],
+			transfer->nr_parts - transfer->next, length,
+			&(struct muxq_envelope){ .flags = MSG_MORE });
 	return muxq_io_send(conn, &transfer->parts[transfer->next],
 			    transfer->nr_parts - transfer->next, length,
 			    transfer->address.iov_len ? &transfer->address :
@@ -216,13 +223,16 @@ int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
 	u32 length = order->length;
 	int ret;
 
+	if (order->flags & MUXQ_TAIL_FLAGS && !muxq_conn_is_byte_socket(conn))
+		return -EOPNOTSUPP;
 	muxq_conn_touch(conn);
 	/* What would have to be copied otherwise costs no more to send. */
 	if (!muxq_conn_is_datagram(conn))
 		length = min_t(u32, length,
 			       MUXQ_SEND_BYTES + order->unregistered);
 
-	if (order->flags & MUXQ_INSTRUCTION_ZEROCOPY ||
+	if (order->flags &
+		    (MUXQ_INSTRUCTION_ZEROCOPY | MUXQ_INSTRUCTION_FILE) ||
 	    !muxq_can_send_now(&conn->output))
 		ret = -EAGAIN;
 	else if (length || muxq_conn_is_datagram(conn))
@@ -231,7 +241,8 @@ int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order)
 	else
 		ret = 0;
 
-	if (ret != (int)order->length || order->flags & MUXQ_INSTRUCTION_NOTIFY)
+	if (ret != (int)order->length ||
+	    order->flags & (MUXQ_INSTRUCTION_NOTIFY | MUXQ_TAIL_FLAGS))
 		return muxq_send_later(conn, order, ret);
 	if (order->origin && !(order->flags & MUXQ_ORDER_RELAYED))
 		muxq_forward_begin(conn, order->origin, 0, false);
@@ -269,4 +280,23 @@ int muxq_op_remote(struct muxq_conn *conn, struct muxq_order *order)
 		return -EINVAL;
 	order->flags |= MUXQ_INSTRUCTION_ZEROCOPY;
 	return muxq_op_send(conn, order);
+}
+
+/**
+ * muxq_op_wrote() - MUXQ_OP_WROTE
+ * @conn: the source
+ * @order: has the operand
+ *
+ * Return: 0 or -EINVAL.
+ */
+int muxq_op_wrote(struct muxq_conn *conn, struct muxq_order *order)
+{
+	int err;
+
+	if (!conn->tail.writing)
+		return -EINVAL;
+	err = muxq_tail_wrote(conn, order->operand);
+	if (err)
+		muxq_send_abandon(conn, err);
+	return 0;
 }

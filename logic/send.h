@@ -27,6 +27,7 @@ int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
 int muxq_op_send(struct muxq_conn *conn, struct muxq_order *order);
 int muxq_op_send_to(struct muxq_conn *conn, struct muxq_order *order);
 int muxq_op_remote(struct muxq_conn *conn, struct muxq_order *order);
+int muxq_op_wrote(struct muxq_conn *conn, struct muxq_order *order);
 
 static inline bool muxq_can_send_now(const struct muxq_output *output)
 {

@@ -26,6 +26,12 @@ static bool muxq_counts_as_unsent(u32 flags)
 	return !(flags & (MUXQ_INSTRUCTION_FINISH | MUXQ_ORDER_RELAYED));
 }
 
+static bool muxq_is_partial(u32 flags)
+{
+	return flags & MUXQ_INSTRUCTION_PARTIAL &&
+	       flags & MUXQ_INSTRUCTION_NOTIFY;
+}
+
 static bool muxq_is_forward(const struct muxq_transfer *transfer)
 {
 	return transfer->origin && !(transfer->flags & MUXQ_ORDER_RELAYED);
@@ -67,6 +73,7 @@ static struct muxq_transfer *muxq_transfer_alloc(struct muxq_engine *engine,
 		return transfer;
 	*transfer = (struct muxq_transfer){
 		.cookie = order->cookie,
+		.operand = order->operand,
 		.origin = order->origin,
 		.regions = (void *)&transfer->parts[nr_parts],
 		.since = muxq_clock(),
@@ -159,6 +166,7 @@ struct muxq_transfer *muxq_transfer_add(struct muxq_conn *conn,
 
 	transfers->unsent = unsent;
 	transfers->count++;
+	transfers->partial += muxq_is_partial(order->flags);
 	list_add_tail(&transfer->link, list);
 	muxq_budget_hold(conn, transfer->size + transfer->copied);
 	if (order->flags & MUXQ_ORDER_PACES && !transfers->pacing) {
@@ -192,6 +200,7 @@ static void muxq_transfer_free(struct muxq_conn *conn,
 	if (muxq_counts_as_unsent(transfer->flags))
 		conn->transfers.unsent -= transfer->size;
 	conn->transfers.count--;
+	conn->transfers.partial -= muxq_is_partial(transfer->flags);
 	list_del(&transfer->link);
 	muxq_budget_free(conn->engine, transfer, transfer->size);
 }
@@ -291,14 +300,15 @@ void muxq_transfers_fail(struct muxq_conn *conn, struct list_head *list,
  *
  * A message that was forwarded with a report may be held until that comes. If it
  * could shut the window against reports, two conns that forward to one another
- * would each wait for the other.
+ * would each wait for the other. One that is answered in parts would wait for itself.
  */
 void muxq_transfers_report(struct muxq_conn *conn)
 {
 	struct muxq_transfer *transfer;
 
 	while ((transfer = muxq_first_transfer(&conn->transfers.completed))) {
-		u32 extra = !!READ_ONCE(conn->forward.awaited);
+		u32 extra = READ_ONCE(conn->forward.awaited) ||
+			    conn->transfers.partial;
 
 		if (muxq_conn_has_in_hand(conn, conn->window + extra))
 			break;

@@ -14,7 +14,7 @@
 
 /* An instruction that has been copied and checked, or a relayed message. */
 struct muxq_order {
-	u64 cookie;
+	u64 cookie, operand;
 	u64 origin; /* the conn whose message it forwards or relays, or 0 */
 	const struct kvec *address; /* or NULL */
 	struct kvec *parts;
@@ -28,7 +28,7 @@ struct muxq_order {
 
 struct muxq_transfer {
 	struct list_head link; /* in a list of its conn */
-	u64 cookie;
+	u64 cookie, operand;
 	u64 origin;
 	struct muxq_zerocopy *zerocopy; /* if a socket has been lent its pages */
 	u64 ticket; /* if a stream has */
@@ -53,6 +53,7 @@ struct muxq_transfers {
 	struct list_head completed;
 	u64 unsent; /* the memory of those that the window does not limit */
 	u32 max_unsent;
+	u32 partial; /* those whose report an unfinished event may wait for */
 	struct muxq_transfer *pacing; /* the first send that paces a multicast */
 	u64 caught_up; /* what has gone of those that lag, and not been made up for */
 };

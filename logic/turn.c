@@ -14,6 +14,7 @@ static bool muxq_conn_is_plain(const struct muxq_conn *conn)
 {
 	return (conn->medium == MUXQ_MEDIUM_TCP || conn->stream_ops) &&
 	       !conn->input.have && !conn->input.stash &&
+	       !conn->input.draining && !muxq_input_is_inside(&conn->input) &&
 	       !conn->transfers.count && !conn->output.error &&
 	       !conn->offload && !muxq_forward_is_behind(conn);
 }

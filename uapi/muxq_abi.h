@@ -228,6 +228,8 @@ struct muxq_setup {
 
 /* The source has no file. Only the return ring delivers it. */
 #define MUXQ_CTL_NO_FILE (1U << 0)
+/* The file is an epoll instance. It is never polled, and any wake-up is input. */
+#define MUXQ_CTL_UNPOLLED (1U << 1)
 
 /**
  * struct muxq_ctl - the argument of MUXQ_IOC_ADD, _MODIFY and _REMOVE

@@ -79,6 +79,12 @@ enum muxq_op {
 	/* For RDMA. The first part is a struct muxq_place. Both report. */
 	MUXQ_OP_WRITE,
 	MUXQ_OP_READ,
+	/* The operand's bytes are a body. A part is a struct muxq_frame for after that. */
+	MUXQ_OP_REFRAME,
+	MUXQ_OP_DRAIN, /* end the input between two requests */
+	MUXQ_OP_DETACH, /* give back the input, and close with the socket as it is */
+	/* Answers MUXQ_REPORT_ROOM. The operand is errno << 32 | bytes. */
+	MUXQ_OP_WROTE,
 	MUXQ_NR_OPS,
 };
 
@@ -88,6 +94,18 @@ enum muxq_op {
 #define MUXQ_INSTRUCTION_NOTIFY (1U << 1)
 /* Lend a send's pages to the network, and report when they are back. */
 #define MUXQ_INSTRUCTION_ZEROCOPY (1U << 2)
+/*
+ * An event stays unfinished, but gives up its data, and a report may pass the window.
+ * For a reframe: what follows is more of the same request.
+ */
+#define MUXQ_INSTRUCTION_PARTIAL (1U << 3)
+/* The end of the stream follows the send. */
+#define MUXQ_INSTRUCTION_LAST (1U << 4)
+/*
+ * The process writes the rest of the send itself, whenever MUXQ_REPORT_ROOM brings it
+ * the operand. It answers with EAGAIN while there is more. So a disk holds up no engine.
+ */
+#define MUXQ_INSTRUCTION_FILE (1U << 5)
 
 /**
  * struct muxq_instruction - what starts a slot, and may run on into others
@@ -96,11 +114,11 @@ enum muxq_op {
  * @flags: MUXQ_INSTRUCTION_*
  * @nr_slots: how many slots it takes, from 1 to MUXQ_INSTRUCTION_SLOTS_MAX
  * @nr_parts: how many @parts there are
- * @data: with FINISH, the place of the event's data in the mapping; else 0
+ * @data: with FINISH or PARTIAL, the place of the event's data in the mapping, or 0
  * @source: a handle
  * @cookie: comes back in a report
- * @reserved: must be 0
- * @parts: the operands, which may point at the rest of the slots
+ * @operand: as the op or a flag says; else 0
+ * @parts: the memory, which may point at the rest of the slots
  */
 struct muxq_instruction {
 	union {
@@ -115,7 +133,7 @@ struct muxq_instruction {
 	__u32 data;
 	__aligned_u64 source;
 	__aligned_u64 cookie;
-	__aligned_u64 reserved;
+	__aligned_u64 operand;
 	struct muxq_part parts[];
 };
 
@@ -150,7 +168,7 @@ struct muxq_instructions {
 /*
  * An engine's entry in the event ring has a report in place of a handle: this
  * kind above the source's index, and generation 0. Its value has a length in the
- * high half. An errno is positive. All but the last two kinds must be finished.
+ * high half. An errno is positive. All but CLOSED, REFUSED and ROOM must be finished.
  */
 #define MUXQ_REPORT_SHIFT 24
 
@@ -162,6 +180,8 @@ enum muxq_report {
 	MUXQ_REPORT_RECEIVED, /* errno; the cookie */
 	MUXQ_REPORT_CLOSED, /* errno; 0 */
 	MUXQ_REPORT_REFUSED, /* errno; the cookie. It has no source. */
+	MUXQ_REPORT_BODY, /* the data's place; how many bytes are still to come */
+	MUXQ_REPORT_ROOM, /* 0; the operand of the send */
 };
 
 /**
@@ -228,6 +248,17 @@ struct muxq_frame {
 
 /* Start as after MUXQ_OP_PAUSE. */
 #define MUXQ_ATTACH_PAUSED (1U << 0)
+/* Report a reset at once, beside the events that are unfinished. */
+#define MUXQ_ATTACH_EARLY_RESET (1U << 1)
+/* The process has an event of its own making. Report nothing until that is finished. */
+#define MUXQ_ATTACH_HELD (1U << 2)
+/* Start as after MUXQ_OP_SHUTDOWN. */
+#define MUXQ_ATTACH_CLOSING (1U << 3)
+/* The kernel decrypts, and also encrypts, and an end with no alert is an error. */
+#define MUXQ_ATTACH_TLS_RX (1U << 4)
+#define MUXQ_ATTACH_TLS_TX (1U << 5)
+#define MUXQ_ATTACH_TLS_STRICT (1U << 6)
+#define MUXQ_ATTACH_FLAGS 0x7fU
 
 /**
  * struct muxq_attach - the argument of MUXQ_IOC_ATTACH
@@ -240,6 +271,8 @@ struct muxq_frame {
  * @idle_ms: how long nothing may happen, or 0 for no limit
  * @message_ms: the same for a message that has begun, and does not go on
  * @send_ms: the same for a send
+ * @early_length: how many bytes of a stream were read before the attach
+ * @early: their address
  * @reserved: must be 0
  */
 struct muxq_attach {
@@ -252,7 +285,9 @@ struct muxq_attach {
 	__u32 idle_ms;
 	__u32 message_ms;
 	__u32 send_ms;
-	__u32 reserved[4];
+	__u32 early_length;
+	__aligned_u64 early;
+	__u32 reserved[2];
 };
 
 enum muxq_route_op {

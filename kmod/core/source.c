@@ -61,6 +61,7 @@ static int muxq_source_create(struct muxq_queue *q, const struct muxq_ctl *ctl,
 	src->mask = muxq_mask(ctl->events);
 	src->inexact = muxq_inexact_events(src->mask, 0);
 	src->fd = ctl->fd;
+	src->unpolled = ctl->flags & MUXQ_CTL_UNPOLLED;
 	src->item.token = ctl->token;
 	src->item.handle = ctl->source;
 
@@ -91,7 +92,8 @@ int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl)
 	struct file *file;
 	int err;
 
-	if (ctl->flags & ~MUXQ_CTL_NO_FILE)
+	if (ctl->flags && ctl->flags != MUXQ_CTL_NO_FILE &&
+	    ctl->flags != MUXQ_CTL_UNPOLLED)
 		return -EINVAL;
 	if (ctl->flags & MUXQ_CTL_NO_FILE)
 		return ctl->fd ? -EINVAL : muxq_source_create(q, ctl, NULL);

@@ -23,6 +23,7 @@ struct muxq_source {
 	__poll_t mask;
 	__poll_t inexact; /* a wake-up that names one of these needs a poll */
 	u32 published; /* jiffies */
+	bool unpolled;
 	struct muxq_item item;
 	atomic_t reserved; /* the item is in a selector or in the backlog */
 	int fd; /* only tells duplicates of a file apart */
@@ -146,6 +147,8 @@ static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)
 
 	if (src->socket)
 		file = muxq_socket_get(src->socket);
+	else if (src->unpolled)
+		return mask & EPOLLIN;
 	if (!file)
 		return 0;
 

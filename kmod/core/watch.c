@@ -9,7 +9,8 @@
  *
  * Only known kinds are accepted. Others may free their wait queue early
  * (signalfd), answer for whoever asks (signalfd again), block in their poll
- * (FUSE), or lead back to this queue (epoll).
+ * (FUSE), or lead back to this queue (epoll). The library keeps those in an
+ * epoll instance, of which we take only the wake-ups.
  */
 #include <linux/file.h>
 #include <linux/magic.h>
@@ -58,11 +59,10 @@ static bool muxq_is_cm_channel(struct file *file)
 	return !strcmp(name, "ucma_poll");
 }
 
-static int muxq_check_kind(struct file *file)
+static int muxq_check_kind(const struct muxq_source *src, struct file *file)
 {
-	if (file->f_op->owner == THIS_MODULE ||
-	    muxq_is_anon(file, "[eventpoll]"))
-		return -EINVAL;
+	if (src->unpolled)
+		return muxq_is_anon(file, "[eventpoll]") ? 0 : -EINVAL;
 	if (S_ISFIFO(file_inode(file)->i_mode) ||
 	    muxq_is_anon(file, "[eventfd]") ||
 	    muxq_is_anon(file, "[timerfd]") ||
@@ -160,7 +160,7 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 	struct muxq_heads heads = {};
 	int err;
 
-	if (sock) {
+	if (sock && !src->unpolled) {
 		if (!muxq_can_hold_socket(file, sock))
 			return -EPERM;
 		ihold(SOCK_INODE(sock));
@@ -168,7 +168,7 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 		return muxq_hook_init(src, &src->hook, &sock->wq.wait);
 	}
 
-	err = muxq_check_kind(file);
+	err = muxq_check_kind(src, file);
 	if (err)
 		return err;
 	muxq_find_heads(&heads, file, src->mask);

@@ -157,6 +157,20 @@ u32 muxq_socket_undelivered(struct muxq_conn *conn)
 	return max(ret, 0);
 }
 
+int muxq_socket_has_room(struct muxq_conn *conn)
+{
+	struct file *file = fget(conn->socket.fd);
+	int ret = -EBADF;
+
+	if (!file)
+		return ret;
+	if (sock_from_file(file) == conn->socket.sock)
+		ret = !!(vfs_poll(file, NULL) &
+			 (EPOLLOUT | EPOLLERR | EPOLLHUP));
+	fput(file);
+	return ret;
+}
+
 static int muxq_send_fin(struct socket *sock)
 {
 	struct sock *sk = sock->sk;
@@ -164,7 +178,7 @@ static int muxq_send_fin(struct socket *sock)
 	bool too_soon;
 
 	lock_sock(sk);
-	ulp = inet_csk(sk)->icsk_ulp_ops;
+	ulp = sk->sk_family == AF_UNIX ? NULL : inet_csk(sk)->icsk_ulp_ops;
 	too_soon = ulp && !strcmp(ulp->name, "tls") &&
 		   sk->sk_state != TCP_CLOSE &&
 		   tls_get_ctx(sk)->partially_sent_record;
@@ -216,6 +230,7 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 {
 	struct socket *sock = conn->socket.sock;
 	struct file *file = muxq_socket_get(sock);
+	bool tcp = conn->medium == MUXQ_MEDIUM_TCP;
 	struct msghdr msg = {};
 	int ret = 0;
 
@@ -230,16 +245,18 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 
 	msg.msg_name = &envelope->name;
 	/* Never for a unix socket, which cannot pass files to the kernel. */
-	if (conn->medium == MUXQ_MEDIUM_UDP) {
+	if (tcp || conn->medium == MUXQ_MEDIUM_UDP) {
 		msg.msg_control = envelope->control;
 		msg.msg_controllen = sizeof(envelope->control);
 	}
 	iov_iter_kvec(&msg.msg_iter, ITER_DEST, buffer, 1, buffer->iov_len);
-	ret = sock_recvmsg(sock, &msg, MSG_DONTWAIT | MSG_TRUNC);
+	ret = sock_recvmsg(sock, &msg,
+			   MSG_DONTWAIT | envelope->flags |
+				   (tcp ? 0 : MSG_TRUNC));
 	muxq_socket_put(sock, file);
 
 	envelope->name_length = msg.msg_namelen;
-	if (conn->medium == MUXQ_MEDIUM_UDP)
+	if (tcp || conn->medium == MUXQ_MEDIUM_UDP)
 		envelope->control_length =
 			sizeof(envelope->control) - msg.msg_controllen;
 	else
@@ -290,7 +307,7 @@ int muxq_socket_send_to(struct muxq_conn *conn, struct kvec *parts,
 		.msg_namelen = envelope->name_length,
 		.msg_control = envelope->control,
 		.msg_controllen = envelope->control_length,
-		.msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL,
+		.msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL | envelope->flags,
 	};
 
 	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, parts, nr_parts, length);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "logic/frame.h"
 #include "port.h"
 
 #define DEFAULT_BUFFERS 1024
@@ -25,8 +26,6 @@ static void port_free(struct muxq_port *port)
 void muxq_port_close(struct muxq_port *port)
 {
 	port->ops->close(port);
-	if (!muxq_check(port->q))
-		muxq_links_free(port->q);
 	port_free(port);
 }
 
@@ -79,15 +78,11 @@ int muxq_engine_start(struct muxq *q, const struct muxq_engine_opts *given)
 	err = muxq_check(q) ?: muxq_copy_opts(&opts, sizeof(opts), given);
 	if (err)
 		return err;
-	/* Pairs with the release below, of a start that failed. */
-	if (__atomic_exchange_n(&q->starting, true, __ATOMIC_ACQUIRE))
-		return -EBUSY;
-
 	cancel = muxq_cancel_disable();
-	err = start(q, &opts);
+	pthread_mutex_lock(&q->setup_lock);
+	err = q->port ? -EBUSY : start(q, &opts);
+	pthread_mutex_unlock(&q->setup_lock);
 	muxq_cancel_restore(cancel);
-	if (err)
-		store_release(&q->starting, false);
 	return err;
 }
 
@@ -117,22 +112,60 @@ static bool read_timeout(__u32 *ms, int64_t ns, int64_t otherwise)
 	return ns >= MUXQ_NO_TIMEOUT && ns <= MAX_TIMEOUT_NS;
 }
 
-/* Gives @opts their defaults, and fills in all of @args but the source and the fd. */
-static int read_opts(const struct muxq_port *port, int type,
-		     struct muxq_attach_opts *opts, struct muxq_attach *args)
+/* Gives @opts their framing, if they have none. */
+int muxq_read_frame(const struct muxq_port *port, int type,
+		    struct muxq_attach_opts *opts, struct muxq_frame *frame)
 {
-	uint32_t flags = FLAG_BITS(opts->flags);
+	_Static_assert(MUXQ_FRAMING_DELIMITER - MUXQ_FRAMING_STREAM ==
+			       MUXQ_FRAME_DELIMITER,
+		       "the two lists are in the same order");
 
 	if (!opts->framing)
 		opts->framing = type == SOCK_STREAM ? MUXQ_FRAMING_STREAM :
 						      MUXQ_FRAMING_DATAGRAM;
 	if (opts->framing > MUXQ_FRAMING_DELIMITER ||
-	    opts->sharing > MUXQ_IN_ORDER ||
-	    opts->flags & ~(MUXQ_PAUSED | MUXQ_LITTLE_ENDIAN))
-		return -EINVAL;
-	if (opts->window > (opts->sharing ? MUXQ_WINDOW_MAX : 1) ||
+	    opts->flags &
+		    ~(MUXQ_PAUSED | MUXQ_LITTLE_ENDIAN | MUXQ_EARLY_RESET) ||
 	    opts->prefix_offset > MUXQ_HEADER_MAX ||
 	    opts->prefix_width > MUXQ_HEADER_MAX)
+		return -EINVAL;
+	*frame = (struct muxq_frame){
+		.kind = opts->framing - MUXQ_FRAMING_STREAM,
+		.length = opts->length ?: default_length(port, opts->framing),
+		.prefix = { opts->prefix_offset, opts->prefix_width,
+			    !!FLAG_BITS(opts->flags & MUXQ_LITTLE_ENDIAN) },
+		.adjust = opts->prefix_adjust,
+		.delimiter_length = opts->delimiter_length,
+	};
+	memcpy(frame->delimiter, opts->delimiter, sizeof(opts->delimiter));
+	return 0;
+}
+
+/* What the engine checks, for a framing that it is to get only later. */
+int muxq_check_frame(const struct muxq_port *port, int type,
+		     const struct muxq_frame *frame)
+{
+	bool datagram = frame->kind == MUXQ_FRAME_DATAGRAM;
+
+	if (!muxq_frame_valid(frame))
+		return -EINVAL;
+	if (frame->length > port->buffers / 2 * port->buffer_size -
+				    datagram * sizeof(struct muxq_sender))
+		return -EMSGSIZE;
+	return datagram == (type == SOCK_STREAM) ? -EPROTOTYPE : 0;
+}
+
+static int read_opts(const struct muxq_port *port, struct muxq_plan *plan)
+{
+	struct muxq_attach_opts *opts = &plan->opts;
+	struct muxq_attach *args = &plan->args;
+	uint32_t flags = FLAG_BITS(opts->flags);
+
+	if (muxq_read_frame(port, plan->type ?: SOCK_STREAM, opts,
+			    &args->frame) ||
+	    opts->sharing > MUXQ_IN_ORDER ||
+	    opts->window > (opts->sharing ? MUXQ_WINDOW_MAX : 1) ||
+	    opts->max_unsent > MUXQ_UNSENT_MAX)
 		return -EINVAL;
 	if (!read_timeout(&args->idle_ms, opts->idle_timeout_ns,
 			  MUXQ_NO_TIMEOUT) ||
@@ -141,91 +174,73 @@ static int read_opts(const struct muxq_port *port, int type,
 	    !read_timeout(&args->send_ms, opts->send_timeout_ns,
 			  DEFAULT_TIMEOUT_NS))
 		return -EINVAL;
+	/* Plain text from before a handshake must not pass for what came after it. */
+	if (opts->tls ? plan->type != SOCK_STREAM || opts->read_ahead.iov_len :
+			!!opts->tls_arg)
+		return -EINVAL;
+	if (opts->read_ahead.iov_len && !opts->read_ahead.iov_base)
+		return -EFAULT;
 
 	opts->window = opts->window ?: opts->sharing ? DEFAULT_WINDOW : 1;
 	opts->max_unsent = opts->max_unsent ?: DEFAULT_MAX_UNSENT;
 	args->window = opts->window;
 	args->max_unsent = opts->max_unsent;
-	args->flags = flags & MUXQ_PAUSED ? MUXQ_ATTACH_PAUSED : 0;
-	args->frame = (struct muxq_frame){
-		.kind = opts->framing - MUXQ_FRAMING_STREAM,
-		.length = opts->length ?: default_length(port, opts->framing),
-		.prefix = { opts->prefix_offset, opts->prefix_width,
-			    !!(flags & MUXQ_LITTLE_ENDIAN) },
-		.adjust = opts->prefix_adjust,
-		.delimiter_length = opts->delimiter_length,
-	};
-	memcpy(args->frame.delimiter, opts->delimiter, sizeof(opts->delimiter));
-
-	_Static_assert(MUXQ_FRAMING_DELIMITER - MUXQ_FRAMING_STREAM ==
-			       MUXQ_FRAME_DELIMITER,
-		       "the two lists are in the same order");
+	args->early = (uintptr_t)opts->read_ahead.iov_base;
+	args->early_length = MIN(opts->read_ahead.iov_len, UINT32_MAX);
+	args->flags = (flags & MUXQ_PAUSED ? MUXQ_ATTACH_PAUSED : 0) |
+		      (flags & MUXQ_EARLY_RESET ? MUXQ_ATTACH_EARLY_RESET : 0) |
+		      (opts->tls ? MUXQ_ATTACH_HELD : 0);
 	return 0;
 }
 
-static int prepare(const struct muxq_port *port, struct muxq_attach_opts *opts,
-		   struct muxq_attach *args)
+static int prepare(const struct muxq_port *port, struct muxq_plan *plan,
+		   int *listening)
 {
 	socklen_t size = sizeof(int);
-	int type;
+	int err, fd = plan->args.fd;
 
-	if (!getsockopt(args->fd, SOL_SOCKET, SO_TYPE, &type, &size))
-		return read_opts(port, type, opts, args) ?:
-			       muxq_socket_prepare(args->fd, type);
-	/* The module knows one more kind of stream. */
-	if (errno == ENOTSOCK && port->ops == &muxq_kernel_port)
-		return read_opts(port, SOCK_STREAM, opts, args);
-	return -errno;
+	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &plan->type, &size))
+		/* The module knows one more kind of stream. */
+		return errno == ENOTSOCK && port->ops == &muxq_kernel_port ?
+			       read_opts(port, plan) :
+			       -errno;
+	getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, listening, &size);
+	err = read_opts(port, plan) ?:
+		      muxq_socket_prepare(fd, plan->type, &plan->args.flags);
+	if (!err && (*listening || plan->opts.tls))
+		err = muxq_check_frame(port, plan->type, &plan->args.frame);
+	return err;
 }
 
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *given,
 		uint64_t token, muxq_source *out)
 {
 	muxq_source source = 0, before = out ? *out : 0;
-	struct muxq_attach args = { .fd = fd };
-	struct muxq_attach_opts opts;
+	struct muxq_plan plan = { .args.fd = fd };
 	struct muxq_port *port;
-	int err;
+	int err, listening = 0;
 
 	err = muxq_port_of(q, &port) ?:
-				       muxq_copy_opts(&opts, sizeof(opts), given);
-	if (!err)
-		err = prepare(port, &opts, &args) ?:
-						    muxq_add_attached(q, &source);
+		      muxq_copy_opts(&plan.opts, sizeof(plan.opts), given);
+	err = err ?: prepare(port, &plan, &listening);
+	if (!err && listening)
+		return muxq_listen(q, &plan, token, out);
+	err = err ?: muxq_link_begin(q, &plan, token, &source);
 	if (err)
 		return err;
 
 	if (out)
 		*out = source;
-	args.source = source;
-	err = muxq_link_init(q, source, token, &opts) ?:
-		      port->ops->attach(port, &args);
+	plan.args.source = source;
+	if (plan.opts.tls)
+		err = muxq_layer_begin(q, muxq_link_of(q, source), &plan,
+				       token);
+	else
+		err = port->ops->attach(port, &plan.args);
 	if (err) {
 		muxq_link_end(q, source);
 		if (out)
 			*out = before;
 	}
 	return err;
-}
-
-/* muxq_remove() of an attached source. */
-int muxq_cancel(struct muxq *q, muxq_source source)
-{
-	struct muxq_link *link;
-	int err;
-
-	pthread_mutex_lock(&q->lock);
-	muxq_live_hook(q, source, &err);
-	link = err ? NULL : muxq_link_of(q, source);
-	if (!link || link->removed)
-		err = -ENOENT;
-	else
-		store_relaxed(&link->removed, true);
-	pthread_mutex_unlock(&q->lock);
-	if (err)
-		return err;
-
-	/* If it has closed meanwhile, somebody else has been told. */
-	muxq_control(q, source, MUXQ_OP_CANCEL);
-	return MUXQ_BUSY;
 }

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 
-#include "internal.h"
+#include "alarms.h"
 #include "lists.h"
 
 typedef uint8_t u8;
@@ -45,6 +45,7 @@ typedef int64_t s64;
 #define max(a, b) choose(a, >, b, max_a, max_b)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 
+#define MAX_ERRNO 4095
 #define ERR_PTR(err) ((void *)(long)(err))
 #define PTR_ERR(p) ((int)(long)(p))
 #define IS_ERR(p) ((unsigned long)(p) > -4096UL)
@@ -134,11 +135,6 @@ struct muxq_socket {
 	bool tls;
 	bool stops_short; /* a read may, and leave something that has had its event */
 	unsigned long busy; /* under TLS: when it was last seen to have output */
-};
-
-struct muxq_alarm {
-	unsigned long when;
-	u32 place; /* in the heap, from 1; or 0 if it is not set */
 };
 
 /* In milliseconds. */

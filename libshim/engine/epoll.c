@@ -156,7 +156,8 @@ void muxq_port_serve(struct muxq_port *port, bool all)
 		count = max(count, 0);
 		for (int i = 0; i < count; i++)
 			if (ready[i].data.u64 == DATA_TIMER)
-				muxq_alarms_ring(&host->alarms);
+				muxq_alarms_ring(&host->alarms, UINT32_MAX,
+						 muxq_conn_ring, NULL);
 		for (uint32_t i = 0; i < port->nr_engines; i++)
 			serve_engine(host->machine.engines[i], ready, count,
 				     all);

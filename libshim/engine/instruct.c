@@ -1,30 +1,21 @@
 // SPDX-License-Identifier: MIT
-/* The calls that become instructions. What can be refused at once, is. */
+/* Sends and finishes become instructions. What can be refused at once, is. */
 #include <muxq_rdma.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "rings.h"
+#include "draft.h"
 
-#define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY)
-#define TO_FINISH (MUXQ_MESSAGE | MUXQ_END | MUXQ_SENT | MUXQ_RECEIVED)
+#define TAIL_FLAGS (MUXQ_LAST | MUXQ_FILE)
+#define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY | TAIL_FLAGS)
+#define TO_FINISH (MUXQ_ENGINE_EVENTS & ~(MUXQ_CLOSED | MUXQ_REFUSED))
 
 _Static_assert(FLAG_BITS(MUXQ_NOTIFY) == MUXQ_INSTRUCTION_NOTIFY &&
-		       FLAG_BITS(MUXQ_ZEROCOPY) == MUXQ_INSTRUCTION_ZEROCOPY,
+		       FLAG_BITS(MUXQ_ZEROCOPY) == MUXQ_INSTRUCTION_ZEROCOPY &&
+		       FLAG_BITS(MUXQ_PARTIAL) == MUXQ_INSTRUCTION_PARTIAL &&
+		       FLAG_BITS(MUXQ_LAST) == MUXQ_INSTRUCTION_LAST &&
+		       FLAG_BITS(MUXQ_FILE) == MUXQ_INSTRUCTION_FILE,
 	       "these flags are passed on as they are");
-_Static_assert((int)MUXQ_OFFLOAD_SUM == (int)MUXQ_ROUTE_SUM,
-	       "and so are the offloads");
-
-static __always_inline void add_uncopied(struct muxq_draft *draft,
-					 const void *memory, uint32_t length)
-{
-	draft->parts[draft->nr_parts++] = (struct muxq_part){
-		.region = length ? MUXQ_REGION_PROCESS : MUXQ_REGION_MAPPING,
-		.length = length,
-		.offset = length ? (uintptr_t)memory : 0,
-	};
-	draft->uncopied += length;
-}
 
 static __always_inline bool in_message(const struct muxq_event *event,
 				       const struct iovec *iov)
@@ -76,40 +67,24 @@ add_parts(struct muxq_port *port, const struct muxq_link *link,
 	return 0;
 }
 
-/* For what the engine writes to, some time later. */
-static int add_registered(struct muxq_port *port, struct muxq_draft *draft,
-			  const struct iovec *iov, unsigned int count)
+/* As add_parts(), for a draft that may have MUXQ_FILE or MUXQ_LAST. */
+static MUXQ_OUT_OF_LINE int
+add_with_tail(struct muxq_port *port, struct muxq_link *link,
+	      const struct muxq_event *answered, struct muxq_draft *draft,
+	      const struct iovec *iov, unsigned int count)
 {
-	size_t left = MUXQ_TRANSFER_MAX;
+	bool file = draft->flags & MUXQ_INSTRUCTION_FILE;
+	int err;
 
-	if (count > MUXQ_PARTS_MAX || (count && !iov))
+	if (load_relaxed(&link->fd) < 0 || draft->op != MUXQ_OP_SEND)
+		return -EOPNOTSUPP;
+	if (file &&
+	    (!count || !iov || draft->flags & MUXQ_INSTRUCTION_ZEROCOPY))
 		return -EINVAL;
-	for (; count--; left -= iov++->iov_len) {
-		struct muxq_part *part = &draft->parts[draft->nr_parts++];
-
-		if (iov->iov_len > left)
-			return -EMSGSIZE;
-		*part = (struct muxq_part){ .length = iov->iov_len };
-		if (iov->iov_len &&
-		    !muxq_find_region(port, iov->iov_base, iov->iov_len, part))
-			return -EFAULT;
-	}
-	return 0;
-}
-
-static __always_inline int begin(struct muxq *q, muxq_source source,
-				 unsigned int bad_flags,
-				 struct muxq_port **port,
-				 struct muxq_link **link)
-{
-	int err = muxq_port_of(q, port);
-
-	if (unlikely(err || bad_flags))
-		return err ?: -EINVAL;
-	err = muxq_check_attached(q, source);
-	*link = muxq_link_of(q, source);
-	/* Only a guessed handle can be that of an attach that has just begun. */
-	return err ?: *link ? 0 : -ENOENT;
+	err = add_parts(port, link, answered, draft, iov, count - file);
+	if (!err && file)
+		err = muxq_file_begin(port->q, link, draft, &iov[count - 1]);
+	return err;
 }
 
 static __always_inline int send_to(struct muxq *q, muxq_source source,
@@ -133,6 +108,9 @@ static __always_inline int send_to(struct muxq *q, muxq_source source,
 		return err;
 	if (to)
 		add_uncopied(&draft, to, sizeof(*to));
+	if (unlikely(flags & TAIL_FLAGS))
+		return add_with_tail(port, link, NULL, &draft, iov, count) ?:
+			       muxq_submit(port, &draft, flags);
 	return add_parts(port, link, NULL, &draft, iov, count) ?:
 		       muxq_submit_inline(port, &draft, flags);
 }
@@ -219,30 +197,6 @@ int muxq_rdma_read(struct muxq *q, muxq_source source, const struct iovec *iov,
 	return reach(q, draft, iov, count, from, flags);
 }
 
-int muxq_receive(struct muxq *q, muxq_source source, const struct iovec *iov,
-		 unsigned int count, unsigned int flags, uint64_t cookie)
-{
-	struct muxq_part parts[MUXQ_PARTS_MAX];
-	struct muxq_draft draft = {
-		.source = source,
-		.cookie = cookie,
-		.op = MUXQ_OP_RECEIVE,
-		.parts = parts,
-	};
-	struct muxq_port *port;
-	struct muxq_link *link;
-	int err = begin(q, source, flags & ~MUXQ_MORE, &port, &link);
-
-	if (err)
-		return err;
-	/* The bytes that are meant may be with other workers by now, as messages. */
-	if (load_relaxed(&link->datagram) ||
-	    (load_relaxed(&link->shared) && load_relaxed(&link->resumed)))
-		return -EOPNOTSUPP;
-	return add_registered(port, &draft, iov, count) ?:
-		       muxq_submit(port, &draft, flags);
-}
-
 bool muxq_engine_is_unfinished(struct muxq *q, const struct muxq_event *event)
 {
 	struct muxq_link *link = muxq_link_of(q, event->source);
@@ -268,38 +222,58 @@ static int begin_finishing(struct muxq *q, const struct muxq_event *event,
 
 /* @cell is that of the event's claim, which the caller has ended; or NULL. */
 static __always_inline int
-write_finish(struct muxq_port *port, struct muxq_link *link,
+write_answer(struct muxq_port *port, struct muxq_link *link,
 	     const struct muxq_event *event, uint64_t *cell,
 	     struct muxq_draft *draft, unsigned int flags)
 {
-	draft->source = event->source;
-	draft->flags |= MUXQ_INSTRUCTION_FINISH;
-	if (likely(event->events & MUXQ_MESSAGE)) {
-		draft->data = (char *)event->data - port->base;
-		if (link->sequencer)
-			return muxq_sequence(port, link->sequencer, event, cell, draft) ?:
-				       muxq_kick_engine(port, draft->source,
-							flags);
-	}
+	if (likely(event->events & MUXQ_MESSAGE) && link->sequencer)
+		return muxq_sequence(port, link->sequencer, event, cell, draft) ?:
+			       muxq_kick_engine(port, draft->source, flags);
 	/* Before the instruction, after which the source may close. */
 	if (cell)
 		store_release(cell, CELL_FREE);
 	return muxq_submit_inline(port, draft, flags);
 }
 
-static __always_inline int finish_with(struct muxq_port *port,
-				       struct muxq_link *link,
-				       const struct muxq_event *event,
-				       struct muxq_draft *draft,
-				       unsigned int flags)
+static __always_inline uint32_t data_of(const struct muxq_port *port,
+					const struct muxq_event *event)
 {
+	return event->events & (MUXQ_MESSAGE | MUXQ_BODY) ?
+		       (char *)event->data - port->base :
+		       0;
+}
+
+/* Finishes the event, unless the draft is partial. The first of these gives up its data. */
+static __always_inline int answer(struct muxq_port *port,
+				  struct muxq_link *link,
+				  const struct muxq_event *event,
+				  struct muxq_draft *draft, unsigned int flags)
+{
+	bool *spent = &link->spent[event->claim_cell & link->mask], was_spent;
+	bool partial = draft->flags & MUXQ_INSTRUCTION_PARTIAL;
 	int err;
 
-	if (!muxq_link_unclaim(link, event, CELL_FINISHING))
+	if (!partial && !muxq_link_unclaim(link, event, CELL_FINISHING))
 		return -EALREADY;
-	err = write_finish(port, link, event, muxq_cell_of(link, event), draft,
+	was_spent = __atomic_exchange_n(spent, partial, __ATOMIC_RELAXED);
+	draft->data = was_spent ? 0 : data_of(port, event);
+	draft->flags |= partial ? 0 : MUXQ_INSTRUCTION_FINISH;
+	if (unlikely(event->events == MUXQ_CONNECTED) && !partial) {
+		if (!load_relaxed(&link->paused))
+			store_relaxed(&link->resumed, true);
+		if (link->layer)
+			muxq_layer_greeted(link);
+	}
+
+	err = write_answer(port, link, event,
+			   partial ? NULL : muxq_cell_of(link, event), draft,
 			   flags);
-	if (unlikely(port->q->concurrency) && !err)
+	/* Anything else comes after the instruction, and the queue has stopped. */
+	if (unlikely(err) && err != -ESHUTDOWN) {
+		store_relaxed(spent, was_spent);
+		muxq_file_end(port->q, draft->source, draft->operand);
+	}
+	if (unlikely(port->q->concurrency) && !err && !partial)
 		muxq_permits_give(port->q, 1);
 	return err;
 }
@@ -308,20 +282,23 @@ static __always_inline int finish_with(struct muxq_port *port,
 void muxq_finish_unseen(struct muxq_port *port, struct muxq_link *link,
 			const struct muxq_event *event)
 {
-	struct muxq_draft draft = { .op = MUXQ_OP_NOTHING };
+	struct muxq_draft draft = { .source = event->source,
+				    .data = data_of(port, event),
+				    .op = MUXQ_OP_NOTHING,
+				    .flags = MUXQ_INSTRUCTION_FINISH };
 
-	write_finish(port, link, event, NULL, &draft, 0);
+	write_answer(port, link, event, NULL, &draft, 0);
 }
 
 int muxq_engine_finish(struct muxq *q, const struct muxq_event *event,
 		       unsigned int flags)
 {
-	struct muxq_draft draft = { .op = MUXQ_OP_NOTHING };
+	struct muxq_draft draft = { event->source, .op = MUXQ_OP_NOTHING };
 	struct muxq_port *port;
 	struct muxq_link *link;
 
 	return begin_finishing(q, event, flags & ~MUXQ_MORE, &port, &link) ?:
-		       finish_with(port, link, event, &draft, flags);
+		       answer(port, link, event, &draft, flags);
 }
 
 static const struct muxq_sender *sender_of(const struct muxq_link *link,
@@ -365,17 +342,24 @@ static MUXQ_OUT_OF_LINE int reply_slowly(struct muxq *q,
 	const struct muxq_sender *sender;
 	struct muxq_port *port;
 	struct muxq_link *link;
-	int err = begin_finishing(q, event, flags & ~SEND_FLAGS, &port, &link);
+	int err = begin_finishing(
+		q, event, flags & ~(SEND_FLAGS | MUXQ_PARTIAL), &port, &link);
 
 	if (unlikely(err))
 		return err;
+	if (unlikely(flags & MUXQ_PARTIAL) && load_relaxed(&link->datagram))
+		return -EOPNOTSUPP;
+	draft.source = event->source;
 	sender = sender_of(link, event);
 	if (unlikely(sender)) {
 		draft.op = MUXQ_OP_SEND_TO;
 		add_uncopied(&draft, sender, sizeof(*sender));
 	}
-	return add_parts(port, link, event, &draft, iov, count) ?:
-		       finish_with(port, link, event, &draft, flags);
+	if (unlikely(flags & TAIL_FLAGS))
+		err = add_with_tail(port, link, event, &draft, iov, count);
+	else
+		err = add_parts(port, link, event, &draft, iov, count);
+	return err ?: answer(port, link, event, &draft, flags);
 }
 
 int muxq_reply(struct muxq *q, const struct muxq_event *event,
@@ -410,88 +394,4 @@ int muxq_reply(struct muxq *q, const struct muxq_event *event,
 		.parts = &part,
 	};
 	return muxq_submit_inline(port, &draft, flags);
-}
-
-int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op)
-{
-	struct muxq_draft draft = { source, COOKIE_QUIET, .op = op };
-	struct muxq_port *port;
-	struct muxq_link *link;
-	int err = begin(q, source, 0, &port, &link);
-
-	if (!err && op == MUXQ_OP_RESUME)
-		store_relaxed(&link->resumed, true);
-	return err ?: muxq_submit(port, &draft, 0);
-}
-
-int muxq_pause(struct muxq *q, muxq_source source)
-{
-	return muxq_control(q, source, MUXQ_OP_PAUSE);
-}
-
-int muxq_resume(struct muxq *q, muxq_source source)
-{
-	return muxq_control(q, source, MUXQ_OP_RESUME);
-}
-
-int muxq_shutdown(struct muxq *q, muxq_source source)
-{
-	return muxq_control(q, source, MUXQ_OP_SHUTDOWN);
-}
-
-static int check_offload(struct muxq *q, const struct muxq_offload_opts *opts)
-{
-	bool reduces = opts->op > MUXQ_OFFLOAD_RELAY;
-	int err = 0;
-
-	if (opts->op > MUXQ_OFFLOAD_SUM || opts->reserved ||
-	    opts->flags & ~(MUXQ_DELIVER | MUXQ_LITTLE_ENDIAN) ||
-	    opts->nr_targets > MUXQ_TARGETS_MAX ||
-	    (opts->nr_targets && !opts->targets))
-		return -EINVAL;
-	if (reduces != !!opts->word || reduces != !!opts->value_width ||
-	    (!reduces && opts->value_offset))
-		return -EINVAL;
-	if (opts->value_width > sizeof(int64_t) ||
-	    opts->value_offset > UINT16_MAX ||
-	    (uintptr_t)opts->word % sizeof(int64_t))
-		return -EINVAL;
-	for (uint32_t i = 0; !err && i < opts->nr_targets; i++)
-		err = muxq_check_attached(q, opts->targets[i]);
-	return err;
-}
-
-int muxq_offload(struct muxq *q, muxq_source source,
-		 const struct muxq_offload_opts *given)
-{
-	struct muxq_part parts[3];
-	struct muxq_draft draft = { source, COOKIE_QUIET, .op = MUXQ_OP_OFFLOAD,
-				    .parts = parts };
-	struct muxq_offload_opts opts;
-	struct muxq_route route;
-	struct muxq_port *port;
-	struct muxq_link *link;
-	struct iovec word;
-	int err;
-
-	err = begin(q, source, 0, &port, &link) ?:
-		      muxq_copy_opts(&opts, sizeof(opts), given);
-	if (!err)
-		err = check_offload(q, &opts);
-	if (err)
-		return err;
-
-	opts.flags = FLAG_BITS(opts.flags);
-	route = (struct muxq_route){
-		.op = opts.op,
-		.flags = opts.flags & MUXQ_DELIVER ? MUXQ_ROUTE_DELIVER : 0,
-		.value = { opts.value_offset, opts.value_width,
-			   opts.word && opts.flags & MUXQ_LITTLE_ENDIAN },
-	};
-	word = (struct iovec){ opts.word, opts.word ? sizeof(*opts.word) : 0 };
-	add_uncopied(&draft, &route, sizeof(route));
-	add_uncopied(&draft, opts.targets,
-		     opts.nr_targets * sizeof(*opts.targets));
-	return add_registered(port, &draft, &word, 1) ?:
-		       muxq_submit(port, &draft, 0);
 }

@@ -5,9 +5,6 @@
 
 #include "internal.h"
 
-#define container_of(p, type, member) \
-	((type *)((uintptr_t)(p)-offsetof(type, member)))
-
 /* A ring through a head that is no item. */
 struct list_head {
 	struct list_head *next, *prev;

@@ -6,6 +6,7 @@
  * queue, which would fill the receive buffer. So options that ask for either are
  * refused, as are those under which a read or a send is no longer one message.
  */
+#include <linux/tls.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
@@ -132,6 +133,22 @@ static int kinds_of(int fd, int type)
 	return -EPROTONOSUPPORT;
 }
 
+/* Returns which of MUXQ_ATTACH_TLS_RX and _TX the kernel does for a socket. */
+uint32_t muxq_kernel_tls(int fd)
+{
+	struct tls_crypto_info info;
+	socklen_t size = sizeof(info);
+	uint32_t flags = 0;
+
+	if (!getsockopt(fd, SOL_TLS, TLS_RX, &info, &size))
+		flags = MUXQ_ATTACH_TLS_RX;
+	else if (errno != EBUSY)
+		return 0;
+	if (!getsockopt(fd, SOL_TLS, TLS_TX, &info, &size))
+		flags |= MUXQ_ATTACH_TLS_TX;
+	return flags;
+}
+
 static const char *first_refused(int fd, int kinds)
 {
 	for (size_t i = 0; i < sizeof(refused) / sizeof(*refused); i++)
@@ -145,17 +162,23 @@ const char *muxq_refused_option(int fd)
 {
 	int kinds = kinds_of(fd, identify(fd, SO_TYPE));
 
+	if (kinds == TCP && muxq_kernel_tls(fd) == MUXQ_ATTACH_TLS_TX)
+		return "TLS_TX without TLS_RX";
 	return kinds < 0 ? NULL : first_refused(fd, kinds);
 }
 
-/* Checks a socket, and sets the options that belong to whoever receives. */
-int muxq_socket_prepare(int fd, int type)
+/* Checks a socket, sets the options that belong to whoever receives, and adds to @flags. */
+int muxq_socket_prepare(int fd, int type, uint32_t *flags)
 {
 	int kinds = kinds_of(fd, type);
+	uint32_t tls;
 
 	if (kinds < 0)
 		return kinds;
-	if (first_refused(fd, kinds))
+	tls = kinds & TCP ? muxq_kernel_tls(fd) : 0;
+	*flags |= tls;
+	/* With that alone, the messages would be ciphertext. */
+	if (first_refused(fd, kinds) || tls == MUXQ_ATTACH_TLS_TX)
 		return -ENOPROTOOPT;
 	/* The last bytes of a message might never wake the engine. */
 	if (kinds & TCP)

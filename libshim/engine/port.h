@@ -29,15 +29,35 @@ struct muxq_link {
 	muxq_source source;
 	struct muxq_sequencer *sequencer; /* with MUXQ_IN_ORDER */
 	struct muxq_link *older; /* of its slot, which had too few cells */
+	struct muxq_layer *layer; /* with TLS that the library has set up */
+	muxq_source wire; /* the source that has that layer claimed */
+	muxq_source
+		connecting; /* its own handle until the handshake ends, or ABORTED */
+	muxq_source listener; /* that accepted it, or 0 */
+	LIST_HEAD(, muxq_file_send) files; /* under the queue's lock */
+	int fd; /* the engine's stream socket, or -1 */
 	uint32_t max_unsent;
 	bool removed;
+	bool pumped; /* @fd is not the connection itself */
+	bool nonblocking; /* @fd is known to be */
 	bool datagram;
 	bool plain; /* a reply needs no address, no order and no permit */
 	bool shared; /* its window is more than 1 */
+	bool paused; /* it was attached so */
 	bool resumed; /* messages may have been cut */
 	/* The claim of each event that the application has, and has not finished. */
 	uint32_t mask;
+	bool *spent; /* for each cell: a partial reply has given up the event's data */
 	uint64_t cells[];
+};
+
+#define ABORTED 1
+
+/* Options that have been checked and have their defaults, and what the engine is told. */
+struct muxq_plan {
+	struct muxq_attach_opts opts;
+	struct muxq_attach args;
+	int type; /* of the socket, or 0 if it is none */
 };
 
 struct muxq_port_ops {
@@ -83,7 +103,7 @@ struct muxq_port {
 /* An instruction that is not in its ring yet. */
 struct muxq_draft {
 	muxq_source source;
-	uint64_t cookie;
+	uint64_t cookie, operand;
 	uint32_t data;
 	uint32_t uncopied; /* bytes of parts in MUXQ_REGION_PROCESS */
 	bool forwards; /* it names another message than the one that it finishes */
@@ -159,14 +179,48 @@ static inline bool muxq_in_pool(const struct muxq_port *port,
 	       length <= port->map_size - offset;
 }
 
+/* attach.c */
+int muxq_read_frame(const struct muxq_port *port, int type,
+		    struct muxq_attach_opts *opts, struct muxq_frame *frame);
+int muxq_check_frame(const struct muxq_port *port, int type,
+		     const struct muxq_frame *frame);
+
 /* link.c */
-int muxq_link_init(struct muxq *q, muxq_source source, uint64_t token,
-		   const struct muxq_attach_opts *opts);
+int muxq_link_begin(struct muxq *q, const struct muxq_plan *plan,
+		    uint64_t token, muxq_source *source);
+void muxq_link_greet(struct muxq_link *link, struct muxq_event *event,
+		     uint64_t token, int fd);
+void muxq_link_close(struct muxq *q, struct muxq_link *link,
+		     struct muxq_event *event, int error);
 void muxq_link_end(struct muxq *q, muxq_source source);
-void muxq_links_free(struct muxq *q);
+
+/* listener.c */
+int muxq_listen(struct muxq *q, const struct muxq_plan *plan, uint64_t token,
+		muxq_source *source);
+
+/* layer.c */
+int muxq_layer_begin(struct muxq *q, struct muxq_link *link,
+		     const struct muxq_plan *plan, uint64_t token);
+void muxq_layer_greeted(struct muxq_link *link);
+int muxq_layer_error(struct muxq_layer *layer, int error);
+bool muxq_layer_closed(struct muxq_layer *layer, int *error);
+void muxq_layer_put(struct muxq_layer *layer);
+
+/* file.c */
+int muxq_file_begin(struct muxq *q, struct muxq_link *link,
+		    struct muxq_draft *draft, const struct iovec *part);
+void muxq_file_end(struct muxq *q, muxq_source source, uint64_t operand);
+void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
+		     uint64_t operand);
+void muxq_files_free(struct muxq_link *link);
+
+/* sigpipe.c */
+bool muxq_sigpipe_block(void);
+void muxq_sigpipe_restore(bool was_blocked, bool may_be_raised);
 
 /* options.c */
-int muxq_socket_prepare(int fd, int type);
+int muxq_socket_prepare(int fd, int type, uint32_t *flags);
+uint32_t muxq_kernel_tls(int fd);
 
 /* memory.c */
 int muxq_default_max_waiting(__u64 *bytes);
@@ -177,13 +231,17 @@ bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,
 bool muxq_region_hold(struct muxq_port *port, uint32_t number);
 int muxq_region_unhold(struct muxq_port *port, uint32_t number);
 
+/* control.c */
+int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
+		 unsigned int flags);
+
 /* instruct.c */
-int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op);
 void muxq_finish_unseen(struct muxq_port *port, struct muxq_link *link,
 			const struct muxq_event *event);
 
 /* sequencer.c */
-struct muxq_sequencer *muxq_sequencer_create(uint32_t window);
+struct muxq_sequencer *muxq_sequencer_create(uint32_t window,
+					     uint32_t max_unsent);
 void muxq_sequencer_free(struct muxq_sequencer *sequencer);
 int muxq_sequence(struct muxq_port *port, struct muxq_sequencer *sequencer,
 		  const struct muxq_event *event, uint64_t *cell,

@@ -10,29 +10,46 @@ static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 		[MUXQ_REPORT_END] = MUXQ_END,
 		[MUXQ_REPORT_SENT] = MUXQ_SENT,
 		[MUXQ_REPORT_RECEIVED] = MUXQ_RECEIVED,
-		[MUXQ_REPORT_CLOSED] = MUXQ_CLOSED,
 		[MUXQ_REPORT_REFUSED] = MUXQ_REFUSED,
+		[MUXQ_REPORT_BODY] = MUXQ_BODY,
 	};
 	uint32_t low = event->value, length = event->value >> 32;
-	struct muxq_link *link;
+	struct muxq_link *link = port->q->slots[index].link;
+	int error = -low;
+
+	if (kind == MUXQ_REPORT_ROOM) {
+		muxq_file_write(port, link, event->token);
+		return false;
+	}
+	if (kind == MUXQ_REPORT_CLOSED) {
+		int cancel = muxq_cancel_disable();
+		bool over = !link->layer ||
+			    muxq_layer_closed(link->layer, &error);
+
+		if (over)
+			muxq_link_close(port->q, link, event, error);
+		muxq_cancel_restore(cancel);
+		return over;
+	}
 
 	*event = (struct muxq_event){
 		.events = events[kind],
-		.error = -low,
 		.value = event->token,
 		.length = length,
 	};
+	if (kind == MUXQ_REPORT_BODY)
+		event->data = port->base + low;
+	else
+		event->error = error;
 	if (kind == MUXQ_REPORT_REFUSED)
-		return event->value != COOKIE_QUIET || event->error != -ENOENT;
+		return event->value != COOKIE_QUIET || error != -ENOENT;
 
-	link = port->q->slots[index].link;
-	event->token = link->token;
+	event->token = load_relaxed(&link->token);
 	event->source = link->source;
-	if (kind == MUXQ_REPORT_CLOSED) {
-		muxq_link_end(port->q, event->source);
-		return true;
-	}
-	if (kind == MUXQ_REPORT_END && load_relaxed(&link->removed)) {
+	if (link->layer && (event->error || kind == MUXQ_REPORT_END))
+		event->error = muxq_layer_error(link->layer, error);
+	if (event->events & (MUXQ_END | MUXQ_BODY) &&
+	    load_relaxed(&link->removed)) {
 		muxq_finish_unseen(port, link, event);
 		return false;
 	}
@@ -46,7 +63,7 @@ read_message(struct muxq_event *event, const struct muxq_link *link, char *base)
 {
 	uint64_t token = event->token, value = event->value;
 
-	event->token = link->token;
+	event->token = load_relaxed(&link->token);
 	event->source = link->source;
 	event->events = MUXQ_MESSAGE;
 	event->error = -(token >> 32);

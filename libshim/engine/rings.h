@@ -85,7 +85,7 @@ static __always_inline int muxq_write_to(struct muxq_port *port,
 	shared->data = draft->data;
 	shared->source = draft->source;
 	shared->cookie = draft->cookie;
-	shared->reserved = 0;
+	shared->operand = draft->operand;
 	for (i = 0; i < head.nr_parts; i++)
 		shared->parts[i] = draft->parts[i];
 	*end = pos + head.nr_slots;

@@ -5,7 +5,6 @@
  * that it still leads to the same socket.
  */
 #include <linux/sockios.h>
-#include <netinet/tcp.h>
 #include <search.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -102,15 +101,6 @@ static enum muxq_medium medium_of(int fd, int type)
 					MUXQ_MEDIUM_LOCAL_DATAGRAMS;
 }
 
-static bool has_tls(int fd)
-{
-	char ulp[sizeof("tls")] = "";
-	socklen_t size = sizeof(ulp);
-
-	getsockopt(fd, IPPROTO_TCP, TCP_ULP, ulp, &size);
-	return !memcmp(ulp, "tls", sizeof(ulp));
-}
-
 int muxq_socket_attach(struct muxq_conn *conn, int fd)
 {
 	int err, type = option(fd, SO_TYPE);
@@ -122,7 +112,8 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 	conn->medium = medium_of(fd, type);
 	conn->socket =
 		(struct muxq_socket){ .fd = fd, .cookie = cookie_of(fd) };
-	conn->socket.tls = conn->medium == MUXQ_MEDIUM_TCP && has_tls(fd);
+	conn->socket.tls = conn->tls.flags &
+			   (MUXQ_ATTACH_TLS_RX | MUXQ_ATTACH_TLS_TX);
 	conn->socket.stops_short = conn->medium != MUXQ_MEDIUM_TCP ||
 				   conn->socket.tls;
 
@@ -147,7 +138,8 @@ void muxq_socket_detach(struct muxq_conn *conn)
 /* The raw calls are no cancellation points. */
 static int poll_now(int fd)
 {
-	struct pollfd pfd = { .fd = fd, .events = POLLIN | POLLRDHUP };
+	struct pollfd pfd = { .fd = fd,
+			      .events = POLLIN | POLLOUT | POLLRDHUP };
 	struct timespec now = {};
 
 	while (syscall(SYS_ppoll, &pfd, 1, &now, NULL, 0) < 0 && errno == EINTR)
@@ -174,6 +166,14 @@ int muxq_socket_ended(struct muxq_conn *conn)
 	if (fd < 0)
 		return -EBADF;
 	return -option(fd, SO_ERROR) ?: !!(poll_now(fd) & POLLRDHUP);
+}
+
+int muxq_socket_has_room(struct muxq_conn *conn)
+{
+	int fd = fd_of(conn);
+
+	return fd < 0 ? -EBADF :
+			!!(poll_now(fd) & (POLLOUT | POLLERR | POLLHUP));
 }
 
 u32 muxq_socket_undelivered(struct muxq_conn *conn)
@@ -245,12 +245,13 @@ static int receive_last_packets(struct muxq_conn *conn, struct msghdr *msg,
 int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 			     struct muxq_envelope *envelope)
 {
-	bool udp = conn->medium == MUXQ_MEDIUM_UDP;
+	bool tcp = conn->medium == MUXQ_MEDIUM_TCP;
+	bool inet = tcp || conn->medium == MUXQ_MEDIUM_UDP;
 	struct msghdr msg = {};
 	int ret, events = POLLIN;
 
 	if (conn->medium == MUXQ_MEDIUM_LOCAL_PACKETS && fd_of(conn) >= 0)
-		events = poll_now(fd_of(conn));
+		events = poll_now(fd_of(conn)) & ~POLLOUT;
 	if (!buffer) {
 		/* A peek would take the error from the socket. */
 		if ((events & (POLLRDHUP | POLLERR)) == POLLRDHUP &&
@@ -266,13 +267,14 @@ int muxq_socket_receive_from(struct muxq_conn *conn, struct kvec *buffer,
 		.msg_namelen = sizeof(envelope->name),
 		.msg_iov = buffer,
 		.msg_iovlen = 1,
-		.msg_control = udp ? envelope->control : NULL,
-		.msg_controllen = udp ? sizeof(envelope->control) : 0,
+		.msg_control = inet ? envelope->control : NULL,
+		.msg_controllen = inet ? sizeof(envelope->control) : 0,
 	};
 	ret = events & POLLRDHUP ? receive_last_packets(conn, &msg, MSG_TRUNC) :
-				   call(SYS_recvmsg, conn, &msg, MSG_TRUNC);
+				   call(SYS_recvmsg, conn, &msg,
+					tcp ? envelope->flags : MSG_TRUNC);
 	envelope->name_length = msg.msg_namelen;
-	if (udp)
+	if (inet)
 		envelope->control_length = msg.msg_controllen;
 	else
 		envelope->lost_files = msg.msg_flags & MSG_CTRUNC;
@@ -299,7 +301,7 @@ int muxq_socket_send_to(struct muxq_conn *conn, struct kvec *parts,
 		.msg_control = envelope->control,
 		.msg_controllen = envelope->control_length,
 	};
-	int ret = call(SYS_sendmsg, conn, &msg, MSG_NOSIGNAL);
+	int ret = call(SYS_sendmsg, conn, &msg, MSG_NOSIGNAL | envelope->flags);
 
 	/* Nothing would wake us when that one receiver has room. */
 	if (ret == -EAGAIN && conn->medium == MUXQ_MEDIUM_LOCAL_DATAGRAMS)

@@ -2,7 +2,7 @@
 /*
  * muxq: one queue of ready work that any thread may take from.
  *
- * Failures are negative errno values. Every call but muxq_close() is
+ * Failures are negative errno values. Every call but a close is
  * thread-safe, and none is a cancellation point. A queue serves the process
  * that opened it: in a forked child, calls fail with -EPERM.
  */
@@ -16,6 +16,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* A version is 0xMMmmpp. muxq_version() gives that of the library in use. */
+#define MUXQ_VERSION 0x000200U
+unsigned int muxq_version(void);
 
 struct muxq;
 
@@ -124,6 +128,10 @@ int muxq_open(struct muxq **q, const struct muxq_opts *opts);
 
 /* Frees a queue that no other thread uses. The sources' fds stay open. */
 void muxq_close(struct muxq *q);
+
+/* The same, and passes the token of each source that is left to @gone. */
+void muxq_close_with(struct muxq *q, void (*gone)(uint64_t token, void *arg),
+		     void *arg);
 
 /* Returns MUXQ_BACKEND_KERNEL or MUXQ_BACKEND_EPOLL. */
 int muxq_backend(const struct muxq *q);

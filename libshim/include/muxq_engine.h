@@ -15,8 +15,8 @@ extern "C" {
 #endif
 
 /*
- * An engine's event has one of these. The first four must be finished, by
- * muxq_reply() or muxq_finish().
+ * An engine's event has one of these. All but MUXQ_CLOSED and MUXQ_REFUSED must be
+ * finished, by muxq_reply() or muxq_finish().
  */
 /* It has data and length, and its number in value. */
 #define MUXQ_MESSAGE (1U << 17)
@@ -30,7 +30,14 @@ extern "C" {
 #define MUXQ_CLOSED (1U << 21)
 /* The instruction whose cookie is in value was not run. It has no source. */
 #define MUXQ_REFUSED (1U << 22)
-#define MUXQ_ENGINE_EVENTS (0x3fU << 17)
+/*
+ * The first event of a source that was accepted, or has TLS. Its fd is in value, and
+ * its TLS session in data. The token is that of its listener, if it had one.
+ */
+#define MUXQ_CONNECTED (1U << 23)
+/* It has data and length, and in value how many bytes are still to come. */
+#define MUXQ_BODY (1U << 27)
+#define MUXQ_ENGINE_EVENTS (0x7fU << 17 | MUXQ_BODY)
 
 /* The caller will soon wait or flush, so make no system call now. */
 #define MUXQ_MORE (1U << 0 | 1U << 29)
@@ -38,6 +45,22 @@ extern "C" {
 #define MUXQ_NOTIFY (1U << 1 | 1U << 28)
 /* Do not copy, and deliver MUXQ_SENT when the memory is free again. */
 #define MUXQ_ZEROCOPY (1U << 2 | 1U << 27)
+/*
+ * For a reply: more of it follows, so leave the event unfinished. Its data is no
+ * longer yours. For a reframe: what follows is more of the same request.
+ */
+#define MUXQ_PARTIAL (1U << 3 | 1U << 22)
+/* End the output after this send. The input goes on. */
+#define MUXQ_LAST (1U << 4 | 1U << 21)
+/* The last part is a struct muxq_file, whose bytes are sent in its place. */
+#define MUXQ_FILE (1U << 5 | 1U << 20)
+
+/* A range of a regular file. The fd is yours again after the call. */
+struct muxq_file {
+	int64_t fd;
+	uint64_t offset;
+	uint64_t length;
+};
 
 /**
  * struct muxq_engine_opts - how to start; 0 in a field picks its default
@@ -84,15 +107,39 @@ enum muxq_sharing {
 #define MUXQ_LITTLE_ENDIAN (1U << 1 | 1U << 25)
 /* A message that an offload passes on goes to a worker too. */
 #define MUXQ_DELIVER (1U << 2 | 1U << 23)
+/* A reset gives MUXQ_END at once, even while other events are unfinished. */
+#define MUXQ_EARLY_RESET (1U << 3 | 1U << 19)
 
 #define MUXQ_NO_TIMEOUT (-1)
+
+/**
+ * struct muxq_tls_ops - a TLS library; <muxq_openssl.h> has these for OpenSSL
+ * @open: makes a session on a non-blocking socket, or returns NULL
+ * @handshake: returns 0 when it is done. It may hand both directions to the kernel,
+ *	and then only @close is called after it.
+ * @read: returns a count, 0 after close_notify, or -ENODATA at an end without that
+ * @write: returns a count. After -EAGAIN it gets the same bytes, perhaps elsewhere.
+ * @shutdown: sends close_notify, and returns 0
+ * @close: frees the session, and leaves the socket open
+ *
+ * Failures are negative errno values, and -EAGAIN if the socket would block. Workers
+ * call them within their waits, one at a time for each session.
+ */
+struct muxq_tls_ops {
+	void *(*open)(void *arg, int fd);
+	int (*handshake)(void *session);
+	int (*read)(void *session, void *data, int length);
+	int (*write)(void *session, const void *data, int length);
+	int (*shutdown)(void *session);
+	void (*close)(void *session);
+};
 
 /**
  * struct muxq_attach_opts - how to serve a socket; 0 picks a field's default
  * @size: sizeof(struct muxq_attach_opts)
  * @framing: an enum muxq_framing
  * @sharing: an enum muxq_sharing
- * @flags: MUXQ_PAUSED, MUXQ_LITTLE_ENDIAN
+ * @flags: MUXQ_PAUSED, MUXQ_LITTLE_ENDIAN, MUXQ_EARLY_RESET
  * @window: if shared, how many events may be unfinished, up to 1,024; by
  *	default 16
  * @length: of the longest message, up to half the pool; with FIXED, of each
@@ -108,6 +155,9 @@ enum muxq_sharing {
  *	grow by 1 KiB; by default 60 s
  * @send_timeout_ns: how long the peer may take none of what waits for it; by
  *	default 60 s
+ * @read_ahead: bytes of a stream that were read before, and come first
+ * @tls: if not NULL, the stream begins with a handshake
+ * @tls_arg: for the open of @tls
  *
  * A timeout is at most 24 days, or MUXQ_NO_TIMEOUT.
  */
@@ -127,20 +177,39 @@ struct muxq_attach_opts {
 	int64_t idle_timeout_ns;
 	int64_t message_timeout_ns;
 	int64_t send_timeout_ns;
+	struct iovec read_ahead;
+	const struct muxq_tls_ops *tls;
+	void *tls_arg;
 };
 
 /*
  * Adds a socket as a source that the engine receives and sends for. It ends
- * with MUXQ_CLOSED, after muxq_shutdown() or muxq_remove().
+ * with MUXQ_CLOSED, after muxq_shutdown(), muxq_detach() or muxq_remove().
+ * For a listener, @opts are those of its connections, whose tokens are their fds.
  */
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *opts,
 		uint64_t token, muxq_source *source);
+
+/* Replaces the token of a source, for the events that are claimed from now on. */
+int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token);
 
 /* Names the socket option for which an attach gives -ENOPROTOOPT, or is NULL. */
 const char *muxq_refused_option(int fd);
 
 /* Stops receiving, and closes the source once its sends have reached the peer. */
 int muxq_shutdown(struct muxq *q, muxq_source source);
+
+/*
+ * Ends the input with MUXQ_END, once the requests that have begun are served. A
+ * listener stops accepting, drains its connections, and closes after the last of them.
+ */
+int muxq_drain(struct muxq *q, muxq_source source);
+
+/*
+ * Gives back what was read ahead, as MUXQ_BODY, and closes the source once the socket
+ * has taken its sends. The connection goes on.
+ */
+int muxq_detach(struct muxq *q, muxq_source source);
 
 /* Messages that are already in the queue still come after a pause. */
 int muxq_pause(struct muxq *q, muxq_source source);
@@ -173,6 +242,13 @@ muxq_sender(struct muxq *q, const struct muxq_event *event, socklen_t *length);
  */
 int muxq_receive(struct muxq *q, muxq_source source, const struct iovec *parts,
 		 unsigned int count, unsigned int flags, uint64_t cookie);
+
+/*
+ * Has the next @body bytes of a stream come as MUXQ_BODY, and those after them cut by
+ * the framing of @opts, unless that is NULL. The source must be as for muxq_receive().
+ */
+int muxq_reframe(struct muxq *q, muxq_source source, uint64_t body,
+		 const struct muxq_attach_opts *opts, unsigned int flags);
 
 /* Sees to it that instructions given with MUXQ_MORE are run. */
 int muxq_flush(struct muxq *q);

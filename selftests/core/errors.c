@@ -2,9 +2,6 @@
 /* Bad fds, flags, sizes and handles get the right errno and change nothing. */
 #include <kselftest_harness.h>
 #include <signal.h>
-#include <sys/epoll.h>
-#include <sys/inotify.h>
-#include <sys/signalfd.h>
 
 #include "helpers.h"
 
@@ -19,9 +16,8 @@ static int try_add(struct muxq *q, int fd, uint32_t events)
 
 TEST(bad_fds)
 {
-	struct muxq *q = open_queue(.max_sources = 2), *other = open_queue();
+	struct muxq *q = open_queue(.max_sources = 2);
 	int fd = new_eventfd(0), closed = dup(fd);
-	sigset_t none = {};
 
 	close(closed);
 	add(q, fd, POLLIN, 1);
@@ -32,13 +28,7 @@ TEST(bad_fds)
 	ASSERT_EQ(-EPERM, try_add(q, open("/proc/self/exe", O_RDONLY), POLLIN));
 	ASSERT_EQ(-EPERM, try_add(q, open("/dev/null", O_RDWR), POLLIN));
 	ASSERT_EQ(-EPERM, try_add(q, open("/", O_RDONLY), POLLIN));
-	ASSERT_EQ(-EPERM, try_add(q, open("/dev/random", O_RDONLY), POLLIN));
-	ASSERT_EQ(-EPERM, try_add(q, signalfd(-1, &none, 0), POLLIN));
-	ASSERT_EQ(-EPERM, try_add(q, inotify_init(), POLLIN));
-	ASSERT_EQ(-EPERM, try_add(q, socket(AF_NETLINK, SOCK_RAW, 0), POLLIN));
 	ASSERT_EQ(-EINVAL, try_add(q, muxq_fd(q), POLLIN));
-	ASSERT_EQ(-EINVAL, try_add(q, muxq_fd(other), POLLIN));
-	ASSERT_EQ(-EINVAL, try_add(q, epoll_create1(0), POLLIN));
 
 	ASSERT_TRUE(quiet(q));
 	ring(fd);

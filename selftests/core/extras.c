@@ -140,7 +140,8 @@ TEST(timers_check_their_arguments_and_leak_no_fd)
 	next(q);
 	ASSERT_EQ(MUXQ_BUSY, muxq_remove(q, timer));
 	ASSERT_EQ(MUXQ_GONE, muxq_release(q, timer, 0));
-	ASSERT_EQ(fd, lowest_free_fd());
+	/* The queue keeps one for all its timers. */
+	ASSERT_EQ(fd + 1, lowest_free_fd());
 
 	ASSERT_EQ(0, muxq_timer_add(q, -1, 0, 0, &timer));
 	muxq_close(q);

@@ -79,6 +79,15 @@ bool delivers(struct muxq *q, const char *text)
 	return same;
 }
 
+bool delivers_body(struct muxq *q, const char *text, uint64_t left)
+{
+	struct muxq_event event = expect(q, MUXQ_BODY);
+	bool same = holds(&event, text) && event.value == left;
+
+	finish(q, &event);
+	return same;
+}
+
 void *registered(struct muxq *q, size_t length, unsigned int seed)
 {
 	void *memory = random_bytes(length, seed);
@@ -170,6 +179,8 @@ unsigned int echo(struct muxq *q, const struct muxq_event *event, void *arg)
 				 MUXQ_MORE, 0));
 	} else if (event->events == MUXQ_END) {
 		must(!muxq_shutdown(q, event->source));
+		finish(q, event);
+	} else if (event->events == MUXQ_CONNECTED) {
 		finish(q, event);
 	} else {
 		must(event->events == MUXQ_CLOSED);

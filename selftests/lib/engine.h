@@ -32,6 +32,9 @@ struct pair pair_with(struct muxq *q, struct muxq_attach_opts opts);
 	.framing = MUXQ_FRAMING_DELIMITER, .delimiter_length = 2, \
 	.delimiter = "\r\n"
 
+#define OPTS(...)                                                             \
+	(&(struct muxq_attach_opts){ .size = sizeof(struct muxq_attach_opts), \
+				     __VA_ARGS__ })
 #define PART(base, length) (&(struct iovec){ (void *)(base), length })
 #define TEXT(text) PART(text, strlen(text))
 
@@ -42,6 +45,8 @@ struct muxq_event expect_done(struct muxq *q, uint32_t kind);
 bool holds(const struct muxq_event *event, const char *text);
 /* Whether the next event is a message with this text. Finishes it. */
 bool delivers(struct muxq *q, const char *text);
+/* The same for a piece of a body. */
+bool delivers_body(struct muxq *q, const char *text, uint64_t left);
 void finish(struct muxq *q, const struct muxq_event *event);
 void *registered(struct muxq *q, size_t length, unsigned int seed);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <glob.h>
 #include <grp.h>
 #include <netinet/tcp.h>
 #include <stdarg.h>
@@ -116,6 +117,17 @@ bool readable(int fd, int64_t timeout_ns)
 	struct pollfd pfd = { .fd = fd, .events = POLLIN };
 
 	return poll(&pfd, 1, timeout_ns / MS) == 1;
+}
+
+int count_fds(void)
+{
+	glob_t found;
+	int count;
+
+	must(!glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &found));
+	count = found.gl_pathc;
+	globfree(&found);
+	return count;
 }
 
 int new_eventfd(unsigned int count)

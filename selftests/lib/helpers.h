@@ -62,6 +62,7 @@ int drain(struct muxq *q);
 bool quiet(struct muxq *q);
 bool readable(int fd, int64_t timeout_ns);
 
+int count_fds(void);
 int new_eventfd(unsigned int count);
 void ring(int fd);
 uint64_t hush(int fd);

@@ -85,7 +85,7 @@ TEST(ioctls_check_every_field)
 	bad[2].flags = 2;
 	bad[3].window = 0;
 	bad[4].frame.kind = MUXQ_FRAME_DELIMITER + 1;
-	bad[5].reserved[3] = 1;
+	bad[5].reserved[1] = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		ASSERT_EQ(-EINVAL, raw_call(raw.fd, MUXQ_IOC_ATTACH, &bad[i]));
 	bad[0] = attachment(0, fds[0]);
@@ -140,7 +140,7 @@ TEST(a_bad_instruction_fails_alone_with_its_reason)
 	bad[2].head.nr_slots = 0;
 	bad[3].head.nr_slots = MUXQ_INSTRUCTION_SLOTS_MAX + 1;
 	bad[4].head.nr_parts = 3;
-	bad[5].head.reserved = 1;
+	bad[5].head.operand = 1;
 	bad[6].head.source = RAW_HANDLE(UINT32_MAX);
 	bad[7].parts[0].region = 1;
 	bad[8].parts[0].region = MUXQ_REGIONS_MAX + 1;

@@ -10,6 +10,8 @@
 
 #define RECORD 16384
 #define OVERHEAD 22
+#define ALERT 21
+#define HANDSHAKE 22
 
 static void start_tls(int fd)
 {
@@ -23,23 +25,28 @@ static void start_tls(int fd)
 	must(!setsockopt(fd, SOL_TLS, TLS_RX, &keys, sizeof(keys)));
 }
 
-static void send_close_notify(int fd)
+static void send_record(int fd, uint8_t type, const void *data, size_t length)
 {
 	struct {
 		struct cmsghdr header;
 		uint8_t type;
-	} control = { { CMSG_LEN(1), SOL_TLS, TLS_SET_RECORD_TYPE }, 21 };
+	} control = { { CMSG_LEN(1), SOL_TLS, TLS_SET_RECORD_TYPE }, type };
 	struct msghdr msg = {
-		.msg_iov = PART("\1\0", 2),
+		.msg_iov = PART(data, length),
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = sizeof(control),
 	};
 
-	must(sendmsg(fd, &msg, 0) == 2);
+	must(sendmsg(fd, &msg, 0) == length);
 }
 
-TEST(kernel_tls_carries_messages_and_ends_them_at_a_control_record)
+static void send_close_notify(int fd)
+{
+	send_record(fd, ALERT, "\1\0", 2);
+}
+
+TEST(kernel_tls_carries_messages_and_ends_them_at_close_notify)
 {
 	struct muxq *q = open_engine();
 	char *memory = registered(q, 40000, 1);
@@ -64,7 +71,7 @@ TEST(kernel_tls_carries_messages_and_ends_them_at_a_control_record)
 	ASSERT_EQ(40000, expect_done(q, MUXQ_SENT).length);
 	ASSERT_TRUE(receives(fds[1], memory, 40000));
 	ASSERT_EQ(0, fdinfo(q, "engine_zerocopy_sends"));
-	ASSERT_EQ(-EIO, expect(q, MUXQ_END).error);
+	ASSERT_EQ(0, expect(q, MUXQ_END).error);
 }
 
 static const char *const backends[] = { "kernel", "epoll" };
@@ -85,6 +92,57 @@ static struct pair tls_pair(struct muxq **q, const char *backend,
 	return (struct pair){ attach(*q, fds[0],
 				     .send_timeout_ns = send_timeout_ns),
 			      fds[0], fds[1] };
+}
+
+TEST(tickets_are_dropped_and_a_key_update_loses_nothing)
+{
+	/* One of 6,000 bytes, and one of 2 in the same record as the update. */
+	static char tickets[6004 + 6 + 5] = "\4\0\x17\x70";
+
+	memcpy(tickets + 6004, "\4\0\0\2..\x18\0\0\1\0", 11);
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		struct muxq *q;
+		struct pair pair = tls_pair(&q, backends[i], 0);
+		struct muxq_event event;
+		char record[16];
+		struct msghdr msg = { .msg_iov = PART(record, 16),
+				      .msg_iovlen = 1,
+				      .msg_control = (uint64_t[4]){},
+				      .msg_controllen = 32 };
+
+		ASSERT_EQ(0, muxq_reframe(q, pair.source, 0, OPTS(LINES), 0));
+		start_tls(pair.peer);
+		say(pair.peer, "fir");
+		send_record(pair.peer, HANDSHAKE, tickets, 6004);
+		say(pair.peer, "st\r\nhalf");
+		send_record(pair.peer, HANDSHAKE, tickets + 6004, 11);
+		ASSERT_TRUE(delivers(q, "first\r\n"));
+
+		event = expect(q, MUXQ_END);
+		ASSERT_EQ(-EIO, event.error);
+		ASSERT_EQ(0, muxq_detach(q, pair.source));
+		finish(q, &event);
+		ASSERT_TRUE(delivers_body(q, "half", 0));
+		ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
+		ASSERT_EQ(5, recvmsg(pair.fd, &msg, 0));
+		ASSERT_EQ(0x18, record[0]);
+	}
+}
+
+TEST(a_socket_that_only_encrypts_is_refused)
+{
+	struct tls12_crypto_info_aes_gcm_128 keys = {
+		{ TLS_1_3_VERSION, TLS_CIPHER_AES_GCM_128 }
+	};
+	int fds[2];
+
+	tcp_pair(fds);
+	ASSERT_EQ(0,
+		  setsockopt(fds[0], SOL_TCP, TCP_ULP, "tls", sizeof("tls")));
+	ASSERT_EQ(0, setsockopt(fds[0], SOL_TLS, TLS_TX, &keys, sizeof(keys)));
+	ASSERT_EQ(-ENOPROTOOPT,
+		  muxq_attach(open_engine(), fds[0], NULL, 0, NULL));
+	ASSERT_STREQ("TLS_TX without TLS_RX", muxq_refused_option(fds[0]));
 }
 
 /* Sends records until TCP has not taken all of one. Returns how many bytes. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "args.h"
 
@@ -29,4 +30,14 @@ struct addrinfo *arg_address(const char *host, int port)
 	if (err)
 		errx(2, "%s: %s", host, gai_strerror(err));
 	return address;
+}
+
+void raise_fd_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }

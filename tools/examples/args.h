@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Command-line values. A bad one ends the program with status 2. */
+/* How the programs start. A bad value on the command line ends one with status 2. */
 #ifndef EXAMPLES_ARGS_H
 #define EXAMPLES_ARGS_H
 
@@ -9,5 +9,6 @@
 
 long arg_number(const char *option, const char *text, long min, long max);
 struct addrinfo *arg_address(const char *host, int port);
+void raise_fd_limit(void);
 
 #endif

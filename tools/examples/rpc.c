@@ -20,7 +20,6 @@
 #define WORKERS 8
 #define MAX_MS 10000
 #define MAX_CALLS 1000
-#define RETRY_NS 100000000
 
 struct call {
 	uint32_t length, number, ms;
@@ -38,20 +37,6 @@ static struct muxq_attach_opts framing = {
 	.length = sizeof(struct call),
 	.sharing = MUXQ_ANY_ORDER,
 };
-
-static muxq_source listener, retry;
-
-static unsigned int accept_one(struct muxq *q, int from)
-{
-	int fd = accept(from, NULL, NULL);
-
-	if (fd >= 0 && muxq_attach(q, fd, &framing, fd, NULL))
-		close(fd);
-	/* Out of fds, say. No new edge will come for those who wait. */
-	if (fd < 0 && errno != EAGAIN)
-		muxq_timer_set(q, retry, RETRY_NS, 0);
-	return fd >= 0 ? MUXQ_AGAIN : 0;
-}
 
 static void answer(struct muxq *q, const struct muxq_event *event)
 {
@@ -79,10 +64,8 @@ static unsigned int handle(struct muxq *q, const struct muxq_event *event,
 		muxq_shutdown(q, event->source);
 		muxq_finish(q, event, 0);
 		return 0;
-	case POLLIN:
-		if (event->source == listener)
-			return accept_one(q, event->token);
-		muxq_modify(q, listener, POLLIN);
+	case MUXQ_CONNECTED:
+		muxq_finish(q, event, 0);
 		return 0;
 	default:
 		return 0;
@@ -98,7 +81,7 @@ static void serve(const struct addrinfo *address)
 {
 	struct muxq_run_opts run = { sizeof(run), handle, gone,
 				     .workers = WORKERS };
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), on = 1;
+	int fd = socket(AF_INET, SOCK_STREAM, 0), on = 1;
 	struct muxq *q;
 
 	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
@@ -108,9 +91,7 @@ static void serve(const struct addrinfo *address)
 		err(1, "cannot listen");
 	errno = -(muxq_open(&q, NULL) ?: muxq_engine_start(q, NULL));
 	if (!errno)
-		errno = -muxq_timer_add(q, -1, 0, 0, &retry);
-	if (!errno)
-		errno = -(muxq_add(q, fd, POLLIN, fd, &listener) ?:
+		errno = -(muxq_attach(q, fd, &framing, fd, NULL) ?:
 				  muxq_run(q, &run));
 	err(1, "cannot serve");
 }

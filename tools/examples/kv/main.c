@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* muxq-kv: a key-value server that speaks RESP2, over TCP and RDMA at once. */
+/* muxq-kv: a key-value server that speaks RESP, over TCP and RDMA at once. */
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "../args.h"
 #include "backlog.h"
@@ -107,16 +106,6 @@ static void gone(uint64_t token, void *arg)
 static void stop(int number)
 {
 	muxq_stop(queue);
-}
-
-static void raise_fd_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static void start_engine(const struct config *config)

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+/*
+ * MUXQ_FILE. The engine keeps the send in its place, and reports whenever the socket has
+ * room. The worker that claims that calls sendfile(). If that waits for the disk, it is
+ * one more worker that has blocked, and the engine goes on.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "rings.h"
+
+/* Other work gets a turn after so much. */
+#define BYTES_PER_CLAIM (2 << 20)
+
+struct muxq_file_send {
+	LIST_ENTRY(muxq_file_send) link;
+	int fd; /* a duplicate */
+	off64_t offset;
+	uint64_t left;
+};
+
+static void file_free(struct muxq_file_send *send)
+{
+	int cancel = muxq_cancel_disable();
+
+	close(send->fd);
+	muxq_cancel_restore(cancel);
+	free(send);
+}
+
+static int check_file(const struct muxq_file *file)
+{
+	struct stat64 st;
+
+	if (file->fd != (int)file->fd)
+		return -EBADF;
+	if (fstat64(file->fd, &st))
+		return -errno;
+	if (!S_ISREG(st.st_mode))
+		return -EINVAL;
+	return file->offset > (uint64_t)st.st_size ||
+			       file->length > st.st_size - file->offset ?
+		       -ERANGE :
+		       0;
+}
+
+/* Makes @draft send the file that @part names, until muxq_file_end(). */
+int muxq_file_begin(struct muxq *q, struct muxq_link *link,
+		    struct muxq_draft *draft, const struct iovec *part)
+{
+	const struct muxq_file *file = part->iov_base;
+	int err, fd = load_relaxed(&link->fd);
+	struct muxq_file_send *send;
+
+	if (!file || part->iov_len != sizeof(*file))
+		return -EINVAL;
+	err = check_file(file);
+	if (err || !file->length) {
+		draft->flags &= ~MUXQ_INSTRUCTION_FILE;
+		return err;
+	}
+	send = malloc(sizeof(*send));
+	if (!send)
+		return -ENOMEM;
+	*send = (struct muxq_file_send){
+		.fd = muxq_result(
+			fcntl(file->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
+		.offset = file->offset,
+		.left = file->length,
+	};
+
+	/* The lock keeps the source from closing, and so its fd open. */
+	pthread_mutex_lock(&q->lock);
+	err = MIN(send->fd, 0) ?: muxq_check_attached(q, draft->source);
+	if (!err && !link->nonblocking)
+		err = muxq_result(
+			fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK));
+	if (!err) {
+		link->nonblocking = true;
+		LIST_INSERT_HEAD(&link->files, send, link);
+	}
+	pthread_mutex_unlock(&q->lock);
+
+	if (err)
+		file_free(send);
+	else
+		draft->operand = (uintptr_t)send;
+	return err;
+}
+
+/* A send that fails in the engine is freed with its link, as is any once that has ended. */
+void muxq_file_end(struct muxq *q, muxq_source source, uint64_t operand)
+{
+	struct muxq_file_send *send = (void *)(uintptr_t)operand;
+	bool listed;
+
+	pthread_mutex_lock(&q->lock);
+	listed = send && !muxq_check_attached(q, source) &&
+		 load_relaxed(&muxq_link_of(q, source)->fd) >= 0;
+	if (listed)
+		LIST_REMOVE(send, link);
+	pthread_mutex_unlock(&q->lock);
+	if (listed)
+		file_free(send);
+}
+
+/* Under the queue's lock, or when it closes. No more can be added after this. */
+void muxq_files_free(struct muxq_link *link)
+{
+	struct muxq_file_send *send;
+
+	store_relaxed(&link->fd, -1);
+	link->nonblocking = false;
+	while ((send = LIST_FIRST(&link->files))) {
+		LIST_REMOVE(send, link);
+		file_free(send);
+	}
+}
+
+/* MUXQ_REPORT_ROOM. The source cannot close before the answer. */
+void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
+		     uint64_t operand)
+{
+	struct muxq_file_send *send = (void *)(uintptr_t)operand;
+	struct muxq_draft draft = { link->source, COOKIE_QUIET,
+				    .op = MUXQ_OP_WROTE };
+	int ret, size = MIN(send->left, BYTES_PER_CLAIM);
+	int cancel = muxq_cancel_disable();
+	bool blocked = muxq_sigpipe_block();
+	uint64_t error;
+
+	ret = muxq_result(sendfile64(link->fd, send->fd, &send->offset, size));
+	muxq_sigpipe_restore(blocked, ret != size && ret != -EAGAIN);
+	muxq_cancel_restore(cancel);
+
+	send->left -= MAX(ret, 0);
+	if (ret > 0 || ret == -EINTR)
+		error = send->left ? EAGAIN : 0;
+	else
+		error = ret ? -ret : ENODATA;
+	if (error != EAGAIN)
+		muxq_file_end(port->q, draft.source, operand);
+	draft.operand = error << 32 | MAX(ret, 0);
+	muxq_submit(port, &draft, 0);
+}

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+#
+# muxq-http. Debian ships llhttp as C source, in node-llhttp.
+
+PROGRAMS += build/bin/muxq-http
+LLHTTP := $(addprefix build/obj/llhttp/,api.o http.o llhttp.o)
+LLHTTP_CFLAGS := -isystem /usr/share/include/llhttp -DLLHTTP_STRICT_MODE=1
+
+build/obj/tools/examples/http/%.o: OWN_CFLAGS := $(LLHTTP_CFLAGS)
+
+build/obj/llhttp/%.o: /usr/share/llhttp/%.c
+	echo "  CC      $<"
+	mkdir -p $(@D)
+	$(CC) $(LLHTTP_CFLAGS) $(CFLAGS) -c -o $@ $<
+
+build/bin/muxq-http: $(call objects,tools/examples/http/*.c $(ARGS)) $(LLHTTP) $(LIB)
+	$(call link,-lmuxq -lssl -lcrypto)
