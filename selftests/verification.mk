@@ -34,7 +34,8 @@ build/obj/fuzzed/%.o: %.c selftests/verification.mk
 	clang $(FUZZ_CFLAGS) -c -o $@ $<
 	$(if $(filter-out selftests/% $(KV)/%,$<),objcopy $(FUZZ_EDITS) $@)
 
-build/parsers/kv: $(call fuzzed,$(patsubst %,$(KV)/%.c,buffer commands reply request store))
+build/parsers/kv: $(call fuzzed,$(patsubst %,$(KV)/%.c,buffer commands connection \
+	keys reply request store transaction))
 build/parsers/tsplib build/parsers/tsp: $(call fuzzed,tools/examples/tsp/*.c) $(FUZZ_RANK)
 build/parsers/timewarp: $(call fuzzed,tools/examples/timewarp/*.c) $(FUZZ_RANK)
 

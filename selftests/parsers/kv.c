@@ -20,15 +20,19 @@ static const char *skip_reply(const char *at, const char *end)
 	int64_t number;
 
 	assert(line_end && memchr(at, '\r', end - at) == line_end - 1);
-	if (mark == '+' || mark == '-')
+	if (mark == '+' || mark == '-' || (mark == '_' && line_end == at + 2))
 		return line_end + 1;
 	assert(parse_integer((struct slice){ at + 1, line_end - at - 2 },
 			     &number));
 	at = line_end + 1;
-	if (mark == '$' && number >= 0) {
+	if ((mark == '$' || mark == '=') && number >= 0) {
 		assert(number + 2 <= end - at &&
 		       !memcmp(at + number, "\r\n", 2));
 		return at + number + 2;
+	}
+	if (mark == '%') {
+		mark = '*';
+		number *= 2;
 	}
 	assert(mark == ':' || mark == '*' || (mark == '$' && number == -1));
 	while (mark == '*' && number--)
@@ -52,31 +56,19 @@ static void send_replies(struct replies *replies, struct buffer *sent)
 	}
 }
 
-static void run(const struct request *request)
+static void run(const struct request *request, struct caller *caller,
+		struct replies *replies)
 {
-	struct replies replies = {};
 	struct buffer sent = {};
-	bool goes_on = command_run(request->argv, request->argc, &replies);
+	bool goes_on =
+		command_run(caller, request->argv, request->argc, replies);
 
-	send_replies(&replies, &sent);
+	send_replies(replies, &sent);
 	assert(sent.end || !goes_on);
 	if (sent.end)
 		assert(skip_reply(sent.base, sent.base + sent.end) ==
 		       sent.base + sent.end);
-	replies_free(&replies);
 	buffer_free(&sent);
-}
-
-/* Leaves the store empty for the next input. */
-static void forget(const struct request *request)
-{
-	uint64_t shards;
-
-	if (request->argc < 2)
-		return;
-	shards = store_lock(&request->argv[1], 1);
-	store_delete(request->argv[1]);
-	store_unlock(shards);
 }
 
 static void note(struct buffer *log, const struct request *request)
@@ -104,12 +96,13 @@ static void receive(struct buffer *input, struct slice piece)
 }
 
 /* Returns a log of what it has read. */
-static struct buffer parse(struct slice all, size_t step,
-			   void (*use)(const struct request *request))
+static struct buffer parse(struct slice all, size_t step, bool run_them)
 {
 	enum request_state state = REQUEST_PARTIAL;
 	struct buffer input = {}, log = {};
 	struct request request = {};
+	struct replies replies = {};
+	struct caller caller = {};
 
 	for (size_t at = 0; at < all.length && state == REQUEST_PARTIAL;
 	     at += step) {
@@ -118,14 +111,16 @@ static struct buffer parse(struct slice all, size_t step,
 		while ((state = request_parse(&request, &input)) ==
 		       REQUEST_WHOLE) {
 			note(&log, &request);
-			if (request.argc)
-				use(&request);
+			if (request.argc && run_them)
+				run(&request, &caller, &replies);
 			request_finish(&request, &input);
 		}
 	}
 	buffer_append(&log, &state, sizeof(state));
 	buffer_append(&log, request.error, strlen(request.error));
 	request_free(&request);
+	replies_free(&replies);
+	caller_free(&caller);
 	buffer_free(&input);
 	return log;
 }
@@ -140,8 +135,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		store_init();
 	started = true;
 
-	whole = parse(all, size, run);
-	pieces = parse(all, 1 + size % 7, forget);
+	whole = parse(all, size, true);
+	store_clear();
+	pieces = parse(all, 1 + size % 7, false);
 	assert(whole.end == pieces.end &&
 	       !memcmp(whole.base, pieces.base, whole.end));
 	buffer_free(&whole);

@@ -42,6 +42,24 @@ void reply_bulk(struct replies *out, struct slice bytes)
 	reply_text(out, "\r\n");
 }
 
+void reply_verbatim(struct replies *out, struct slice text)
+{
+	const char *format = out->resp3 ? "txt:" : "";
+
+	reply_number(out, out->resp3 ? '=' : '$', strlen(format) + text.length);
+	reply_text(out, format);
+	append(out, text.data, text.length);
+	reply_text(out, "\r\n");
+}
+
+void reply_map(struct replies *out, size_t pairs)
+{
+	if (out->resp3)
+		reply_number(out, '%', pairs);
+	else
+		reply_number(out, '*', 2 * pairs);
+}
+
 static void reply_spliced(struct replies *out, struct value *value)
 {
 	struct splice splice = { .value = value };
@@ -58,7 +76,7 @@ static void reply_spliced(struct replies *out, struct value *value)
 void reply_value(struct replies *out, struct value *value)
 {
 	if (!value)
-		reply_text(out, "$-1\r\n");
+		reply_text(out, out->resp3 ? "_\r\n" : "$-1\r\n");
 	else if (value->length < COPY_BELOW)
 		reply_bulk(out, (struct slice){ value->data, value->length });
 	else

@@ -15,12 +15,17 @@ struct replies {
 	size_t text_sent; /* since the start */
 	size_t value_sent; /* of the first splice */
 	size_t pending; /* bytes of both */
+	bool resp3; /* the client has said HELLO 3 */
 	bool failed; /* out of memory: something is missing */
 };
 
 void reply_text(struct replies *out, const char *text);
 void reply_number(struct replies *out, char mark, int64_t number);
 void reply_bulk(struct replies *out, struct slice bytes);
+/* Text for people to read, which RESP3 tells from other bytes. */
+void reply_verbatim(struct replies *out, struct slice text);
+/* A key and a value must follow for each pair. */
+void reply_map(struct replies *out, size_t pairs);
 void reply_value(struct replies *out, struct value *value); /* or NULL */
 void reply_error(struct replies *out, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

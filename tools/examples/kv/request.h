@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading RESP2 requests, which may arrive in pieces of any size. */
+/* Reading RESP requests, which may arrive in pieces of any size. */
 #ifndef KV_REQUEST_H
 #define KV_REQUEST_H
 

@@ -45,8 +45,8 @@ static bool run_requests(struct session *s)
 			s->ending = true;
 			break;
 		case REQUEST_WHOLE:
-			if (r->argc &&
-			    !command_run(r->argv, r->argc, &s->replies))
+			if (r->argc && !command_run(&s->caller, r->argv,
+						    r->argc, &s->replies))
 				s->ending = true;
 			request_finish(r, &s->input);
 			break;
@@ -130,5 +130,6 @@ void session_free(struct session *s)
 	backlog_note(&s->backlog, 0, false);
 	buffer_free(&s->input);
 	request_free(&s->request);
+	caller_free(&s->caller);
 	replies_free(&s->replies);
 }

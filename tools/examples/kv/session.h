@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "backlog.h"
+#include "call.h"
 #include "reply.h"
 #include "request.h"
 
@@ -23,6 +24,7 @@ struct session {
 
 	struct buffer input;
 	struct request request;
+	struct caller caller;
 	struct replies replies;
 	struct backlog backlog;
 	bool ending; /* only the replies are left */

@@ -10,6 +10,7 @@
 #include "store.h"
 
 #define SHARD_BITS 6 /* a set of shards fits in a uint64_t */
+#define ALL_SHARDS (UINT64_MAX >> (64 - (1 << SHARD_BITS)))
 #define FIRST_BUCKETS 16
 
 struct entry {
@@ -27,6 +28,8 @@ static struct shard {
 } __attribute__((aligned(64))) shards[1 << SHARD_BITS];
 
 static uint64_t seed;
+/* When this thread called store_begin(), or 0 after store_end(). */
+static __thread int64_t began_ms;
 
 struct value *value_new(struct slice bytes, int64_t expires_ms)
 {
@@ -58,6 +61,8 @@ int64_t store_now_ms(void)
 {
 	struct timespec now;
 
+	if (began_ms)
+		return began_ms;
 	clock_gettime(CLOCK_REALTIME, &now);
 	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
@@ -87,22 +92,48 @@ static struct shard *shard_of(uint64_t hash)
 	return &shards[hash >> (64 - SHARD_BITS)];
 }
 
-/* In rising order, so that commands on several keys cannot deadlock. */
-uint64_t store_lock(const struct slice *keys, size_t count)
+uint64_t store_shard(struct slice key)
 {
-	uint64_t set = 0, left;
+	return 1ULL << (shard_of(hash_of(key)) - shards);
+}
 
-	while (count--)
-		set |= 1ULL << (shard_of(hash_of(keys[count])) - shards);
+/* In rising order, so that commands on several keys cannot deadlock. */
+uint64_t store_lock_shards(uint64_t set)
+{
+	uint64_t left;
+
+	if (began_ms)
+		return 0;
 	for (left = set; left; left &= left - 1)
 		pthread_mutex_lock(&shards[__builtin_ctzll(left)].lock);
 	return set;
+}
+
+uint64_t store_lock(const struct slice *keys, size_t count)
+{
+	uint64_t set = 0;
+
+	while (count--)
+		set |= store_shard(keys[count]);
+	return store_lock_shards(set);
 }
 
 void store_unlock(uint64_t set)
 {
 	for (; set; set &= set - 1)
 		pthread_mutex_unlock(&shards[__builtin_ctzll(set)].lock);
+}
+
+void store_begin(void)
+{
+	store_lock_shards(ALL_SHARDS);
+	began_ms = store_now_ms();
+}
+
+void store_end(void)
+{
+	began_ms = 0;
+	store_unlock(ALL_SHARDS);
 }
 
 /* Returns the link to the key's entry, or the one that ends its chain. */
@@ -156,6 +187,19 @@ bool store_delete(struct slice key)
 	if (link)
 		unlink_entry(link);
 	return link;
+}
+
+void store_clear(void)
+{
+	uint64_t set = store_lock_shards(ALL_SHARDS);
+	struct shard *shard;
+	size_t i;
+
+	for (shard = shards; shard < shards + (1 << SHARD_BITS); shard++)
+		for (i = 0; shard->nr_entries; i++)
+			while (shard->buckets[i])
+				unlink_entry(&shard->buckets[i]);
+	store_unlock(set);
 }
 
 /* Without memory for this, the chains just get longer. */
