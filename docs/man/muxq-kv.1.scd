@@ -12,11 +12,30 @@ muxq-kv, muxq-kv-client - a key-value server on TCP and RDMA, and its RDMA clien
 
 # DESCRIPTION
 
-*muxq-kv* is an example of *muxq*(7) that speaks the protocol of Redis. Its commands
-are PING, ECHO, GET, SET, DEL, INCR, MGET, EXISTS and QUIT. It has no authentication,
-no persistence and no limit on what it stores. SIGINT and SIGTERM stop it.
+*muxq-kv* is an example of *muxq*(7) that speaks the protocol of Redis, as RESP2 or
+RESP3. It has no authentication, no persistence and no limit on what it stores.
+SIGINT and SIGTERM stop it.
 
 *muxq-kv-client* sends SET and GET over RDMA, checks each reply, and prints the rate.
+
+# COMMANDS
+
+Strings
+	GET, MGET, SET, MSET, SETNX, SETEX, PSETEX, INCR, INCRBY, DECR and DECRBY.
+
+Keys
+	EXISTS, DEL, UNLINK, FLUSHDB, FLUSHALL, TTL and PTTL; EXPIRE and PEXPIRE,
+	without options.
+
+Transactions
+	MULTI, EXEC and DISCARD, but not WATCH. EXEC is atomic. A client may queue
+	64 MiB: the bytes of the arguments, and 64 more for each argument and each
+	command. A command that is refused as it is queued, for that or any other
+	reason, makes EXEC fail and run nothing.
+
+Connections
+	HELLO, without AUTH; CLIENT SETINFO, SETNAME, GETNAME and ID; SELECT 0; INFO,
+	PING, ECHO and QUIT.
 
 # OPTIONS OF THE SERVER
 
