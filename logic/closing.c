@@ -117,10 +117,13 @@ bool muxq_closing_step(struct muxq_conn *conn, int *error)
 				 -(input->error	 ?:
 					   reset ?:
 						   *error));
+		closing->end_reported = true;
+		conn->output.reported =
+			*error || (input->reset &&
+				   input->reset == (input->error ?: reset));
 	} else if (*error && !conn->output.reported) {
 		muxq_conn_report(conn, MUXQ_REPORT_END, 0, 0, -*error);
+		conn->output.reported = true;
 	}
-	closing->end_reported = true;
-	conn->output.reported = *error;
 	return false;
 }

@@ -2,6 +2,7 @@
 /* Bad fds, flags, sizes and handles get the right errno and change nothing. */
 #include <kselftest_harness.h>
 #include <signal.h>
+#include <sys/epoll.h>
 
 #include "helpers.h"
 

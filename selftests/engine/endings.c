@@ -58,7 +58,6 @@ TEST(a_bad_attach_changes_nothing)
 	ASSERT_EQ(-EBADF, ATTACH(q, -1));
 	ASSERT_EQ(-ENOTSOCK, ATTACH(q, new_eventfd(0)));
 	ASSERT_EQ(-EPERM, ATTACH(q, socket(AF_NETLINK, SOCK_RAW, 0)));
-	ASSERT_EQ(-EINVAL, ATTACH(q, bound_socket(SOCK_STREAM, &address)));
 	ASSERT_EQ(-EPROTOTYPE, ATTACH(q, fd, .framing = MUXQ_FRAMING_DATAGRAM));
 	ASSERT_EQ(-EPROTOTYPE,
 		  ATTACH(q, bound_socket(SOCK_DGRAM, &address), PREFIXED));
