@@ -29,6 +29,8 @@ void settle(void);
 int64_t busy_ns(void);
 /* The CPU time of a process. */
 int64_t process_ns(pid_t pid);
+/* The same with that of the module's muxers. */
+int64_t server_ns(pid_t pid);
 int usable_cpus(void);
 void pin_to(int nth_usable_cpu);
 /* The number after @key at the start of a line of the file. */
@@ -246,7 +248,7 @@ double median_figure(const struct entrant *entrant, int figure);
 double ratio_to_best(const struct entrant *muxq, const struct entrant *peers,
 		     int count);
 
-/* http.c */
+/* clients.c */
 struct http_load {
 	double rate; /* a second; or 0 for one request at all times on each connection */
 	int64_t ns;
@@ -258,7 +260,10 @@ struct http_outcome {
 	double p50_ms, p99_ms; /* from when each was due */
 };
 
-struct http_clients *http_connect(int port);
+/* Each reply has to have this body, which the caller keeps. */
+struct http_clients *http_connect(int port, const char *path, const void *body,
+				  size_t length);
+void http_close(struct http_clients *clients);
 struct http_outcome http_run(struct http_clients *clients,
 			     const struct http_load *load);
 
@@ -288,6 +293,7 @@ void bench_cosched(void);
 void bench_cost(void);
 void bench_gang(void);
 void bench_gang_job(void);
+void bench_http(void);
 void bench_kv(void);
 void bench_locks(void);
 void bench_locks_8(void);

@@ -1,138 +1,163 @@
 // SPDX-License-Identifier: MIT
-/* HTTP clients on loopback, in one thread, that check every reply. */
+/* http: a file over keep-alive, from muxq-http and from nginx. Run it at the top. */
 #include <err.h>
 #include <math.h>
 #include <netinet/in.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/epoll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench.h"
 
-#define CONNECTIONS 64
-#define REQUEST(path) "GET " path " HTTP/1.1\r\nHost: localhost\r\n\r\n"
+#define PORT 18080
+#define RUN_NS (SECOND / 2)
 
-static const char status[] = "HTTP/1.1 200";
-static const char ending[] = "\r\n\r\nHello, world!\n";
-
-struct connection {
-	int fd;
-	int64_t due;
+static const struct {
+	const char *path;
 	size_t length;
-	char reply[512];
+} files[] = { { "/small", 1 << 10 }, { "/large", 1 << 20 } };
+
+/* Each has one worker. nginx is tried with each way of sending that it has. */
+static const struct server {
+	const char *name, *backend, *settings;
+} servers[] = {
+	{ "muxq-http", .backend = "kernel" },
+	{ "muxq-http on epoll", .backend = "epoll" },
+	{ "nginx", .settings = "sendfile off;" },
+	{ "nginx, sendfile", .settings = "sendfile on;" },
+	{ "nginx, and nopush", .settings = "sendfile on; tcp_nopush on;" },
 };
 
-struct http_clients {
-	int epoll_fd;
-	struct connection all[CONNECTIONS];
-	/* Those with no request, from idle[first] on. They take turns. */
-	struct connection *idle[CONNECTIONS];
-	unsigned int first, nr_idle;
-};
+static const char nginx_conf[] =
+	"daemon off; master_process off; error_log stderr; pid nginx.pid;\n"
+	"events {}\n"
+	"http {\n"
+	"	access_log off; open_file_cache max=100; keepalive_requests 1000000000;\n"
+	"	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;\n"
+	"	uwsgi_temp_path .; scgi_temp_path .; %s\n"
+	"	server { listen 127.0.0.1:%d; root .; }\n"
+	"}\n";
 
-struct http_clients *http_connect(int port)
+static char root[] = "/tmp/muxq-bench-XXXXXX";
+
+static FILE *create(const char *path)
 {
-	struct http_clients *clients = zalloc(1, sizeof(*clients));
+	char name[64];
+	FILE *file;
+
+	sprintf(name, "%s%s", root, path);
+	file = fopen(name, "we");
+	must(file);
+	return file;
+}
+
+static void __attribute__((noreturn)) become(const struct server *server)
+{
+	char port[8];
+	FILE *file;
+
+	must(freopen("/dev/null", "w", stdout));
+	if (server->backend) {
+		sprintf(port, "%d", PORT);
+		setenv("MUXQ_BACKEND", server->backend, 1);
+		execl("build/bin/muxq-http", "muxq-http", "--workers", "1",
+		      "--port", port, "--root", root, NULL);
+	} else {
+		file = create("/nginx.conf");
+		fprintf(file, nginx_conf, server->settings, PORT);
+		must(!fclose(file));
+		execl("build/servers/usr/sbin/nginx", "nginx", "-e", "stderr",
+		      "-p", root, "-c", "nginx.conf", NULL);
+	}
+	err(1, "%s", server->name);
+}
+
+static pid_t start(const struct server *server)
+{
 	struct sockaddr_in address = {
 		.sin_family = AF_INET,
-		.sin_port = htons(port),
+		.sin_port = htons(PORT),
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
 	};
+	pid_t pid = fork();
+	bool refused;
 
-	clients->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	for (int i = 0; i < CONNECTIONS; i++) {
-		struct connection *c = &clients->all[i];
-		struct epoll_event event = { EPOLLIN | EPOLLET, { .ptr = c } };
+	must(pid >= 0);
+	if (!pid)
+		become(server);
+	do {
+		int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-		c->fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-		must(!connect(c->fd, (void *)&address, sizeof(address)));
-		must(!epoll_ctl(clients->epoll_fd, EPOLL_CTL_ADD, c->fd,
-				&event));
-		clients->idle[clients->nr_idle++] = c;
-	}
-	return clients;
+		sleep_until(now_ns() + 100 * MS);
+		if (waitpid(pid, NULL, WNOHANG))
+			errx(1, "%s has ended", server->name);
+		refused = connect(fd, (void *)&address, sizeof(address));
+		close(fd);
+	} while (refused);
+	return pid;
 }
 
-static void ask(struct http_clients *clients, int64_t due, bool slow)
+/* For a request: the server's time, and then that with the client's. */
+static void measure(pid_t pid, struct http_clients *clients, double figures[2])
 {
-	struct connection *c = clients->idle[clients->first++ % CONNECTIONS];
-	const char *request = slow ? REQUEST("/slow") : REQUEST("/");
+	int64_t server, client;
+	long requests;
 
-	clients->nr_idle--;
-	c->due = due;
-	c->length = 0;
-	must(send(c->fd, request, strlen(request), 0) > 0);
+	settle();
+	http_run(clients, &(struct http_load){ .ns = RUN_NS / 4 });
+	server = server_ns(pid);
+	client = process_ns(getpid());
+	requests =
+		http_run(clients, &(struct http_load){ .ns = RUN_NS }).requests;
+	server = server_ns(pid) - server;
+	client = process_ns(getpid()) - client;
+	figures[0] = (double)server / requests;
+	figures[1] = (double)(server + client) / requests;
 }
 
-/* Returns whether the reply is whole. */
-static bool receive(struct connection *c)
+void bench_http(void)
 {
-	ssize_t count = recv(c->fd, c->reply + c->length,
-			     sizeof(c->reply) - 1 - c->length, MSG_DONTWAIT);
+	static const char *const columns[] = {
+		"1 KiB", "with client", "1 MiB", "with its client", NULL,
+	};
+	double figures[ARRAY_SIZE(servers)][2 * ARRAY_SIZE(files)];
+	double best[ARRAY_SIZE(files)] = { INFINITY, INFINITY };
+	char *content = zalloc(files[1].length, 1), text[64];
 
-	if (!count)
-		errx(1, "the server has closed a connection");
-	if (count < 0)
-		return false;
-	c->length += count;
-	c->reply[c->length] = '\0';
-	if (strncmp(c->reply, status, strlen(status)))
-		errx(1, "wrong reply: %s", c->reply);
-	return strstr(c->reply, ending);
-}
+	must(mkdtemp(root));
+	for (size_t i = 0; i < files[1].length; i++)
+		content[i] = random();
+	for (size_t f = 0; f < ARRAY_SIZE(files); f++) {
+		FILE *file = create(files[f].path);
 
-/* At a rate, arrivals are at random, and the same in each run. */
-struct http_outcome http_run(struct http_clients *clients,
-			     const struct http_load *load)
-{
-	double *ms =
-		zalloc(2 * load->rate * load->ns / SECOND + 100, sizeof(*ms));
-	int64_t now = now_ns(), due = now, end = now + load->ns;
-	struct http_outcome outcome = {};
-	unsigned short seed[3] = {};
-	long asked = 0;
-
-	while (due < end || outcome.requests < asked) {
-		struct epoll_event events[CONNECTIONS];
-		struct timespec wait = { .tv_sec = 60 };
-		int count;
-
-		while (due <= now && due < end && clients->nr_idle) {
-			asked++;
-			ask(clients, due,
-			    load->slow_every && !(asked % load->slow_every));
-			due = load->rate ? due - log1p(-erand48(seed)) *
-							   SECOND / load->rate :
-					   now;
-		}
-		if (due < end && clients->nr_idle)
-			wait = (struct timespec){ (due - now) / SECOND,
-						  (due - now) % SECOND };
-		else if (outcome.requests == asked)
-			break;
-		count = epoll_pwait2(clients->epoll_fd, events, CONNECTIONS,
-				     &wait, NULL);
-		if (!count && wait.tv_sec == 60)
-			errx(1, "no reply for a minute");
-
-		now = now_ns();
-		for (int i = 0; i < count; i++) {
-			struct connection *c = events[i].data.ptr;
-
-			if (!receive(c))
-				continue;
-			if (load->rate)
-				ms[outcome.requests] =
-					(double)(now - c->due) / MS;
-			outcome.requests++;
-			clients->idle[(clients->first + clients->nr_idle++) %
-				      CONNECTIONS] = c;
-		}
+		must(fwrite(content, files[f].length, 1, file) &&
+		     !fclose(file));
 	}
 
-	outcome.p50_ms = load->rate ? quantile(ms, asked, 0.5) : NAN;
-	outcome.p99_ms = load->rate ? quantile(ms, asked, 0.99) : NAN;
-	free(ms);
-	return outcome;
+	for (size_t s = 0; s < ARRAY_SIZE(servers); s++) {
+		pid_t pid = start(&servers[s]);
+
+		progress("%s", servers[s].name);
+		for (size_t f = 0; f < ARRAY_SIZE(files); f++) {
+			struct http_clients *clients = http_connect(
+				PORT, files[f].path, content, files[f].length);
+
+			measure(pid, clients, &figures[s][2 * f]);
+			http_close(clients);
+			if (servers[s].settings)
+				best[f] = fmin(best[f], figures[s][2 * f]);
+		}
+		must(!kill(pid, SIGTERM) && waitpid(pid, NULL, 0) == pid);
+	}
+	sprintf(text, "rm -r %s", root);
+	must(!system(text));
+
+	sprintf(text, "The server's %s for a request", clock_unit());
+	table(text, columns);
+	for (size_t s = 0; s < ARRAY_SIZE(servers); s++)
+		row(servers[s].name, figures[s]);
+	result("cpu_vs_nginx", figures[0][0] / best[0]);
+	result("large_file_vs_nginx", figures[0][2] / best[1]);
 }

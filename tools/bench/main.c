@@ -22,7 +22,7 @@ static const struct {
 	{ "scale", bench_scale },	  { "stall", bench_stall },
 	{ "storm", bench_storm },	  { "swap", bench_swap },
 	{ "tail", bench_tail },		  { "tomcat", bench_tomcat },
-	{ "uniform", bench_uniform },
+	{ "uniform", bench_uniform },	  { "http", bench_http },
 };
 
 int main(int argc, char **argv)

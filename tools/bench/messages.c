@@ -13,7 +13,7 @@
 #define STEADY_WORKERS 2
 #define STEADY_WORK_NS 50000
 
-static void measure_echoes(double totals[], double *floor)
+static void measure_echoes(double totals[], double singles[], double *floor)
 {
 	static const enum contender_id ids[] = {
 		ENGINE, ENGINE_EPOLL, MUXQ_AUTO, EPOLL_ONESHOT, IO_URING_RECV,
@@ -42,6 +42,7 @@ static void measure_echoes(double totals[], double *floor)
 			if (!i)
 				floors[c] = cost.floor;
 		}
+		singles[ids[i]] = added[i][0];
 		totals[ids[i]] = floors[1] + added[i][1];
 	}
 	*floor = floors[1];
@@ -89,9 +90,9 @@ void bench_messages(void)
 	static const char *const call_columns[] = { "no work", "50 us of work",
 						    NULL };
 	double hot[NR_IDS][NR_TAIL_FIGURES];
-	double totals[NR_IDS], calls[NR_IDS][2], floor;
+	double totals[NR_IDS], singles[NR_IDS], calls[NR_IDS][2], floor;
 
-	measure_echoes(totals, &floor);
+	measure_echoes(totals, singles, &floor);
 
 	table("Workers' system calls for a message, under steady load",
 	      call_columns);
@@ -112,9 +113,12 @@ void bench_messages(void)
 
 	result("total_vs_floor", totals[ENGINE] / floor);
 	result("total_vs_io_uring", totals[ENGINE] / totals[IO_URING_RECV]);
+	result("batch1_vs_io_uring", singles[ENGINE] / singles[IO_URING_RECV]);
 	result("syscalls_per_message", calls[ENGINE_THREAD][1]);
 	result("hot_p99_vs_oneshot",
 	       hot[ENGINE][P99] / hot[EPOLL_ONESHOT][P99]);
+	result("hot_p99_vs_user_queue",
+	       hot[ENGINE][P99] / hot[USER_QUEUE][P99]);
 	result("hot_cpu_vs_user_queue",
 	       hot[ENGINE][TAIL_CPU_US] / hot[USER_QUEUE][TAIL_CPU_US]);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 
 #define ROUNDS 9
 #define RUN_NS (2 * SECOND)
+#define HELLO "Hello, world!\n"
 #define SLOW_EVERY 10
 /* A server is warm once it compiles for less than this part of the time. */
 #define WARM 0.02
@@ -103,37 +105,18 @@ static void start(struct jvm *jvm)
 	free(command);
 }
 
-/* The process's CPU time, and that of the module's muxers. */
-static int64_t server_ns(const struct jvm *jvm)
-{
-	static pid_t muxers[CPU_SETSIZE];
-	static int count;
-	int64_t ns = process_ns(jvm->pid);
-
-	if (!count) {
-		FILE *list = popen("pgrep '^muxq/[0-9]+$'", "re");
-
-		while (count < CPU_SETSIZE &&
-		       fscanf(list, "%d", &muxers[count]) == 1)
-			count++;
-		must(!pclose(list));
-	}
-	for (int i = 0; i < count; i++)
-		ns += process_ns(muxers[i]);
-	return ns;
-}
-
 static void measure(const struct connector *connector,
 		    const struct http_load *load, double figures[NR_COLUMNS])
 {
 	long switches = read_key("/proc/stat", "ctxt");
-	int64_t server = server_ns(connector->jvm), busy = busy_ns(),
+	int64_t server = server_ns(connector->jvm->pid), busy = busy_ns(),
 		begin = now_ns();
 	struct http_outcome outcome = http_run(connector->clients, load);
 	double count = outcome.requests;
 
 	figures[PER_SECOND] = count * SECOND / (now_ns() - begin);
-	figures[SERVER_US] = (server_ns(connector->jvm) - server) / count / 1e3;
+	figures[SERVER_US] =
+		(server_ns(connector->jvm->pid) - server) / count / 1e3;
 	figures[MACHINE_US] = (busy_ns() - busy) / count / 1e3;
 	figures[ALL_SWITCHES] =
 		(read_key("/proc/stat", "ctxt") - switches) / count;
@@ -231,7 +214,8 @@ void bench_tomcat(void)
 	start(&ours);
 	start(&stock);
 	for (int i = 0; i < NR_CONNECTORS; i++)
-		connectors[i].clients = http_connect(answer(connectors[i].jvm));
+		connectors[i].clients = http_connect(answer(connectors[i].jvm),
+						     "/", HELLO, strlen(HELLO));
 	warm_up(&ours);
 	warm_up(&stock);
 

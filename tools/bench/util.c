@@ -119,6 +119,25 @@ int64_t process_ns(pid_t pid)
 	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+int64_t server_ns(pid_t pid)
+{
+	static pid_t muxers[CPU_SETSIZE];
+	static int count;
+	int64_t ns = process_ns(pid);
+
+	if (!count) {
+		FILE *list = popen("pgrep '^muxq/[0-9]+$'", "re");
+
+		while (count < CPU_SETSIZE &&
+		       fscanf(list, "%d", &muxers[count]) == 1)
+			count++;
+		must(!pclose(list));
+	}
+	for (int i = 0; i < count; i++)
+		ns += process_ns(muxers[i]);
+	return ns;
+}
+
 long context_switches(int who)
 {
 	struct rusage usage;
