@@ -28,4 +28,4 @@ for a phase of _MILLISECONDS_. It prints each stage's backlog and cores.
 
 # SEE ALSO
 
-*muxq-kv*(1), *muxqctl*(1), *muxq*(7)
+*muxq-http*(1), *muxq-kv*(1), *muxqctl*(1), *muxq*(7)

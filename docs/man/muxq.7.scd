@@ -14,13 +14,13 @@ cc server.c $(pkg-config --cflags --libs muxq)
 
 # DESCRIPTION
 
-Sockets, pipes, timers and RDMA completions are the _sources_ of a queue. Any
-thread, called a _worker_, claims a ready source, serves it and releases it.
-With the kernel module, neither step needs a system call. Without it, the same
-calls run on *epoll*(7).
+Timers, RDMA completions and any file descriptors that epoll takes are the
+_sources_ of a queue. Any thread, called a _worker_, claims a ready source, serves
+it and releases it. With the kernel module, neither step needs a system call.
+Without it, the same calls run on *epoll*(7).
 
 Failures are negative errno values, and *errno* means nothing. Every call but
-*muxq_close*(3) is thread-safe, and none is a cancellation point.
+a close is thread-safe, and none is a cancellation point.
 
 Options structs begin with _size_, which must be set to their size. 0 in any other
 field picks its default. Non-zero bytes that the library does not know give
@@ -43,7 +43,7 @@ field picks its default. Non-zero bytes that the library does not know give
 . Closing a socket closes it, even while it is a source. A file of another kind
   may stay open until it is removed. Closing does not remove.
 . A queue serves one process. A forked child gets *-EPERM* from every call but
-  *muxq_close*(3).
+  a close.
 . A process that overwrites the queue's memory harms only itself.
 
 # ENVIRONMENT
@@ -76,11 +76,14 @@ _/sys/module/muxq/parameters/_
 # SEE ALSO
 
 Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_finish*(3),
-*muxq_post*(3), *muxq_timer_add*(3), *muxq_run*(3)
+*muxq_post*(3), *muxq_timer_add*(3), *muxq_run*(3), *muxq_version*(3)
 
 The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_send*(3),
-*muxq_register*(3), *muxq_offload*(3)
+*muxq_reframe*(3), *muxq_drain*(3), *muxq_openssl*(3), *muxq_register*(3),
+*muxq_offload*(3)
 
 RDMA: *muxq_rdma_listen*(3), *muxq_rdma_grant*(3), *muxq_cq_add*(3)
 
 Administration: *muxqctl*(1), *muxq.conf*(5)
+
+Examples: *muxq-echo*(1), *muxq-http*(1), *muxq-kv*(1)

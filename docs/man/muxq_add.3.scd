@@ -18,9 +18,13 @@ int muxq_remove(struct muxq *q, muxq_source source);
 
 # DESCRIPTION
 
-*muxq_add*() watches _fd_, which is an IPv4, IPv6 or unix socket, a pipe or FIFO,
-an eventfd, a timerfd, an RDMA completion or CM channel, or an RDMA listener. It
-should be non-blocking. Each of its events carries _token_.
+*muxq_add*() watches _fd_, which is anything that *epoll*(7) takes. It should be
+non-blocking. Each of its events carries _token_.
+
+The module itself watches IPv4, IPv6 and unix sockets, pipes and FIFOs, eventfds,
+timerfds, RDMA completion and CM channels, and RDMA listeners. The library watches
+other kinds for it, such as a terminal, a signalfd or an epoll descriptor. Their
+events take system calls.
 
 _events_ is any of *POLLIN*, *POLLPRI*, *POLLOUT*, *POLLRDHUP*, *POLLRDNORM*,
 *POLLRDBAND*, *POLLWRNORM* and *POLLWRBAND*. *POLLERR* and *POLLHUP* always match.
@@ -51,11 +55,14 @@ descriptor.
 	_fd_ is not open.
 
 *-EPERM*
-	_fd_ is of another kind, such as a regular file, a terminal or a signalfd.
+	_fd_ is one that epoll refuses too, such as a regular file or a directory.
 
 *-EINVAL*
-	_events_ has unknown bits, _fd_ is a muxq or epoll descriptor, or the source
-	to modify is a timer or a CQ.
+	_events_ has unknown bits, _fd_ is the queue's own, or the source to modify
+	is a timer, a CQ or attached.
+
+*-ELOOP*
+	_fd_ is an epoll descriptor that leads back to the queue, or is nested too deep.
 
 *-EEXIST*
 	The queue has this file under this descriptor.

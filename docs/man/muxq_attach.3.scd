@@ -2,7 +2,7 @@ muxq_attach(3)
 
 # NAME
 
-muxq_attach, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engine
+muxq_attach, muxq_set_token, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engine
 
 # SYNOPSIS
 
@@ -12,6 +12,8 @@ muxq_attach, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give 
 int muxq_attach(struct muxq *q, int fd,
                 const struct muxq_attach_opts *opts,
                 uint64_t token, muxq_source *source);
+int muxq_set_token(struct muxq *q, muxq_source source,
+                uint64_t token);
 const char *muxq_refused_option(int fd);
 int muxq_pause(struct muxq *q, muxq_source source);
 int muxq_resume(struct muxq *q, muxq_source source);
@@ -21,21 +23,49 @@ int muxq_shutdown(struct muxq *q, muxq_source source);
 # DESCRIPTION
 
 *muxq_attach*() adds a source that the engine receives and sends for. _fd_ is a
-TCP, UDP or unix socket that is not listening, or an RDMA connection. Its events
-are described in *muxq_finish*(3).
+TCP, UDP or unix socket, a listener, or an RDMA connection. Its events are described
+in *muxq_finish*(3).
+
+*muxq_set_token*() replaces the token of an attached source other than a listener, for
+the events that are claimed from then on.
+
+The _read_ahead_ of _opts_ has bytes that were read from a stream before the attach.
+They are copied, and framed first. With _tls_ and _tls_arg_, the stream begins with a
+handshake instead: see *muxq_openssl*(3).
 
 *muxq_pause*(), or *MUXQ_PAUSED* in the _flags_ of _opts_, holds messages back until
-*muxq_resume*(). Those that are already in the queue still come.
+*muxq_resume*(). Those that are already in the queue still come, and so does
+*MUXQ_END* after a reset.
 
-A source ends only when the program says so. *muxq_shutdown*() drops further input,
-and waits until the peer has all that was sent; on TCP it sends a FIN.
-*muxq_remove*(3) cancels the sends, drops unclaimed messages and returns
-*MUXQ_BUSY*. Either way, *MUXQ_CLOSED* comes last.
+*MUXQ_END* waits until the source's other events are finished. With
+*MUXQ_EARLY_RESET* in _flags_, a reset or a failed send brings it at once, even
+beside a message of a source with one owner.
 
-A socket is refused if it asks for ancillary data or the error queue, or merges
-datagrams. *muxq_refused_option*() then returns the name of the option, and
-otherwise NULL. The attach sets *SO_RCVLOWAT*, *SO_PEEK_OFF*, *IP_PKTINFO* and
-*IPV6_RECVPKTINFO* as the engine needs them.
+A connection ends only when the program says so, or its TLS handshake fails.
+*muxq_shutdown*() drops further input, and waits until the peer has all that was sent;
+on TCP it sends a FIN. *muxq_remove*(3) cancels the sends, drops unclaimed messages
+and returns *MUXQ_BUSY*. Either way, *MUXQ_CLOSED* comes last. See also
+*muxq_drain*(3) and *muxq_detach*(3).
+
+A socket is refused if it asks for ancillary data or the error queue, merges
+datagrams, or has *TLS_TX* without *TLS_RX*. *muxq_refused_option*() then returns the
+name of the option, and otherwise NULL. The attach sets *SO_RCVLOWAT*,
+*SO_PEEK_OFF*, *IP_PKTINFO* and *IPV6_RECVPKTINFO* as the engine needs them.
+
+## Listeners
+
+The connections of a listening TCP or unix socket come already attached, with
+_opts_. Each starts with *MUXQ_CONNECTED*, which has the listener's token, and has no
+other event until that is finished. Its later events have its file descriptor as
+their token, unless *muxq_set_token*() gives another.
+
+The listener is made non-blocking. Accepted descriptors are non-blocking and
+close-on-exec. When descriptors, memory or sources run out, clients wait in the
+backlog, and the library tries again every 20 ms.
+
+*muxq_pause*() and *muxq_resume*() stop and start the accepting. *muxq_shutdown*() and
+*muxq_remove*(3) end the listener with *MUXQ_CLOSED*, and its connections go on. If
+the socket stops listening, that event comes unasked, with the error of *accept*(2).
 
 ## Framing
 
@@ -86,8 +116,8 @@ _idle_timeout_ns_
 	For the peer to send something; by default none.
 
 _message_timeout_ns_
-	For it to end a message that it has begun, or send another 1 KiB; by default
-	60 s.
+	For it to end a message or a body that it has begun, or send another 1 KiB;
+	by default 60 s.
 
 _send_timeout_ns_
 	For it to take any of what waits to be sent; by default 60 s.
@@ -108,10 +138,12 @@ _send_timeout_ns_
 	The framing does not suit the socket.
 
 *-EINVAL*
-	_fd_ is a listener, or a field is out of range or belongs to another framing.
+	A field is out of range or belongs to another framing. _read_ahead_ is given
+	with _tls_, a listener or datagrams. _tls_ is given for what is no stream
+	socket. _source_ is not one that the call takes.
 
 *-EMSGSIZE*
-	_length_ is more than half the pool.
+	_length_ or _read_ahead_ is more than half the pool.
 
 *-EEXIST*
 	The socket is attached already.
@@ -119,7 +151,13 @@ _send_timeout_ns_
 *-ENOSPC*, *-EDQUOT*
 	The queue's _max_sources_, or a limit of the module, is reached.
 
+*-ENOENT*
+	_source_ has closed.
+
+*-ENOTCONN*
+	The source to pause or resume is still in its TLS handshake.
+
 # SEE ALSO
 
-*muxq_engine_start*(3), *muxq_finish*(3), *muxq_send*(3), *muxq_rdma_listen*(3),
-*muxq*(7)
+*muxq_engine_start*(3), *muxq_finish*(3), *muxq_send*(3), *muxq_reframe*(3),
+*muxq_drain*(3), *muxq_openssl*(3), *muxq_rdma_listen*(3), *muxq*(7)

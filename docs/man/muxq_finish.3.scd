@@ -25,8 +25,16 @@ says so on standard error.
 An event of the engine has one of these in _events_, and 0 or a negative errno in
 _error_.
 
+*MUXQ_CONNECTED*
+	The first event of a source that was accepted or has TLS. Its file descriptor
+	is in _value_, and its TLS session, if any, in _data_.
+
 *MUXQ_MESSAGE*
 	A message of _length_ bytes is at _data_. Its number is in _value_.
+
+*MUXQ_BODY*
+	_length_ bytes of a body are at _data_, and _value_ more are to come. See
+	*muxq_reframe*(3) and *muxq_detach*(3).
 
 *MUXQ_END*
 	The input has ended, and every message before is finished. _length_ counts
@@ -42,8 +50,8 @@ _error_.
 *MUXQ_REFUSED*
 	The instruction whose cookie is in _value_ was not run. There is no source.
 
-The first four must be finished, with *muxq_finish*() or *muxq_reply*(3). Until then,
-the data is the worker's to read and write. _flags_ is 0 or *MUXQ_MORE*.
+All but the last two must be finished, with *muxq_finish*() or *muxq_reply*(3). Until
+then, the data is the worker's to read and write. _flags_ is 0 or *MUXQ_MORE*.
 
 *muxq_sender*() says who sent a datagram that is not yet finished, and stores the
 size of the address in \*_length_.
@@ -59,7 +67,7 @@ or NULL.
 Besides those of the socket, *MUXQ_END* can carry:
 
 *-ENODATA*
-	The stream ended inside a message.
+	The stream ended inside a message or a body, or TLS ended with no close_notify.
 
 *-EMSGSIZE*, *-EBADMSG*
 	A frame is longer than allowed, or shorter than its own header.
@@ -69,6 +77,10 @@ Besides those of the socket, *MUXQ_END* can carry:
 
 *-ENOBUFS*
 	Sends have passed _max_unsent_, or the source was ended to free memory.
+
+*-EPROTO*, *-EIO*
+	TLS has failed, or has a record that the engine cannot take: see
+	*muxq_openssl*(3).
 
 A message has *-EOPNOTSUPP* if its peer passed files with it, which were closed.
 

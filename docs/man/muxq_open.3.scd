@@ -2,7 +2,7 @@ muxq_open(3)
 
 # NAME
 
-muxq_open, muxq_close, muxq_backend - open and close a queue
+muxq_open, muxq_close, muxq_close_with, muxq_backend - open and close a queue
 
 # SYNOPSIS
 
@@ -11,6 +11,9 @@ muxq_open, muxq_close, muxq_backend - open and close a queue
 
 int muxq_open(struct muxq **q, const struct muxq_opts *opts);
 void muxq_close(struct muxq *q);
+void muxq_close_with(struct muxq *q,
+                     void (*gone)(uint64_t token, void *arg),
+                     void *arg);
 int muxq_backend(const struct muxq *q);
 ```
 
@@ -63,6 +66,11 @@ The variables in *muxq*(7) change the defaults.
 
 *muxq_close*() frees a queue that no other thread uses. It leaves the sources'
 file descriptors and tokens to the caller.
+
+*muxq_close_with*() also calls _gone_ once with the token of each source that is
+left. That includes timers, listeners, and sources that were removed and have yet
+to give *MUXQ_GONE* or *MUXQ_CLOSED*. It leaves out posted events, and calls nothing
+in a forked child. _gone_ must not use the queue.
 
 # RETURN VALUE
 

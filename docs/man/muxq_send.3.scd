@@ -47,6 +47,22 @@ _flags_ is any of:
 	Lend the pages to TCP, and deliver *MUXQ_SENT* when they are back. Sends
 	below 16 KiB, on other sockets and under TLS are copied all the same.
 
+*MUXQ_PARTIAL*
+	Only for *muxq_reply*(): leave the event unfinished, though its data is no
+	longer the caller's. Under *MUXQ_IN_ORDER*, all the parts keep their message's
+	place. To stream at the reader's pace, add *MUXQ_NOTIFY*, and send the next part
+	at *MUXQ_SENT*, which comes even if the window is full.
+
+*MUXQ_LAST*
+	End the output after this send, with close_notify under TLS. The input goes on.
+
+*MUXQ_FILE*
+	The last part is a *struct muxq_file*, with the _fd_, _offset_ and _length_ of a
+	range of a regular file, which is sent in its place. The range may have any
+	length. The descriptor may be closed after the call, since the library holds a
+	duplicate. The socket is made non-blocking. A file that shrinks meanwhile
+	fails the stream with *-ENODATA*.
+
 On a stream, a failure fails all later sends too, and leads to *MUXQ_END*. A
 datagram that fails gives *MUXQ_SENT* with the error.
 
@@ -72,11 +88,22 @@ judge, such as a source that has just closed, comes back as *MUXQ_REFUSED*.
 
 *-EOPNOTSUPP*
 	The source to receive from has datagrams, or has a window of more than 1 and
-	has not been paused since its attach.
+	has not been paused since its attach. *MUXQ_PARTIAL* is given for datagrams, or
+	*MUXQ_LAST* or *MUXQ_FILE* for what is no TCP or unix stream socket.
+
+*-ENOBUFS*
+	The partial replies that wait for an earlier message's would pass _max_unsent_.
+
+*-ENOTCONN*
+	The source is still in its TLS handshake.
+
+*-EBADF*, *-ERANGE*, *-EMFILE*
+	The file is not open, ends before the range does, or cannot be duplicated.
 
 *-EINVAL*
-	There are too many parts, or unknown flags.
+	There are too many parts, or unknown flags. With *MUXQ_FILE*, the last part has
+	another size, the file is not regular, or *MUXQ_ZEROCOPY* is given too.
 
 # SEE ALSO
 
-*muxq_attach*(3), *muxq_finish*(3), *muxq_register*(3), *muxq*(7)
+*muxq_attach*(3), *muxq_finish*(3), *muxq_reframe*(3), *muxq_register*(3), *muxq*(7)

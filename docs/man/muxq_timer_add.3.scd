@@ -23,8 +23,8 @@ _interval_ns_ unless that is 0. A negative _after_ns_ leaves it disarmed. The cl
 is *CLOCK_MONOTONIC*.
 
 Its events have *POLLIN*, and the number of expirations in _value_. Release and
-remove it like any source. *MUXQ_AGAIN* does nothing for it. Each timer holds one
-file descriptor.
+remove it like any source. *MUXQ_AGAIN* does nothing for it. All the timers of a
+queue share one file descriptor, and each counts towards _max_sources_.
 
 *muxq_timer_set*() sets it anew, and drops expirations that have not been claimed.
 
@@ -40,7 +40,8 @@ file descriptor.
 *-ENOENT*
 	_source_ has been removed.
 
-An add can also fail as *timerfd_create*(2) and *muxq_add*(3) do.
+An add can also fail as *muxq_add*(3) does, and a queue's first as
+*timerfd_create*(2) does.
 
 # SEE ALSO
 

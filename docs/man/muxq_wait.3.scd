@@ -82,14 +82,22 @@ Failures are negative errno values.
 # EXAMPLES
 
 ```
-struct muxq_event ev;
+#include <muxq.h>
 
-while (muxq_wait(q, &ev, 1, -1) == 1) {
-        struct conn *conn = (void *)ev.token;
-        unsigned int flags = serve(conn) ? 0 : MUXQ_AGAIN;
+int serve(void *conn);    /* returns whether it met EAGAIN */
+void close_and_free(void *conn);
 
-        if (muxq_finish(q, &ev, flags) == MUXQ_GONE)
-                close_and_free(conn);
+void work(struct muxq *q)
+{
+        struct muxq_event ev;
+
+        while (muxq_wait(q, &ev, 1, -1) == 1) {
+                void *conn = (void *)(uintptr_t)ev.token;
+                unsigned int flags = serve(conn) ? 0 : MUXQ_AGAIN;
+
+                if (muxq_finish(q, &ev, flags) == MUXQ_GONE)
+                        close_and_free(conn);
+        }
 }
 ```
 

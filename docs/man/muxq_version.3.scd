@@ -1,0 +1,23 @@
+muxq_version(3)
+
+# NAME
+
+muxq_version - the version of the library
+
+# SYNOPSIS
+
+```
+#include <muxq.h>
+
+unsigned int muxq_version(void);
+```
+
+# DESCRIPTION
+
+*muxq_version*() returns the version of the library in use. The macro *MUXQ_VERSION*
+is that of the header. Both are 0xMMmmpp, for major, minor and patch, so 0.2 is
+0x000200 and a later version compares greater.
+
+# SEE ALSO
+
+*muxq_backend*(3), *muxq*(7)
