@@ -22,7 +22,7 @@ DATADIR ?= $(PREFIX)/share
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-INSTALLED_PROGRAMS := $(addprefix build/bin/,muxqctl muxq-echo muxq-kv \
+INSTALLED_PROGRAMS := $(addprefix build/bin/,muxqctl muxq-echo muxq-http muxq-kv \
 	muxq-kv-client muxq-pipeline muxq-rpc muxq-timewarp muxq-tsp)
 
 # Passed to the scripts alone: Kbuild has its own use for some of these names.
