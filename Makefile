@@ -8,6 +8,7 @@
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
+#   make check-docs   the headers and the docs' examples compile as C and C++
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make test-kcsan   and under KCSAN
 #   make soak         under KASAN, fail every allocation, and load and unload 100 times
@@ -37,7 +38,7 @@ endif
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all module lib user selftests demo demo-launchers test test-debug \
-	test-kcsan soak bench lint format clean
+	test-kcsan check-docs soak bench lint format clean
 
 all: user module
 
@@ -175,7 +176,11 @@ demo-launchers:
 	$(MAKE) $(JOBS) user build/bin/lockstep
 	tools/examples/launchers
 
-test:
+check-docs:
+	tools/packages build c++
+	selftests/docs/compile.sh
+
+test: check-docs
 	tools/packages build guest
 	$(MAKE) $(JOBS) selftests
 	selftests/run 6.1 6.12
