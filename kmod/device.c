@@ -54,17 +54,12 @@ static int muxq_ioctl_ctl(struct muxq_queue *q, void __user *argp,
 				    const struct muxq_ctl *ctl))
 {
 	struct muxq_ctl ctl;
-	int err;
 
 	if (copy_from_user(&ctl, argp, sizeof(ctl)))
 		return -EFAULT;
 	if (ctl.events & ~MUXQ_WORD_EVENTS || ctl.reserved)
 		return -EINVAL;
-
-	mutex_lock(&q->ctl_mutex);
-	err = op(q, &ctl);
-	mutex_unlock(&q->ctl_mutex);
-	return err;
+	return op(q, &ctl);
 }
 
 /* This one is hot, and copy_from_user() costs several times as much. */

@@ -111,6 +111,15 @@ static bool muxq_message_timed_out(struct muxq_conn *conn)
 	if (deadlines->message_began != input->since)
 		deadlines->message.running = false;
 	deadlines->message_began = input->since;
+
+	/* Each piece of a body waits for the process, and the clock only stops for that. */
+	if (deadlines->held)
+		deadlines->message.since += muxq_clock() - deadlines->held;
+	deadlines->held = 0;
+	if (!input->awaited && !input->ended && muxq_input_is_inside(input)) {
+		deadlines->held = muxq_clock();
+		return false;
+	}
 	return muxq_deadline_run(&deadlines->message, input->awaited,
 				 input->received, MUXQ_MESSAGE_PROGRESS) &&
 	       muxq_deadline_passed(conn, &deadlines->message);

@@ -19,6 +19,7 @@ struct muxq_deadline {
 struct muxq_deadlines {
 	struct muxq_deadline idle, message, send;
 	unsigned long message_began; /* tells one from the next */
+	unsigned long held; /* since when that has waited for the process, or 0 */
 	unsigned long sampled; /* when the socket was last asked for the next */
 	u32 undelivered;
 	u32 send_ms;

@@ -175,7 +175,7 @@ void muxq_input_await(struct muxq_input *input, bool awaited)
 	input->awaited = awaited;
 	if (awaited && !input->since)
 		input->since = muxq_clock();
-	else if (!awaited && !input->have)
+	else if (!awaited && !input->have && !muxq_input_is_inside(input))
 		input->since = 0;
 }
 

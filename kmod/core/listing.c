@@ -114,6 +114,8 @@ static int muxq_describe_next(struct muxq_queue *q, unsigned long *index,
 			muxq_describe_socket(src->socket, info);
 		else if (src->file)
 			muxq_describe_file(src->file, info);
+		else if (src->mask & ~(EPOLLERR | EPOLLHUP))
+			strscpy(info->kind, "library", sizeof(info->kind));
 	}
 	mutex_unlock(&q->ctl_mutex);
 	if (!src)

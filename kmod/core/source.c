@@ -42,36 +42,18 @@ static void muxq_source_free(struct muxq_source *src)
 }
 
 /* Every step that can fail comes before the first that others can see. */
-static int muxq_source_create(struct muxq_queue *q, const struct muxq_ctl *ctl,
-			      struct file *file)
+static int muxq_source_insert(struct muxq_queue *q, struct muxq_source *src)
 {
-	u32 index = lower_32_bits(ctl->source);
-	u64 *word = muxq_word_at(q, index);
-	struct muxq_source *src;
+	u32 index = lower_32_bits(src->item.handle);
 	int err;
 
-	if (!word || !(ctl->source >> MUXQ_GENERATION_SHIFT))
+	src->word = muxq_word_at(q, index);
+	if (!src->word)
 		return -EINVAL;
-
-	src = kmem_cache_zalloc(muxq_source_cache, GFP_KERNEL);
-	if (!src)
-		return -ENOMEM;
-	src->queue = q;
-	src->word = word;
-	src->mask = muxq_mask(ctl->events);
-	src->inexact = muxq_inexact_events(src->mask, 0);
-	src->fd = ctl->fd;
-	src->unpolled = ctl->flags & MUXQ_CTL_UNPOLLED;
-	src->item.token = ctl->token;
-	src->item.handle = ctl->source;
-
-	err = file ? muxq_watch_prepare(src, file) : 0;
-	if (!err)
-		err = xa_insert(&q->sources, index, src, GFP_KERNEL_ACCOUNT);
-	if (err) {
-		muxq_source_free(src);
+	err = muxq_watch_check(src) ?:
+		      xa_insert(&q->sources, index, src, GFP_KERNEL_ACCOUNT);
+	if (err)
 		return err;
-	}
 	muxq_count(q, MUXQ_STAT_SOURCES, 1);
 
 	muxq_watch_start(src);
@@ -82,33 +64,54 @@ static int muxq_source_create(struct muxq_queue *q, const struct muxq_ctl *ctl,
 
 /**
  * muxq_source_add() - MUXQ_IOC_ADD
- * @q: the queue, with ctl_mutex held
+ * @q: the queue
  * @ctl: the user's arguments
  *
  * Return: 0 or a negative errno.
  */
 int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl)
 {
-	struct file *file;
+	struct muxq_source *src;
 	int err;
 
-	if (ctl->flags && ctl->flags != MUXQ_CTL_NO_FILE &&
-	    ctl->flags != MUXQ_CTL_UNPOLLED)
+	if ((ctl->flags && ctl->flags != MUXQ_CTL_NO_FILE &&
+	     ctl->flags != MUXQ_CTL_UNPOLLED) ||
+	    !(ctl->source >> MUXQ_GENERATION_SHIFT))
 		return -EINVAL;
-	if (ctl->flags & MUXQ_CTL_NO_FILE)
-		return ctl->fd ? -EINVAL : muxq_source_create(q, ctl, NULL);
 
-	file = fget(ctl->fd);
-	if (!file)
-		return -EBADF;
-	err = muxq_source_create(q, ctl, file);
-	fput(file);
+	src = kmem_cache_zalloc(muxq_source_cache, GFP_KERNEL);
+	if (!src)
+		return -ENOMEM;
+	src->queue = q;
+	src->mask = muxq_mask(ctl->events);
+	src->inexact = muxq_inexact_events(src->mask, 0);
+	src->fd = ctl->fd;
+	src->unpolled = ctl->flags & MUXQ_CTL_UNPOLLED;
+	src->item.token = ctl->token;
+	src->item.handle = ctl->source;
+
+	if (ctl->flags & MUXQ_CTL_NO_FILE) {
+		err = ctl->fd ? -EINVAL : 0;
+	} else {
+		struct file *file = fget(ctl->fd);
+
+		err = file ? muxq_watch_prepare(src, file) : -EBADF;
+		if (file)
+			fput(file);
+	}
+	if (!err) {
+		mutex_lock(&q->ctl_mutex);
+		err = muxq_source_insert(q, src);
+		mutex_unlock(&q->ctl_mutex);
+	}
+	if (err)
+		muxq_source_free(src);
 	return err;
 }
 
 /**
  * muxq_source_modify() - MUXQ_IOC_MODIFY
- * @q: the queue, with ctl_mutex held
+ * @q: the queue
  * @ctl: the user's arguments
  *
  * Once this returns, nothing is published under the old mask.
@@ -117,40 +120,46 @@ int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl)
  */
 int muxq_source_modify(struct muxq_queue *q, const struct muxq_ctl *ctl)
 {
-	struct muxq_source *src = muxq_source_find(q, ctl->source);
+	struct muxq_source *src;
 
 	if (ctl->token || ctl->fd || ctl->flags)
 		return -EINVAL;
-	if (!src)
-		return -ENOENT;
 
-	/* No poll with the old mask can undo this before the recheck's own. */
-	muxq_lock(q);
-	WRITE_ONCE(src->inexact, ~(__poll_t)0);
-	WRITE_ONCE(src->mask, muxq_mask(ctl->events));
-	muxq_unlock(q);
-	muxq_watch_sync(src);
-	muxq_recheck(src);
-	return 0;
+	mutex_lock(&q->ctl_mutex);
+	src = muxq_source_find(q, ctl->source);
+	if (src) {
+		/* No poll with the old mask can undo this before the recheck's own. */
+		muxq_lock(q);
+		WRITE_ONCE(src->inexact, ~(__poll_t)0);
+		WRITE_ONCE(src->mask, muxq_mask(ctl->events));
+		muxq_unlock(q);
+		muxq_watch_sync(src);
+		muxq_recheck(src);
+	}
+	mutex_unlock(&q->ctl_mutex);
+	return src ? 0 : -ENOENT;
 }
 
 /**
  * muxq_source_remove() - MUXQ_IOC_REMOVE
- * @q: the queue, with ctl_mutex held
+ * @q: the queue
  * @ctl: the user's arguments
  *
  * Return: 0, -EINVAL or -ENOENT.
  */
 int muxq_source_remove(struct muxq_queue *q, const struct muxq_ctl *ctl)
 {
-	struct muxq_source *src = muxq_source_find(q, ctl->source);
+	struct muxq_source *src;
 
 	if (ctl->token || ctl->fd || ctl->events || ctl->flags)
 		return -EINVAL;
-	if (!src)
-		return -ENOENT;
-	muxq_source_destroy(src);
-	return 0;
+
+	mutex_lock(&q->ctl_mutex);
+	src = muxq_source_find(q, ctl->source);
+	if (src)
+		muxq_source_destroy(src);
+	mutex_unlock(&q->ctl_mutex);
+	return src ? 0 : -ENOENT;
 }
 
 /**

@@ -115,6 +115,7 @@ void muxq_sources_exit(void);
 /* watch.c */
 bool muxq_can_hold_socket(struct file *file, struct socket *sock);
 int muxq_watch_prepare(struct muxq_source *src, struct file *file);
+int muxq_watch_check(struct muxq_source *src);
 void muxq_watch_start(struct muxq_source *src);
 void muxq_watch_sync(struct muxq_source *src);
 void muxq_watch_stop(struct muxq_source *src);

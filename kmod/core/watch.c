@@ -136,13 +136,12 @@ static int muxq_check_neighbours(struct muxq_source *src,
 	return err;
 }
 
-static int muxq_hook_init(struct muxq_source *src, struct muxq_hook *hook,
-			  wait_queue_head_t *head)
+static void muxq_hook_init(struct muxq_source *src, struct muxq_hook *hook,
+			   wait_queue_head_t *head)
 {
 	init_waitqueue_func_entry(&hook->wait, muxq_wakeup);
 	hook->wait.private = src;
 	hook->head = head;
-	return muxq_check_neighbours(src, head);
 }
 
 /**
@@ -152,6 +151,7 @@ static int muxq_hook_init(struct muxq_source *src, struct muxq_hook *hook,
  *
  * muxq_watch_release() undoes this, whether it succeeded or not.
  *
+ * Context: no lock held. An epoll's poll takes a mutex under which user memory faults.
  * Return: 0 or a negative errno.
  */
 int muxq_watch_prepare(struct muxq_source *src, struct file *file)
@@ -165,7 +165,8 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 			return -EPERM;
 		ihold(SOCK_INODE(sock));
 		src->socket = sock;
-		return muxq_hook_init(src, &src->hook, &sock->wq.wait);
+		muxq_hook_init(src, &src->hook, &sock->wq.wait);
+		return 0;
 	}
 
 	err = muxq_check_kind(src, file);
@@ -176,14 +177,31 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 		return -EPERM;
 	src->file = get_file(file);
 
-	err = muxq_hook_init(src, &src->hook, heads.head[0]);
-	if (err || heads.count == 1)
-		return err;
+	muxq_hook_init(src, &src->hook, heads.head[0]);
+	if (heads.count == 1)
+		return 0;
 	src->second_hook =
 		kmalloc(sizeof(*src->second_hook), GFP_KERNEL_ACCOUNT);
 	if (!src->second_hook)
 		return -ENOMEM;
-	return muxq_hook_init(src, src->second_hook, heads.head[1]);
+	muxq_hook_init(src, src->second_hook, heads.head[1]);
+	return 0;
+}
+
+/**
+ * muxq_watch_check() - whether a file may have one more source
+ * @src: a prepared source, with ctl_mutex held until it has started
+ *
+ * Return: 0, -EEXIST or -EMLINK.
+ */
+int muxq_watch_check(struct muxq_source *src)
+{
+	int err = src->hook.head ? muxq_check_neighbours(src, src->hook.head) :
+				   0;
+
+	if (err || !src->second_hook)
+		return err;
+	return muxq_check_neighbours(src, src->second_hook->head);
 }
 
 static void muxq_each_hook(struct muxq_source *src,

@@ -97,6 +97,11 @@ int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
 	    (load_relaxed(&link->pumped) ||
 	     (load_relaxed(&link->fd) < 0 && !load_relaxed(&link->datagram))))
 		return -EOPNOTSUPP;
+	if (op == MUXQ_OP_DRAIN && load_relaxed(&link->pumped)) {
+		store_release(&link->drain, source);
+		muxq_hook_notify(q, load_relaxed(&link->wire), false);
+		return 0;
+	}
 	if (op == MUXQ_OP_RESUME)
 		store_relaxed(&link->resumed, true);
 	return muxq_submit(port, &draft, flags);

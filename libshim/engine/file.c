@@ -5,6 +5,8 @@
  * one more worker that has blocked, and the engine goes on.
  */
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/sendfile.h>
@@ -15,12 +17,15 @@
 
 /* Other work gets a turn after so much. */
 #define BYTES_PER_CLAIM (2 << 20)
+/* sendfile() gives TCP so much at a time, which would leave a short segment after each. */
+#define BYTES_PER_SPLICE (64 << 10)
 
 struct muxq_file_send {
 	LIST_ENTRY(muxq_file_send) link;
 	int fd; /* a duplicate */
 	off64_t offset;
 	uint64_t left;
+	bool corked;
 };
 
 static void file_free(struct muxq_file_send *send)
@@ -53,8 +58,8 @@ int muxq_file_begin(struct muxq *q, struct muxq_link *link,
 		    struct muxq_draft *draft, const struct iovec *part)
 {
 	const struct muxq_file *file = part->iov_base;
-	int err, fd = load_relaxed(&link->fd);
 	struct muxq_file_send *send;
+	int err, fd;
 
 	if (!file || part->iov_len != sizeof(*file))
 		return -EINVAL;
@@ -75,7 +80,10 @@ int muxq_file_begin(struct muxq *q, struct muxq_link *link,
 
 	/* The lock keeps the source from closing, and so its fd open. */
 	pthread_mutex_lock(&q->lock);
+	fd = load_relaxed(&link->fd);
 	err = MIN(send->fd, 0) ?: muxq_check_attached(q, draft->source);
+	if (!err && fd < 0)
+		err = -ENOENT;
 	if (!err && !link->nonblocking)
 		err = muxq_result(
 			fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK));
@@ -121,6 +129,11 @@ void muxq_files_free(struct muxq_link *link)
 	}
 }
 
+static bool cork(int fd, int on)
+{
+	return !setsockopt(fd, IPPROTO_TCP, TCP_CORK, &on, sizeof(on));
+}
+
 /* MUXQ_REPORT_ROOM. The source cannot close before the answer. */
 void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
 		     uint64_t operand)
@@ -133,6 +146,8 @@ void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
 	bool blocked = muxq_sigpipe_block();
 	uint64_t error;
 
+	if (!send->corked && size > 2 * BYTES_PER_SPLICE)
+		send->corked = cork(link->fd, 1);
 	ret = muxq_result(sendfile64(link->fd, send->fd, &send->offset, size));
 	muxq_sigpipe_restore(blocked, ret != size && ret != -EAGAIN);
 	muxq_cancel_restore(cancel);
@@ -142,6 +157,8 @@ void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
 		error = send->left ? EAGAIN : 0;
 	else
 		error = ret ? -ret : ENODATA;
+	if (error != EAGAIN && send->corked)
+		cork(link->fd, 0);
 	if (error != EAGAIN)
 		muxq_file_end(port->q, draft.source, operand);
 	draft.operand = error << 32 | MAX(ret, 0);

@@ -17,6 +17,7 @@
 
 #include "clock.h"
 #include "pump.h"
+#include "rings.h"
 
 /* What the unix socket holds each way, outside max_waiting. Linux doubles it. */
 #define INNER_BUFFER (32 << 10)
@@ -159,7 +160,8 @@ static bool shake_hands(struct muxq_layer *layer, struct muxq_event *event)
 		bool blocked = muxq_sigpipe_block();
 
 		err = layer->pump.ops->handshake(layer->pump.session);
-		muxq_sigpipe_restore(blocked, err && err != -EAGAIN);
+		/* OpenSSL does not report the failure to write a ticket or an alert. */
+		muxq_sigpipe_restore(blocked, true);
 	}
 	if (err == -EAGAIN && muxq_now() < layer->deadline) {
 		watch(&layer->wire, true);
@@ -232,7 +234,7 @@ static void run_pump(struct muxq_layer *layer, struct side *side,
 	if (side == &layer->wire && events & POLLERR)
 		getsockopt(pump->wire, SOL_SOCKET, SO_ERROR, &error, &size);
 	error = in < 0 ? in : out < 0 ? out : -error;
-	muxq_sigpipe_restore(blocked, error);
+	muxq_sigpipe_restore(blocked, true);
 	if (error) {
 		pass_failure_on(layer, error);
 		return;
@@ -262,8 +264,19 @@ static bool side_claim(struct muxq *q, struct muxq_hook *hook,
 	if (layer->phase == HANDSHAKE) {
 		made = shake_hands(layer, event);
 	} else if (layer->phase == PUMPING || layer->phase == FLUSHING) {
+		bool drain = side == &layer->wire &&
+			     swap_with_barrier(&layer->link->drain, 0) ==
+				     layer->link->source;
+
 		if (layer->pump.inner >= 0)
 			run_pump(layer, side, event->events);
+		/* Only now has the engine all that had arrived. */
+		if (drain && layer->phase == PUMPING)
+			muxq_submit(q->port,
+				    &(struct muxq_draft){ layer->link->source,
+							  COOKIE_QUIET,
+							  .op = MUXQ_OP_DRAIN },
+				    0);
 		made = layer->phase == FLUSHING && flush(layer, event);
 	}
 	pthread_mutex_unlock(&layer->lock);

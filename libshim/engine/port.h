@@ -30,6 +30,7 @@ struct muxq_link {
 	struct muxq_sequencer *sequencer; /* with MUXQ_IN_ORDER */
 	struct muxq_link *older; /* of its slot, which had too few cells */
 	struct muxq_layer *layer; /* with TLS that the library has set up */
+	muxq_source drain; /* that has to wait for a turn of its pump */
 	muxq_source wire; /* the source that has that layer claimed */
 	muxq_source
 		connecting; /* its own handle until the handshake ends, or ABORTED */

@@ -190,7 +190,7 @@ struct muxq_attach_opts {
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *opts,
 		uint64_t token, muxq_source *source);
 
-/* Replaces the token of a source, for the events that are claimed from now on. */
+/* Replaces the token of a connection, for the events that are claimed from now on. */
 int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token);
 
 /* Names the socket option for which an attach gives -ENOPROTOOPT, or is NULL. */
@@ -207,7 +207,8 @@ int muxq_drain(struct muxq *q, muxq_source source);
 
 /*
  * Gives back what was read ahead, as MUXQ_BODY, and closes the source once the socket
- * has taken its sends. The connection goes on.
+ * has taken its sends. The connection goes on. RDMA, and TLS that is not in the kernel,
+ * give -EOPNOTSUPP. An input that has ended with an error but -EIO has nothing to give.
  */
 int muxq_detach(struct muxq *q, muxq_source source);
 

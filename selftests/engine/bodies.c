@@ -69,19 +69,24 @@ TEST(the_framing_changes_for_what_was_read_ahead_too)
 
 TEST(a_peer_that_stops_or_trickles_in_a_body_times_out)
 {
-	for (int trickles = 0; trickles < 2; trickles++) {
+	for (int trickles = 0; trickles < 3; trickles++) {
 		struct muxq *q = open_engine();
-		struct pair pair =
-			attach_tcp(q, LINES, .message_timeout_ns = 200 * MS);
 		struct muxq_event event;
+		int fds[2];
 
-		say(pair.peer, "head\r\n");
+		/* There, and under TLS, a short read does not show that no more has come. */
+		if (trickles == 2)
+			must(!socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
+		else
+			tcp_pair(fds);
+		attach(q, fds[0], LINES, .message_timeout_ns = 200 * MS);
+		say(fds[1], "head\r\n");
 		after(q, "head\r\n", 1000, NULL);
 		for (;; finish(q, &event)) {
 			if (trickles && muxq_wait(q, &event, 1, 20 * MS))
 				break;
 			if (trickles)
-				say(pair.peer, "x");
+				say(fds[1], "x");
 			event = next(q);
 			if (event.events != MUXQ_BODY)
 				break;

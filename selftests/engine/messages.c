@@ -57,12 +57,12 @@ TEST(the_end_comes_after_the_last_message_is_finished)
 TEST(a_reset_comes_after_the_data_before_it)
 {
 	struct muxq *q = open_engine();
-	struct pair pair = attach_tcp(q, .flags = MUXQ_PAUSED);
+	int fds[2];
 
-	say(pair.peer, "last words");
-	reset(pair.peer);
-	ASSERT_TRUE(quiet(q));
-	ASSERT_EQ(0, muxq_resume(q, pair.source));
+	tcp_pair(fds);
+	say(fds[1], "last words");
+	reset(fds[1]);
+	attach(q, fds[0]);
 	ASSERT_TRUE(delivers(q, "last words"));
 	ASSERT_EQ(-ECONNRESET, expect_done(q, MUXQ_END).error);
 }

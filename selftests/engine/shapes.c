@@ -43,6 +43,25 @@ TEST(partial_replies_keep_their_message_s_place)
 	ASSERT_EQ(-EALREADY, muxq_reply(q, &b, TEXT("x"), 1, MUXQ_PARTIAL, 0));
 }
 
+TEST(a_message_s_buffer_is_given_up_once)
+{
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q, FIXED(1), .sharing = MUXQ_ANY_ORDER);
+	struct muxq_event a, b, c;
+
+	say(pair.peer, "ab");
+	a = expect(q, MUXQ_MESSAGE);
+	b = expect(q, MUXQ_MESSAGE);
+	ASSERT_EQ(0, muxq_reply(q, &a, TEXT("1"), 1, MUXQ_PARTIAL, 0));
+	ASSERT_EQ(0, muxq_reply(q, &a, PART(a.data, 0), 1, 0, 0));
+	for (int i = 0; i < 4; i++) {
+		say(pair.peer, "xy");
+		c = expect(q, MUXQ_MESSAGE);
+		ASSERT_TRUE(holds(&b, "b") && delivers(q, "y"));
+		finish(q, &c);
+	}
+}
+
 TEST(early_parts_are_limited_by_max_unsent)
 {
 	struct muxq *q = open_engine();

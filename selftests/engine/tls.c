@@ -258,6 +258,37 @@ TEST_F(tls, a_failed_handshake_costs_a_listener_nothing)
 	ASSERT_EQ(before + 2, count_fds());
 }
 
+TEST_F(tls, a_client_that_leaves_at_once_raises_no_signal)
+{
+	SSL *ssl = SSL_new(self->client);
+	int peer = connect_to(self->address);
+
+	signal(SIGPIPE, SIG_DFL);
+	ASSERT_TRUE(SSL_set_fd(ssl, peer) && !fcntl(peer, F_SETFL, O_NONBLOCK));
+	while (SSL_connect(ssl) != 1) {
+		struct muxq_event event;
+
+		if (muxq_wait(self->q, &event, 1, QUIET))
+			finish(self->q, &event);
+	}
+	close(peer);
+	if (variant->version == TLS1_3_VERSION)
+		expect_done(self->q, MUXQ_CONNECTED);
+	ASSERT_GT(0, expect(self->q, MUXQ_END).error);
+}
+
+TEST_F(tls, a_drain_serves_what_had_arrived)
+{
+	struct pair pair;
+	SSL *ssl = MEET(&pair);
+
+	ASSERT_TRUE(quiet(self->q));
+	tell(ssl, "in time\r\n");
+	ASSERT_EQ(0, muxq_drain(self->q, pair.source));
+	ASSERT_TRUE(delivers(self->q, "in time\r\n"));
+	ASSERT_EQ(0, expect(self->q, MUXQ_END).error);
+}
+
 static void count_token(uint64_t token, void *count)
 {
 	++*(int *)count;

@@ -182,7 +182,12 @@ TEST(it_never_leaves_its_root_and_names_what_is_wrong)
 		{ GET("/in", "A: b\nC: d\r\n"), 400 },
 		{ GET("/in", "A: b\rC: d\r\n"), 400 },
 		{ GET("/in", "Expect: more\r\n"), 417 },
+		{ GET("/in", ": x\r\n"), 400 },
 		{ POST("Content-Length: 1\r\n" CHUNKED), 400 },
+		{ POST("Transfer-Encoding:\r\nContent-Length: 1\r\n"), 400 },
+		{ POST(CHUNKED "Transfer-Encoding:\r\n"), 400 },
+		{ POST("Connection: upgrade\r\nUpgrade: x\r\nTransfer-Encoding: gzip\r\n"),
+		  400 },
 		{ POST("Content-Length: 1\r\nExpect: 100-continue\r\n"), 405 },
 		{ "GET /in HTTP/1.1\r\n\r\n", 400 },
 		{ "GET /in HTTP/2.0\r\n\r\n", 505 },
@@ -365,6 +370,19 @@ TEST_F(proxy, an_upstream_that_fails_is_reported)
 	say(up, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf");
 	close(up);
 	ASSERT_TRUE(read_head(fd) == 200 && hears(fd, "half") && ends(fd));
+
+	/* A slow stream goes on, and one that breaks does not pass for whole. */
+	fd = ask(self->server, GET("/", ""));
+	up = upstream(self->listener);
+	say(up, "HTTP/1.1 200 OK\r\n\r\n");
+	ASSERT_EQ(200, read_head(fd));
+	for (int i = 0; i < 15; i++) {
+		pause_ns(100 * MS);
+		say(up, "x");
+		ASSERT_TRUE(hears(fd, "x"));
+	}
+	reset(up);
+	ASSERT_TRUE(read(fd, head, 1) < 0 && errno == ECONNRESET);
 	close(self->listener);
 	ASSERT_TRUE(answers(ask(self->server, GET("/", "")), 502, NULL));
 }

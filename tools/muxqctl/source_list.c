@@ -33,8 +33,8 @@ static char *kind_name(const struct muxq_source_info *info)
 
 	if (info->flags & MUXQ_INFO_CLOSED)
 		return format_text("closed");
-	/* Only muxq_attach() makes a source with no file, and its engine is done. */
-	if (info->fd < 0)
+	/* An attached source that no engine has. */
+	if (info->fd < 0 && !*start)
 		return format_text("detached");
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(start, "]"), start);
 	return printable(name);

@@ -102,6 +102,10 @@ static void client_handle(struct handler *self, const struct muxq_event *event)
 	if (event->events == MUXQ_CLOSED) {
 		if (c->upstream)
 			upstream_let_go(c->upstream);
+		if (event->error)
+			setsockopt(c->fd, SOL_SOCKET, SO_LINGER,
+				   &(struct linger){ .l_onoff = 1 },
+				   sizeof(struct linger));
 		close(c->fd);
 		free(c);
 		return;

@@ -60,7 +60,7 @@ static int on_value(llhttp_t *llhttp, const char *at, size_t length)
 static int on_head(llhttp_t *llhttp)
 {
 	struct parsed *p = llhttp->data;
-	int hosts = 0;
+	int hosts = 0, codings = 0;
 
 	((struct parser *)llhttp)->inside = true;
 	p->is_head = true;
@@ -72,11 +72,18 @@ static int on_head(llhttp_t *llhttp)
 	p->status = llhttp->status_code;
 	if (llhttp->http_major != 1)
 		return reject(llhttp, 505);
+
+	/* llhttp lets these pass, and another server might find another end of the body. */
+	for (int i = 0; i < p->count; i++) {
+		if (!p->fields[i].name.length)
+			return reject(llhttp, 400);
+		hosts += text_is(p->fields[i].name, "Host");
+		codings += text_is(p->fields[i].name, "Transfer-Encoding");
+	}
+	if (codings != p->chunked)
+		return reject(llhttp, 400);
 	if (llhttp->type == HTTP_RESPONSE)
 		return 0;
-
-	for (int i = 0; i < p->count; i++)
-		hosts += text_is(p->fields[i].name, "Host");
 	if (hosts > 1 || (p->is_old ? p->chunked : !hosts))
 		return reject(llhttp, 400);
 	return p->method == HTTP_CONNECT ? reject(llhttp, 501) : 0;

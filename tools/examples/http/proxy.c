@@ -108,12 +108,14 @@ static int pass_response(struct upstream *u, const struct parsed *response)
 	return send_head(u->client, out, &head);
 }
 
-/* With a @status the response has failed, and only a close can say so once it has begun. */
+/* With a @status the response has failed, and only a reset can say so once it has begun. */
 static void end(struct upstream *u, muxq_source source, int status)
 {
 	if (status && !u->begun)
 		refuse(u->client, status);
-	else if (status || !u->keep_alive)
+	else if (status)
+		muxq_remove(server.q, u->client);
+	else if (!u->keep_alive)
 		muxq_shutdown(server.q, u->client);
 	u->ended = true;
 	muxq_remove(server.q, source);
@@ -162,10 +164,15 @@ static void upstream_handle(struct handler *self,
 		upstream_let_go(u);
 		return;
 	}
-	if (!u->ended && event->events == MUXQ_END)
-		end(u, event->source, event->error == -ETIMEDOUT ? 504 : 502);
-	else if (!u->ended)
+	if (!u->ended && event->events != MUXQ_END) {
 		take_input(u, event);
+	} else if (!u->ended && u->begun && event->error == -ENODATA) {
+		/* The client sees the same close, and whether it came too soon. */
+		u->keep_alive = false;
+		end(u, event->source, 0);
+	} else if (!u->ended) {
+		end(u, event->source, event->error == -ETIMEDOUT ? 504 : 502);
+	}
 	muxq_finish(server.q, event, MUXQ_MORE);
 }
 
@@ -182,8 +189,11 @@ struct upstream *upstream_open(muxq_source client, int fd,
 			       muxq_source *source)
 {
 	const struct addrinfo *to = server.upstream;
+	struct muxq_attach_opts opts = server.heads;
 	struct upstream *u = malloc(sizeof(*u));
 
+	/* A response may be a slow stream. The idle timeout ends one that stops. */
+	opts.message_timeout_ns = MUXQ_NO_TIMEOUT;
 	if (!u)
 		return NULL;
 	*u = (struct upstream){
@@ -200,7 +210,7 @@ struct upstream *upstream_open(muxq_source client, int fd,
 	setsockopt(u->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	if ((connect(u->fd, to->ai_addr, to->ai_addrlen) &&
 	     errno != EINPROGRESS) ||
-	    muxq_attach(server.q, u->fd, &server.heads, (uintptr_t)u, source)) {
+	    muxq_attach(server.q, u->fd, &opts, (uintptr_t)u, source)) {
 		close(u->fd);
 		free(u);
 		return NULL;
