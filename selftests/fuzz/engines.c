@@ -74,7 +74,7 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 	struct muxq_attach args = {
 		.source = handle_of(q, index),
 		.fd = files[index].fd,
-		.flags = roll(d, 8) ? 0 : MUXQ_ATTACH_PAUSED,
+		.flags = roll(d, 4) ? 0 : 1U << roll(d, 7),
 		.frame.kind = pick(d, MUXQ_FRAME_STREAM, MUXQ_FRAME_FIXED,
 				   MUXQ_FRAME_PREFIX, MUXQ_FRAME_DELIMITER),
 		.frame.length = pick(d, 16, 200, 256, most),
@@ -87,6 +87,10 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 	socklen_t size = sizeof(int);
 	int type = SOCK_STREAM;
 
+	if (!roll(d, 8)) {
+		args.early = (uintptr_t)q->memory;
+		args.early_length = pick(d, 1, 16, 5000);
+	}
 	getsockopt(args.fd, SOL_SOCKET, SO_TYPE, &type, &size);
 	if (type != SOCK_STREAM)
 		args.frame.kind = MUXQ_FRAME_DATAGRAM;
@@ -194,20 +198,36 @@ void do_instruct(struct dice *d)
 	op = pick(d, MUXQ_OP_SEND, MUXQ_OP_SEND, MUXQ_OP_SEND, MUXQ_OP_SEND,
 		  MUXQ_OP_SEND_TO, MUXQ_OP_RECEIVE, MUXQ_OP_RECEIVE,
 		  MUXQ_OP_PAUSE, MUXQ_OP_RESUME, MUXQ_OP_SHUTDOWN,
-		  MUXQ_OP_CANCEL, MUXQ_OP_WRITE, MUXQ_OP_READ);
+		  MUXQ_OP_CANCEL, MUXQ_OP_WRITE, MUXQ_OP_READ, MUXQ_OP_REFRAME,
+		  MUXQ_OP_REFRAME, MUXQ_OP_DRAIN, MUXQ_OP_DETACH,
+		  MUXQ_OP_WROTE);
 	draft.head.op = op;
 	if (op <= MUXQ_OP_SEND_TO)
 		draft.head.flags = pick(d, 0, MUXQ_INSTRUCTION_NOTIFY,
-					MUXQ_INSTRUCTION_ZEROCOPY);
+					MUXQ_INSTRUCTION_ZEROCOPY, 0,
+					MUXQ_INSTRUCTION_FILE,
+					MUXQ_INSTRUCTION_LAST);
+	if (op == MUXQ_OP_WROTE)
+		draft.head.operand = (uint64_t)pick(d, 0, EAGAIN, EIO) << 32 |
+				     pick(d, 0, 100, INT32_MAX);
+	if (op == MUXQ_OP_REFRAME) {
+		struct muxq_frame frame = { .kind = MUXQ_FRAME_FIXED,
+					    .length = pick(d, 1, 300) };
+
+		draft.head.flags = pick(d, 0, MUXQ_INSTRUCTION_PARTIAL);
+		draft.head.operand = pick(d, 0, 1, 300, 100000);
+		if (roll(d, 2))
+			add_operand(&draft, &frame, sizeof(frame));
+	}
 	if (op == MUXQ_OP_SEND_TO) {
 		getsockname(files[roll(d, FILES)].peer, (void *)to.address,
 			    &to.length);
 		to.local_family = pick(d, 0, AF_INET, AF_INET6);
 		add_operand(&draft, &to, sizeof(to));
 	}
-	if (op >= MUXQ_OP_WRITE)
+	if (op == MUXQ_OP_WRITE || op == MUXQ_OP_READ)
 		add_operand(&draft, &q->place, sizeof(q->place));
-	if (op <= MUXQ_OP_RECEIVE || op >= MUXQ_OP_WRITE)
+	if (op <= MUXQ_OP_RECEIVE || op == MUXQ_OP_WRITE || op == MUXQ_OP_READ)
 		for (int n = pick(d, 1, 1, 2, 4); n; n--)
 			add_part(&draft, some_memory(q, d));
 	submit(q, d, draft);
@@ -228,6 +248,8 @@ void do_finish(struct dice *d)
 	held = q->held[(q->nr_held ? --q->nr_held : 0) % 16];
 	draft.head.source = handle_of(q, held.index);
 	draft.head.data = held.place;
+	if (!roll(d, 8))
+		draft.head.flags = MUXQ_INSTRUCTION_PARTIAL;
 	draft.head.op = pick(d, MUXQ_OP_NOTHING, MUXQ_OP_SEND);
 	if (draft.head.op == MUXQ_OP_SEND) {
 		draft.head.flags |= pick(d, 0, 0, MUXQ_INSTRUCTION_NOTIFY,

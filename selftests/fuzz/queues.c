@@ -238,6 +238,17 @@ void do_control(struct dice *d)
 	else
 		ctl.flags = MUXQ_CTL_NO_FILE;
 	q->raw.words[index] = (ctl.source & ~0xffffffffULL) | MUXQ_WORD_LIVE;
+	if (!roll(d, 12)) {
+		ctl.flags = MUXQ_CTL_UNPOLLED;
+		ctl.fd = epoll_create1(0);
+		epoll_ctl(ctl.fd, EPOLL_CTL_ADD, files[index].fd,
+			  &(struct epoll_event){ EPOLLIN });
+		epoll_ctl(ctl.fd, EPOLL_CTL_ADD, q->raw.fd,
+			  &(struct epoll_event){ EPOLLIN });
+		raw_call(q->raw.fd, MUXQ_IOC_ADD, &ctl);
+		close(ctl.fd);
+		return;
+	}
 	call(d, q->raw.fd, MUXQ_IOC_ADD, &ctl);
 }
 

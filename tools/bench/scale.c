@@ -2,7 +2,9 @@
 /* scale: what sources cost while they are idle. */
 #include <err.h>
 #include <math.h>
+#include <muxq.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -10,6 +12,7 @@
 
 #define FEW 1000
 #define MANY 100000
+#define TIMERS 1000000
 #define IDLE_WORKERS 4
 #define IDLE_SECONDS 10
 
@@ -75,6 +78,25 @@ static void measure_idle(enum contender_id id, double *figures)
 	jobs_free(jobs, MANY);
 }
 
+/* In a random order, and none is due before all have been added. */
+static void measure_timers(enum contender_id id)
+{
+	struct mux *mux = mux_open(id, NULL, 0, 1);
+	double figures[2];
+	int64_t start;
+
+	settle();
+	figures[0] = memory_in_use();
+	start = now_ns();
+	for (int i = 0; i < TIMERS; i++)
+		must(!muxq_timer_add(mux->queue, 1000 * SECOND + random(), 0, i,
+				     NULL));
+	figures[1] = (double)(now_ns() - start) / TIMERS;
+	figures[0] = (memory_in_use() - figures[0]) / TIMERS;
+	row(contenders[id].name, figures);
+	mux_close(mux);
+}
+
 void bench_scale(void)
 {
 	static const char *const columns[] = {
@@ -104,6 +126,13 @@ void bench_scale(void)
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		row(contenders[id].name, figures[id]);
 
+	table("A million timers",
+	      (const char *const[]){ "bytes each", "an add", NULL });
+	measure_timers(MUXQ_AUTO);
+	measure_timers(MUXQ_EPOLL);
+
+	result("epoll_backend_add_vs_epoll",
+	       figures[MUXQ_EPOLL][ADD] / figures[EPOLL_ONESHOT][ADD]);
 	result("cost_100k_vs_1k", muxq[AMONG_MANY] / muxq[AMONG_FEW]);
 	result("bytes_per_source", muxq[BYTES]);
 	result("idle_wakeups_per_s",

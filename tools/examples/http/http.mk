@@ -15,3 +15,10 @@ build/obj/llhttp/%.o: /usr/share/llhttp/%.c
 
 build/bin/muxq-http: $(call objects,tools/examples/http/*.c $(ARGS)) $(LLHTTP) $(LIB)
 	$(call link,-lmuxq -lssl -lcrypto)
+
+.PHONY: test-browser
+
+test-browser:
+	tools/packages build browser
+	$(MAKE) $(JOBS) build/bin/muxq-http
+	selftests/browser/chromium.sh
