@@ -8,9 +8,9 @@
 #   make demo         a guest serves TCP and RDMA from one queue
 #   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
-#   make check-docs   the headers and the docs' examples compile as C and C++
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make test-kcsan   and under KCSAN
+#   make check-docs   the headers and the docs' examples compile as C and C++
 #   make soak         under KASAN, fail every allocation, and load and unload 100 times
 #   make fuzz [MINUTES=60]  fuzz the modules on that kernel
 #   make bench B=NAME one benchmark, with its peers
