@@ -74,4 +74,12 @@ static inline bool muxq_input_is_inside(const struct muxq_input *input)
 	return input->body || input->continued;
 }
 
+/* Some of a body has been cut. The next request has a clock of its own. */
+static inline void muxq_input_note_body(struct muxq_input *input, u32 bytes)
+{
+	input->body -= bytes;
+	if (!muxq_input_is_inside(input))
+		input->since = 0;
+}
+
 #endif /* _MUXQ_INPUT_H */

@@ -186,7 +186,7 @@ static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 		if (!muxq_input_cut(conn, &part, &lost))
 			return input->ended ? MUXQ_STEP_STARVED :
 					      muxq_starve(conn, turn, true);
-		input->body -= part.iov_len;
+		muxq_input_note_body(input, part.iov_len);
 		muxq_conn_report(
 			conn, MUXQ_REPORT_BODY, input->body, part.iov_len,
 			(u8 *)part.iov_base - machine->regions.mapping.base);

@@ -23,6 +23,8 @@
 #define INNER_BUFFER (32 << 10)
 /* The engine sees a slow reader get on only when the pump is woken. */
 #define UNSENT_LOWAT (32 << 10)
+/* For a peer that never pauses: about as much as its socket can have held. */
+#define DRAIN_BYTES (8 << 20)
 
 enum phase {
 	HANDSHAKE,
@@ -53,6 +55,7 @@ struct muxq_layer {
 	int outer; /* the engine's end of the unix socket */
 	struct muxq_attach args;
 	int64_t deadline;
+	uint64_t drain_at;
 };
 
 void muxq_layer_put(struct muxq_layer *layer)
@@ -213,16 +216,31 @@ static void pass_failure_on(struct muxq_layer *layer, int error)
 	pump->inner = -1;
 }
 
+/* The engine hears of a drain once it has all that had arrived. */
+static void pass_drain_on(struct muxq_layer *layer, bool more)
+{
+	struct muxq_draft draft = { layer->link->source, COOKIE_QUIET,
+				    .op = MUXQ_OP_DRAIN };
+	const struct muxq_flow *in = &layer->pump.in;
+
+	layer->drain_at = layer->drain_at ?: in->moved + DRAIN_BYTES;
+	if ((more || in->rest) && in->moved < layer->drain_at)
+		return;
+	store_relaxed(&layer->link->drain, 0);
+	muxq_submit(layer->q->port, &draft, 0);
+}
+
 static void run_pump(struct muxq_layer *layer, struct side *side,
 		     uint32_t events)
 {
 	struct muxq_pump *pump = &layer->pump;
 	bool was_ended = pump->in.ended, blocked = muxq_sigpipe_block();
+	bool drain = load_acquire(&layer->link->drain) == layer->link->source;
 	uint64_t moved = pump->out.moved;
 	socklen_t size = sizeof(int);
 	int in = 0, out = 0, error = 0;
 
-	if (side == &layer->wire || pump->in.rest)
+	if (side == &layer->wire || pump->in.rest || drain)
 		in = muxq_pump_in(pump);
 	if (in == -ENODATA) {
 		store_release(&layer->error, in);
@@ -240,6 +258,8 @@ static void run_pump(struct muxq_layer *layer, struct side *side,
 		return;
 	}
 
+	if (drain && layer->phase == PUMPING)
+		pass_drain_on(layer, in);
 	if (pump->in.ended && !was_ended)
 		shutdown(pump->inner, SHUT_WR);
 	if (layer->phase == FLUSHING && pump->out.moved != moved)
@@ -264,19 +284,8 @@ static bool side_claim(struct muxq *q, struct muxq_hook *hook,
 	if (layer->phase == HANDSHAKE) {
 		made = shake_hands(layer, event);
 	} else if (layer->phase == PUMPING || layer->phase == FLUSHING) {
-		bool drain = side == &layer->wire &&
-			     swap_with_barrier(&layer->link->drain, 0) ==
-				     layer->link->source;
-
 		if (layer->pump.inner >= 0)
 			run_pump(layer, side, event->events);
-		/* Only now has the engine all that had arrived. */
-		if (drain && layer->phase == PUMPING)
-			muxq_submit(q->port,
-				    &(struct muxq_draft){ layer->link->source,
-							  COOKIE_QUIET,
-							  .op = MUXQ_OP_DRAIN },
-				    0);
 		made = layer->phase == FLUSHING && flush(layer, event);
 	}
 	pthread_mutex_unlock(&layer->lock);
