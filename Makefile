@@ -67,6 +67,8 @@ module:
 # For a guest: module-6.1, module-6.12, module-debug and so on.
 module-%:
 	tools/vm/kernel $* >/dev/null
+	mkdir -p build/kmod/$*
+	cp -rsf "$(CURDIR)"/selftests/rdma/mock build/kmod/$*
 	+$(call kbuild,$*,$$(tools/vm/kernel $*)/build)
 
 module-debug: export MUXQ_INSTRUMENT := y
