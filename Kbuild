@@ -23,6 +23,8 @@ muxq-y += $(addprefix kmod/sched/groups/, affinity.o billing.o board.o census.o 
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += muxq_rdma.o
+# Only a guest's tree has this: it is selftests/rdma/mock.
+obj-m += $(if $(wildcard $(src)/mock),mock/)
 endif
 muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
 	inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)

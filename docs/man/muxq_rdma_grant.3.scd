@@ -53,7 +53,8 @@ in. Any access beyond a grant ends the connection.
 	The user has the module's _max_user_grants_.
 
 *-EOPNOTSUPP*
-	The connection is over TCP or iWARP, or DMA goes through bounce buffers.
+	The connection is over TCP or iWARP, or DMA is not coherent or goes through
+	bounce buffers.
 
 # SEE ALSO
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Memory that the peer may read or write: a memory region for each grant. */
+#include <linux/dma-map-ops.h>
+#include <linux/iommu.h>
 #include <linux/random.h>
 #include <linux/scatterlist.h>
 
@@ -15,6 +17,44 @@ struct muxq_opening {
 	u32 size; /* of the memory that it is charged for */
 	u64 ticket; /* the device refers to the MR until this has completed */
 };
+
+/* Whether the device sees the very byte @at through @dma, with no sync. */
+static bool muxq_dma_is_shared(struct device *dev, dma_addr_t dma,
+			       const void *at)
+{
+	struct iommu_domain *domain;
+
+	if (!dma_need_sync(dev, dma))
+		return true;
+	/*
+	 * Behind an IOMMU that may only mean that the kernel has not looked: for
+	 * every mapping before Linux 6.10, and since then once any has bounced.
+	 */
+	domain = iommu_get_domain_for_dev(dev);
+	return domain && iommu_is_dma_domain(domain) &&
+	       dev_is_dma_coherent(dev) &&
+	       iommu_iova_to_phys(domain, dma) ==
+		       page_to_phys(muxq_page_of(at)) + offset_in_page(at);
+}
+
+/* Nothing says when the peer comes, so a grant can never be synced. */
+static bool muxq_pages_are_shared(struct ib_device *device,
+				  struct sg_table *pages, const void *at)
+{
+	struct scatterlist *sg;
+	int i;
+
+	if (ib_uses_virt_dma(device))
+		return true;
+	/* What bounces is a segment of its own. */
+	for_each_sgtable_dma_sg(pages, sg, i) {
+		if (!muxq_dma_is_shared(device->dma_device, sg_dma_address(sg),
+					at))
+			return false;
+		at += sg_dma_len(sg);
+	}
+	return true;
+}
 
 static int muxq_opening_map(struct muxq_channel *channel,
 			    struct muxq_opening *opening,
@@ -46,12 +86,9 @@ static int muxq_opening_map(struct muxq_channel *channel,
 	if (err)
 		return err;
 	opening->mapped = true;
-	/* Nothing says when the peer comes, so bounce buffers could not be synced. */
-	for_each_sgtable_dma_sg(&opening->pages, sg, i)
-		if (!ib_uses_virt_dma(channel->device) &&
-		    dma_need_sync(channel->device->dma_device,
-				  sg_dma_address(sg)))
-			return -EOPNOTSUPP;
+	if (!muxq_pages_are_shared(channel->device, &opening->pages,
+				   memory->iov_base))
+		return -EOPNOTSUPP;
 
 	mr = ib_alloc_mr(channel->pd, IB_MR_TYPE_MEM_REG, nr_pages);
 	if (IS_ERR(mr))
@@ -61,7 +98,7 @@ static int muxq_opening_map(struct muxq_channel *channel,
 			 PAGE_SIZE) != (int)opening->pages.nents)
 		return -EIO;
 	/* The peer is not to learn an address of this machine. */
-	mr->iova = offset_in_page(memory->iov_base);
+	mr->iova = offset_in_page(mr->iova);
 	ib_update_fast_reg_key(mr, get_random_u32());
 	return 0;
 }

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* What real adapters do and soft RoCE does not, as mock/main.c plays it. */
+#include <kselftest_harness.h>
+
+#include "rdma.h"
+
+#define MOCK "/sys/module/muxq_mock/parameters/"
+#define MOCK_ADDR "198.51.100.1"
+#define PAGES 32
+#define SIZE (PAGES * 4096)
+
+/* A client and a server, in a queue each. */
+FIXTURE(mock)
+{
+	struct sockaddr_storage address;
+	struct muxq *q, *far;
+	muxq_source client, server;
+	struct muxq_remote remote;
+	char *memory;
+	int listener, fd;
+};
+
+typedef FIXTURE_DATA(mock) mock_t;
+
+static int remove_mock(void)
+{
+	write_file(MOCK "stall", "none");
+	return system("rdma link delete mock && ip link delete mock && "
+		      "rmmod muxq_mock");
+}
+
+FIXTURE_SETUP(mock)
+{
+	/* A test that fails in a helper has no teardown. */
+	if (!access(MOCK, F_OK))
+		remove_mock();
+	ASSERT_EQ(0, system("insmod ${MUXQ_MODULE%/*}/mock/muxq_mock.ko && "
+			    "ip link add mock up type dummy && "
+			    "ip address add " MOCK_ADDR "/24 dev mock && "
+			    "rdma link add mock type rxe netdev mock"));
+	setenv("GUEST_ADDR", MOCK_ADDR, 1);
+	self->listener = rdma_listener(&self->address);
+	self->q = open_engine();
+	self->far = open_engine();
+	self->memory = registered(self->q, SIZE, 1);
+}
+
+FIXTURE_TEARDOWN(mock)
+{
+	EXPECT_EQ(0, remove_mock());
+}
+
+static void connect_both(mock_t *m)
+{
+	m->client = attach(m->q, muxq_rdma_connect(&m->address, 1));
+	m->server = attach(m->far, next_request(m->listener));
+}
+
+/* Either queue may have no engine thread, so both are waited on. */
+static struct muxq_event next_of(struct muxq *q, struct muxq *other)
+{
+	struct muxq_event event;
+
+	eventually(!muxq_wait(other, &event, 1, 0) &&
+		   muxq_wait(q, &event, 1, MS));
+	finish(q, &event);
+	return event;
+}
+
+static bool passes(struct muxq *from, muxq_source source, struct muxq *to)
+{
+	must(!muxq_send(from, source, TEXT("x"), 1, 0, 0));
+	return next_of(to, from).events == MUXQ_MESSAGE;
+}
+
+static void connect_and_greet(mock_t *m)
+{
+	connect_both(m);
+	must(passes(m->q, m->client, m->far) &&
+	     passes(m->far, m->server, m->q));
+}
+
+static void *grant(void *arg)
+{
+	mock_t *m = arg;
+
+	must(!muxq_rdma_grant(m->q, m->client, m->memory + 1, SIZE - 2,
+			      MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE,
+			      &m->remote));
+	return NULL;
+}
+
+static void *revoke_grant(void *arg)
+{
+	mock_t *m = arg;
+
+	must(!muxq_rdma_revoke(m->q, m->client, &m->remote));
+	return NULL;
+}
+
+/* Returns the error of a write by the server to all that was granted. */
+static int write_all(mock_t *m, const char *from)
+{
+	must(!muxq_rdma_write(m->far, m->server, PART(from, SIZE - 2), 1,
+			      &m->remote, 0, 0));
+	return next_of(m->far, m->q).error;
+}
+
+/* This says most in a guest that has an IOMMU. */
+TEST_F(mock, a_grant_is_mapped_for_a_pci_device)
+{
+	char *from = registered(self->far, SIZE, 2);
+
+	connect_and_greet(self);
+	write_file(MOCK "dma", "pci");
+	grant(self);
+	write_file(MOCK "dma", "virtual");
+	ASSERT_TRUE(passes(self->q, self->client, self->far));
+	ASSERT_EQ(0, write_all(self, from));
+	ASSERT_EQ(0, memcmp(self->memory + 1, from, SIZE - 2));
+
+	write_file(MOCK "dma", "pci");
+	revoke_grant(self);
+	/* An IOMMU gives such a device only a copy of a part of a page. */
+	write_file(MOCK "dma", "untrusted");
+	if (!access("/sys/kernel/iommu_groups/0", F_OK))
+		EXPECT_GT(0, muxq_rdma_grant(self->q, self->client,
+					     self->memory + 1, SIZE - 2,
+					     MUXQ_REMOTE_READ, &self->remote));
+	write_file(MOCK "dma", "virtual");
+}
+
+TEST_HARNESS_MAIN
