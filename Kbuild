@@ -26,8 +26,8 @@ obj-m += muxq_rdma.o
 # Only a guest's tree has this: it is selftests/rdma/mock.
 obj-m += $(if $(wildcard $(src)/mock),mock/)
 endif
-muxq_rdma-y := $(addprefix kmod/rdma/, channel.o device.o endpoint.o grant.o \
-	inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
+muxq_rdma-y := $(addprefix kmod/rdma/, access.o channel.o device.o endpoint.o \
+	grant.o inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(src) -I$(obj)
 

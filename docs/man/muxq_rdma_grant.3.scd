@@ -50,7 +50,7 @@ in. Any access beyond a grant ends the connection.
 	A grant covers more than 4,096 pages, or than the device allows.
 
 *-EDQUOT*
-	The user has the module's _max_user_grants_.
+	The user has the module's _max_user_grants_, or the rdma cgroup its _hca_object_.
 
 *-EOPNOTSUPP*
 	The connection is over TCP or iWARP, or DMA is not coherent or goes through

@@ -25,7 +25,8 @@ libibverbs, and have no epoll backend.
 Add its descriptor with *muxq_add*(3): it is readable while requests wait.
 
 *muxq_rdma_accept*() takes a request, and stores its address in \*_peer_ unless that
-is NULL. Attaching the descriptor accepts the request, and closing it refuses.
+is NULL. Attaching the descriptor accepts the request, and closing it refuses. It
+refuses and passes over requests on an adapter that is closed to the caller.
 
 *muxq_rdma_connect*() finds a route to one of a peer's _count_ addresses, within
 4 s for each. Calls take the addresses in turn. Attaching the descriptor connects,
@@ -38,7 +39,8 @@ A file descriptor, or a negative errno.
 # ERRORS
 
 *-ENOENT*, *-EACCES*
-	_/dev/muxq_rdma_ is missing, or closed to the user.
+	_/dev/muxq_rdma_ is missing, or closed to the user. *-EACCES* also means that the
+	user cannot open _rdma_cm_ or the adapter's _uverbs_ node in _/dev/infiniband_.
 
 *-EAGAIN*
 	No request is waiting.

@@ -159,7 +159,9 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 		channel->credits = endpoint->peer_credits;
 	INIT_LIST_HEAD(&channel->grants);
 
-	err = muxq_loan_create(channel) ?: muxq_channel_open(channel, id);
+	err = muxq_charges_take(&channel->charges, channel->device);
+	if (!err)
+		err = muxq_loan_create(channel) ?: muxq_channel_open(channel, id);
 	if (!err)
 		err = muxq_channel_map(channel);
 	return err ?: muxq_inbound_start(channel);
@@ -193,6 +195,7 @@ void muxq_channel_shut(struct muxq_channel *channel, int error)
 	for (i = 0; i < MUXQ_BOUNCES; i++)
 		muxq_mapped_destroy(channel, &channel->bounces[i]);
 
+	muxq_charges_drop(&channel->charges, channel->device);
 	ib_device_put(channel->device);
 	channel->device = NULL;
 	channel->error = error;

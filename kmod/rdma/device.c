@@ -107,7 +107,7 @@ static const struct muxq_transport muxq_rdma_transport = {
 	.attach = muxq_stream_attach,
 };
 
-static struct miscdevice muxq_rdma_device = {
+struct miscdevice muxq_rdma_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "muxq_rdma",
 	.fops = &muxq_rdma_fops,

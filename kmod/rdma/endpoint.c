@@ -66,6 +66,14 @@ static void muxq_note_hello(struct muxq_endpoint *endpoint,
 		WRITE_ONCE(endpoint->attended, true);
 }
 
+static void muxq_note_device(struct muxq_endpoint *endpoint)
+{
+	if (endpoint->id->device)
+		strscpy(endpoint->device_name,
+			dev_name(&endpoint->id->device->dev),
+			sizeof(endpoint->device_name));
+}
+
 /* Returns whether the listener has taken @id. */
 static bool muxq_take_request(struct muxq_endpoint *listener,
 			      struct rdma_cm_id *id,
@@ -82,6 +90,7 @@ static bool muxq_take_request(struct muxq_endpoint *listener,
 		return false;
 	muxq_note_hello(endpoint, &hello);
 	endpoint->id = id;
+	muxq_note_device(endpoint);
 	endpoint->role = MUXQ_ROLE_REQUESTED;
 	endpoint->peer = id->route.addr.dst_addr;
 	endpoint->peer_reads = param->responder_resources;
@@ -225,6 +234,23 @@ struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
 	return endpoint;
 }
 
+static struct muxq_endpoint *muxq_next_request(struct muxq_endpoint *listener)
+{
+	struct muxq_endpoint *endpoint;
+
+	spin_lock_irq(&listener->lock);
+	if (listener->nr_requests) {
+		endpoint = list_first_entry(&listener->requests,
+					    struct muxq_endpoint, requests);
+		list_del_init(&endpoint->requests);
+		WRITE_ONCE(listener->nr_requests, listener->nr_requests - 1);
+	} else {
+		endpoint = ERR_PTR(listener->error ?: -EAGAIN);
+	}
+	spin_unlock_irq(&listener->lock);
+	return endpoint;
+}
+
 /**
  * muxq_endpoint_destroy() - free an endpoint, and refuse the requests that it has
  * @endpoint: one that is not attached
@@ -240,7 +266,7 @@ void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
 	cancel_work_sync(&endpoint->follower);
 	cancel_delayed_work_sync(&endpoint->attendant);
 
-	while (!IS_ERR(request = muxq_endpoint_accept(endpoint)))
+	while (!IS_ERR(request = muxq_next_request(endpoint)))
 		muxq_endpoint_destroy(request);
 	muxq_quota_put(endpoint->quota, &muxq_user_endpoints);
 	kfree(endpoint);
@@ -253,9 +279,11 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 			       int (*step)(struct muxq_endpoint *endpoint,
 					   struct sockaddr_storage *address))
 {
+	int err = muxq_access_cm();
 	struct rdma_cm_id *id;
-	int err;
 
+	if (err)
+		return err;
 	if (mutex_lock_killable(&endpoint->mutex))
 		return -EINTR;
 	err = -EBUSY;
@@ -268,10 +296,19 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 		goto unlock;
 
 	endpoint->id = id;
+	WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
 	err = step(endpoint, address);
-	WRITE_ONCE(endpoint->role, err ? MUXQ_ROLE_USED : role);
+	if (!err && id->device) {
+		muxq_note_device(endpoint);
+		/* A removal of the device must not wait for the caller's paths. */
+		mutex_unlock(&endpoint->mutex);
+		err = muxq_access_device(endpoint->device_name);
+		mutex_lock(&endpoint->mutex);
+	}
 	if (err)
 		muxq_endpoint_shut(endpoint, err);
+	else
+		WRITE_ONCE(endpoint->role, role);
 unlock:
 	mutex_unlock(&endpoint->mutex);
 	return err;
@@ -305,24 +342,25 @@ int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
  * muxq_endpoint_accept() - take the oldest request from a listener
  * @listener: any endpoint
  *
+ * Requests on a device that is closed to the caller are refused, and passed over.
+ *
  * Return: an endpoint, or an error pointer: -EAGAIN if there is none yet.
  */
 struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener)
 {
-	bool listens = READ_ONCE(listener->role) == MUXQ_ROLE_LISTENER;
 	struct muxq_endpoint *endpoint;
+	int err;
 
-	spin_lock_irq(&listener->lock);
-	if (listener->nr_requests) {
-		endpoint = list_first_entry(&listener->requests,
-					    struct muxq_endpoint, requests);
-		list_del_init(&endpoint->requests);
-		WRITE_ONCE(listener->nr_requests, listener->nr_requests - 1);
-	} else {
-		endpoint =
-			ERR_PTR(listens ? listener->error ?: -EAGAIN : -EINVAL);
+	if (READ_ONCE(listener->role) != MUXQ_ROLE_LISTENER)
+		return ERR_PTR(-EINVAL);
+	while (!IS_ERR(endpoint = muxq_next_request(listener))) {
+		err = muxq_access_device(endpoint->device_name);
+		if (!err)
+			break;
+		muxq_endpoint_destroy(endpoint);
+		if (err != -EACCES || fatal_signal_pending(current))
+			return ERR_PTR(err);
 	}
-	spin_unlock_irq(&listener->lock);
 	return endpoint;
 }
 

@@ -12,6 +12,7 @@ struct muxq_opening {
 	struct muxq_region *region;
 	struct sg_table pages;
 	bool mapped;
+	struct rdma_cgroup *cgroup;
 	struct ib_mr *mr;
 	u32 key;
 	u32 size; /* of the memory that it is charged for */
@@ -108,6 +109,7 @@ static void muxq_opening_destroy(struct muxq_channel *channel,
 {
 	if (opening->mr)
 		ib_dereg_mr(opening->mr);
+	muxq_object_uncharge(opening->cgroup, channel->device);
 	if (opening->mapped)
 		ib_dma_unmap_sgtable_attrs(channel->device, &opening->pages,
 					   DMA_BIDIRECTIONAL, 0);
@@ -173,7 +175,9 @@ int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
 	opening->region = region;
 	list_add_tail(&opening->link, &channel->grants);
 
-	err = muxq_opening_map(channel, opening, memory, nr_pages);
+	err = muxq_object_charge(&opening->cgroup, channel->device);
+	if (!err)
+		err = muxq_opening_map(channel, opening, memory, nr_pages);
 	if (err) {
 		muxq_opening_destroy(channel, opening);
 		return err;

@@ -37,9 +37,11 @@
 #ifndef _MUXQ_RDMA_H
 #define _MUXQ_RDMA_H
 
+#include <linux/miscdevice.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
+#include "access.h"
 #include "core/quota.h"
 #include "engine/transport.h"
 #include "muxq_rdma_abi.h"
@@ -78,6 +80,7 @@ struct muxq_endpoint {
 	struct muxq_quota *quota;
 	kuid_t payer;
 	struct sockaddr_storage peer; /* of a request */
+	char device_name[IB_DEVICE_NAME_MAX]; /* empty until it is bound to one */
 	struct work_struct removal;
 	struct delayed_work ticker;
 	struct delayed_work attendant;
@@ -127,6 +130,7 @@ struct muxq_channel {
 	struct muxq_endpoint *endpoint;
 	struct muxq_conn *conn;
 	struct ib_device *device; /* NULL once the verbs have gone */
+	struct muxq_charges charges;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
@@ -229,6 +233,9 @@ static inline int muxq_outbound_room(struct muxq_channel *channel)
 		return -EAGAIN;
 	return 0;
 }
+
+/* device.c */
+extern struct miscdevice muxq_rdma_device;
 
 /* endpoint.c */
 struct muxq_endpoint *muxq_endpoint_create(kuid_t payer);
