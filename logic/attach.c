@@ -122,12 +122,13 @@ void muxq_conn_detach(struct muxq_conn *conn)
 	if (conn->transfers.count)
 		muxq_send_cancel(conn);
 	muxq_input_end(conn, -ECANCELED);
+	/* A stream may have the memory of transfers until this returns. */
+	if (conn->stream_ops)
+		conn->stream_ops->detach(conn);
 	muxq_transfers_clear(conn);
 	muxq_offload_free(conn);
 
-	if (conn->stream_ops)
-		conn->stream_ops->detach(conn);
-	else
+	if (!conn->stream_ops)
 		muxq_socket_detach(conn);
 	muxq_alarm_destroy(conn);
 	muxq_table_set(engine, conn->handle, NULL);
