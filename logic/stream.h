@@ -27,12 +27,11 @@ struct muxq_stream_ops {
 	int (*outcome)(struct muxq_conn *conn, u64 ticket);
 	/* Nothing more is sent. Returns whether the conn may go. */
 	bool (*end)(struct muxq_conn *conn);
+	/* Starts to give back what was lent. */
 	void (*reset)(struct muxq_conn *conn);
-	int (*grant)(struct muxq_conn *conn, struct muxq_region *region,
-		     const struct kvec *memory, struct muxq_grant *args);
-	int (*revoke)(struct muxq_conn *conn, u32 key);
 	/* Fills in the inode, the kind and the addresses. */
 	void (*describe)(struct muxq_conn *conn, struct muxq_source_info *info);
+	/* Waits for the device, unless the end operation has said that it may go. */
 	void (*detach)(struct muxq_conn *conn);
 };
 

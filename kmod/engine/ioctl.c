@@ -59,6 +59,7 @@ static int muxq_ioctl_setup(struct muxq_queue *q, struct muxq_host *host,
 static int muxq_ioctl_attach(struct muxq_host *host, void __user *argp)
 {
 	struct muxq_engine *engine;
+	struct file *stream = NULL;
 	struct muxq_attach args;
 	u32 index;
 	int err;
@@ -74,7 +75,11 @@ static int muxq_ioctl_attach(struct muxq_host *host, void __user *argp)
 	engine = muxq_engine_of(&host->machine, args.source);
 	muxq_engine_lock(engine);
 	err = muxq_conn_attach(&host->machine, &args);
+	if (!err)
+		stream = muxq_stream_get_file(engine, args.source);
 	muxq_engine_unlock(engine);
+	if (stream)
+		muxq_stream_start(stream);
 	return err;
 }
 
@@ -100,12 +105,10 @@ static int muxq_ioctl_grant(struct muxq_host *host, void __user *argp,
 		return -EINVAL;
 
 	engine = muxq_engine_of(&host->machine, grant.source);
-	muxq_engine_lock(engine);
 	if (revoke)
 		err = muxq_stream_revoke(engine, &grant);
 	else
 		err = muxq_stream_grant(engine, &grant);
-	muxq_engine_unlock(engine);
 
 	if (!err && !revoke && copy_to_user(argp, &grant, sizeof(grant)))
 		err = -EFAULT;

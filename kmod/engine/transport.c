@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* All of the engine that another module may call, and the way to its streams. */
 #include <linux/export.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 
 #include "compat/compat.h"
@@ -70,6 +71,30 @@ int muxq_transport_attach(struct muxq_conn *conn, struct file *file)
 }
 
 /**
+ * muxq_stream_get_file() - hold a stream, and with it the transport
+ * @engine: its engine, locked
+ * @handle: of a conn that is there
+ *
+ * Return: the stream's file, or NULL if the conn is a socket.
+ */
+struct file *muxq_stream_get_file(struct muxq_engine *engine, u64 handle)
+{
+	struct muxq_conn *conn = muxq_conn_find(engine, handle);
+
+	return conn->stream_ops ? muxq_transport->get_file(conn) : NULL;
+}
+
+/**
+ * muxq_stream_start() - do the slow part of an attach, with no engine locked
+ * @file: from muxq_stream_get_file(); this puts it
+ */
+void muxq_stream_start(struct file *file)
+{
+	muxq_transport->start(file);
+	fput(file);
+}
+
+/**
  * muxq_stream_wake() - give a conn a turn
  * @conn: a conn whose stream has not been detached
  *
@@ -117,8 +142,7 @@ void muxq_stream_put_region(struct muxq_region *region)
 EXPORT_SYMBOL_GPL(muxq_stream_put_region);
 
 /* The stream looks at its completions outside a turn, so it gets one after. */
-static struct muxq_conn *muxq_stream_find(struct muxq_engine *engine,
-					  u64 handle)
+static struct file *muxq_stream_find(struct muxq_engine *engine, u64 handle)
 {
 	struct muxq_conn *conn = muxq_conn_find(engine, handle);
 
@@ -126,47 +150,67 @@ static struct muxq_conn *muxq_stream_find(struct muxq_engine *engine,
 		return ERR_PTR(conn ? -EOPNOTSUPP : -ENOENT);
 	muxq_conn_schedule(conn);
 	conn->stream_ops->poll(conn);
-	return conn;
+	return muxq_transport->get_file(conn);
 }
 
 /**
  * muxq_stream_grant() - MUXQ_IOC_GRANT
- * @engine: the source's engine, locked
+ * @engine: the source's engine, not locked
  * @grant: the user's arguments, which get the result
  *
  * Return: 0 or a negative errno.
  */
 int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant)
 {
+	struct muxq_regions *regions = &engine->machine->regions;
 	const u32 known = MUXQ_GRANT_READ | MUXQ_GRANT_WRITE;
-	struct muxq_conn *conn = muxq_stream_find(engine, grant->source);
 	struct muxq_region *region;
 	struct kvec memory;
+	struct file *file;
+	int err;
 
-	if (IS_ERR(conn))
-		return PTR_ERR(conn);
+	muxq_engine_lock(engine);
+	file = muxq_stream_find(engine, grant->source);
+	region = muxq_read_part(regions, &grant->memory, &memory);
+	if (region == &regions->mapping)
+		region = NULL;
+	if (region)
+		refcount_inc(&region->refs);
+	muxq_engine_unlock(engine);
+
+	if (IS_ERR(file)) {
+		muxq_region_put(region);
+		return PTR_ERR(file);
+	}
 	if (!grant->access || grant->access & ~known || !grant->memory.length)
-		return -EINVAL;
-	region = muxq_read_part(&engine->machine->regions, &grant->memory,
-				&memory);
-	if (!region || region == &engine->machine->regions.mapping)
-		return -EFAULT;
-
-	return conn->stream_ops->grant(conn, region, &memory, grant);
+		err = -EINVAL;
+	else if (!region)
+		err = -EFAULT;
+	else
+		err = muxq_transport->grant(file, region, &memory, grant);
+	muxq_region_put(region);
+	fput(file);
+	return err;
 }
 
 /**
  * muxq_stream_revoke() - MUXQ_IOC_REVOKE
- * @engine: the source's engine, locked
+ * @engine: the source's engine, not locked
  * @grant: the user's arguments
  *
  * Return: 0 or a negative errno.
  */
 int muxq_stream_revoke(struct muxq_engine *engine, struct muxq_grant *grant)
 {
-	struct muxq_conn *conn = muxq_stream_find(engine, grant->source);
+	struct file *file;
+	int err;
 
-	if (IS_ERR(conn))
-		return PTR_ERR(conn);
-	return conn->stream_ops->revoke(conn, grant->place.key);
+	muxq_engine_lock(engine);
+	file = muxq_stream_find(engine, grant->source);
+	muxq_engine_unlock(engine);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	err = muxq_transport->revoke(file, grant->place.key);
+	fput(file);
+	return err;
 }

@@ -8,11 +8,22 @@
 
 struct file;
 
-/* There can be one. A conn holds its file, and so its module. */
+/*
+ * There can be one. A conn holds its file, and so its module. What may wait for a
+ * device is called with no engine locked, so the conn may have gone by then.
+ */
 struct muxq_transport {
 	const struct file_operations *fops;
-	/* On success, it has set the conn's stream and stream_ops. */
+
+	/* With the engine locked. This sets the conn's stream and stream_ops. */
 	int (*attach)(struct muxq_conn *conn, struct file *file);
+	struct file *(*get_file)(struct muxq_conn *conn);
+
+	/* Without. This follows each attach, in the same thread. */
+	void (*start)(struct file *file);
+	int (*grant)(struct file *file, struct muxq_region *region,
+		     const struct kvec *memory, struct muxq_grant *args);
+	int (*revoke)(struct file *file, u32 key);
 };
 
 /* muxq.ko defines these, so that all limits are parameters of one module. */
@@ -22,6 +33,8 @@ int muxq_transport_register(const struct muxq_transport *transport);
 void muxq_transport_unregister(void);
 int muxq_transport_attach(struct muxq_conn *conn, struct file *file);
 
+struct file *muxq_stream_get_file(struct muxq_engine *engine, u64 handle);
+void muxq_stream_start(struct file *file);
 void muxq_stream_wake(struct muxq_conn *conn);
 void muxq_stream_put_region(struct muxq_region *region);
 

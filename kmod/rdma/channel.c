@@ -76,7 +76,7 @@ static int muxq_channel_map(struct muxq_channel *channel)
 	return err;
 }
 
-static int muxq_channel_open(struct muxq_channel *channel,
+static int muxq_verbs_create(struct muxq_channel *channel,
 			     struct rdma_cm_id *id)
 {
 	struct ib_cq_init_attr cq_attr = {
@@ -124,11 +124,9 @@ static int muxq_channel_open(struct muxq_channel *channel,
 }
 
 /**
- * muxq_channel_create() - give an endpoint a queue pair, with its receives posted
- * @endpoint: locked, and bound to a device
+ * muxq_channel_create() - give an endpoint a channel that has no verbs yet
+ * @endpoint: with both mutexes held, and bound to a device
  * @conn: its conn, with the engine locked
- *
- * If the endpoint has a channel afterwards, it needs muxq_channel_destroy().
  *
  * Return: 0 or a negative errno.
  */
@@ -161,22 +159,43 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 
 	err = muxq_charges_take(&channel->charges, channel->device);
 	if (!err)
-		err = muxq_loan_create(channel) ?: muxq_channel_open(channel, id);
+		err = muxq_loan_create(channel) ?: muxq_channel_map(channel);
 	if (!err)
-		err = muxq_channel_map(channel);
-	return err ?: muxq_inbound_start(channel);
+		err = muxq_inbound_create(channel);
+	if (err) {
+		muxq_channel_release(channel);
+		muxq_channel_destroy(endpoint);
+	}
+	return err;
 }
 
 /**
- * muxq_channel_shut() - destroy a channel's verbs, and end all its DMA
- * @channel: a channel whose cm_id has just gone
- * @error: what its stream is to fail with
+ * muxq_channel_open() - give a channel its verbs, and post its receives
+ * @channel: a new one, with its endpoint's control held
+ *
+ * Return: 0 or a negative errno.
  */
-void muxq_channel_shut(struct muxq_channel *channel, int error)
+int muxq_channel_open(struct muxq_channel *channel)
 {
-	u64 completed = channel->completed;
-	int i;
+	struct muxq_endpoint *endpoint = channel->endpoint;
+	int err = muxq_verbs_create(channel, endpoint->id);
 
+	if (err)
+		return err;
+	mutex_lock(&endpoint->mutex);
+	err = channel->stopping ?: muxq_inbound_start(channel);
+	channel->open = !err;
+	mutex_unlock(&endpoint->mutex);
+	return err;
+}
+
+/**
+ * muxq_channel_close() - destroy a channel's verbs, which ends all its DMA
+ * @channel: a stopping channel whose cm_id has just gone
+ */
+void muxq_channel_close(struct muxq_channel *channel)
+{
+	lockdep_assert_held(&channel->endpoint->control);
 	if (channel->qp)
 		ib_destroy_qp(channel->qp);
 	muxq_grants_destroy(channel);
@@ -186,7 +205,18 @@ void muxq_channel_shut(struct muxq_channel *channel, int error)
 	}
 	if (channel->pd)
 		ib_dealloc_pd(channel->pd);
+}
 
+/**
+ * muxq_channel_release() - let go of the device, and let the engine see the error
+ * @channel: a channel that has no verbs
+ */
+void muxq_channel_release(struct muxq_channel *channel)
+{
+	u64 completed = channel->completed;
+	int i;
+
+	lockdep_assert_held(&channel->endpoint->mutex);
 	/* The rest have not succeeded. */
 	muxq_outbound_retire(channel, channel->posted);
 	channel->completed = completed;
@@ -198,12 +228,12 @@ void muxq_channel_shut(struct muxq_channel *channel, int error)
 	muxq_charges_drop(&channel->charges, channel->device);
 	ib_device_put(channel->device);
 	channel->device = NULL;
-	channel->error = error;
+	channel->error = channel->stopping;
 }
 
 /**
  * muxq_channel_destroy() - undo muxq_channel_create()
- * @endpoint: locked and shut
+ * @endpoint: with both mutexes held, and its channel released
  */
 void muxq_channel_destroy(struct muxq_endpoint *endpoint)
 {
@@ -217,16 +247,18 @@ void muxq_channel_destroy(struct muxq_endpoint *endpoint)
 }
 
 /**
- * muxq_channel_check() - end the connection if something has failed
- * @channel: the channel
+ * muxq_channel_check() - stop a channel, and have it shut, if something has failed
+ * @channel: the channel, with its endpoint's mutex held
  * @err: 0 or a negative errno
  *
  * Return: @err.
  */
 int muxq_channel_check(struct muxq_channel *channel, int err)
 {
-	if (err)
-		muxq_endpoint_shut(channel->endpoint, err);
+	if (err && !channel->stopping) {
+		channel->stopping = err;
+		queue_work(system_dfl_wq, &channel->endpoint->teardown);
+	}
 	return err;
 }
 
@@ -295,7 +327,7 @@ void muxq_channel_poll(struct muxq_channel *channel)
 	int error, err;
 
 	lockdep_assert_held(&endpoint->mutex);
-	if (channel->error)
+	if (!channel->open || channel->stopping)
 		return;
 
 	/*

@@ -105,6 +105,10 @@ static const struct file_operations muxq_rdma_fops = {
 static const struct muxq_transport muxq_rdma_transport = {
 	.fops = &muxq_rdma_fops,
 	.attach = muxq_stream_attach,
+	.get_file = muxq_stream_file,
+	.start = muxq_stream_connect,
+	.grant = muxq_grant_create,
+	.revoke = muxq_grant_revoke,
 };
 
 struct miscdevice muxq_rdma_device = {

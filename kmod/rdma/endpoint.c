@@ -3,6 +3,7 @@
 #include <linux/nsproxy.h>
 #include <linux/poll.h>
 
+#include "compat/compat.h"
 #include "rdma.h"
 
 #define MUXQ_BACKLOG 1024
@@ -157,7 +158,7 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		muxq_note_error(endpoint, -ENODEV);
 		/* The device waits for this, and must not wait for a process. */
-		queue_work(system_long_wq, &endpoint->removal);
+		queue_work(system_dfl_wq, &endpoint->teardown);
 		break;
 	default:
 		break;
@@ -167,40 +168,55 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 /**
  * muxq_endpoint_shut() - disconnect, and let go of the device
- * @endpoint: the endpoint, locked; only the first call counts
- * @error: what its stream is to fail with
+ * @endpoint: with its control held; only the first call counts
+ * @error: what its stream is to fail with, unless that is stopping already
  */
 void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error)
 {
 	struct muxq_channel *channel = endpoint->channel;
 	struct rdma_cm_id *id = endpoint->id;
 
-	lockdep_assert_held(&endpoint->mutex);
+	lockdep_assert_held(&endpoint->control);
 	if (!id)
 		return;
+	if (channel) {
+		mutex_lock(&endpoint->mutex);
+		channel->stopping = channel->stopping ?: error;
+		mutex_unlock(&endpoint->mutex);
+	}
+	spin_lock_irq(&endpoint->lock);
 	endpoint->id = NULL;
+	spin_unlock_irq(&endpoint->lock);
+
 	if (id->qp)
 		rdma_disconnect(id);
 	else if (endpoint->role == MUXQ_ROLE_REQUESTED)
 		rdma_reject(id, NULL, 0, MUXQ_REJECT);
 	/* First, because iWARP's CM holds the queue pair. */
 	rdma_destroy_id(id);
-	if (channel)
-		muxq_channel_shut(channel, error);
+	if (channel) {
+		muxq_channel_close(channel);
+		mutex_lock(&endpoint->mutex);
+		muxq_channel_release(channel);
+		mutex_unlock(&endpoint->mutex);
+	}
 	muxq_note_error(endpoint, error);
 }
 
-static void muxq_device_removed(struct work_struct *work)
+/* The channel has stopped, or else the device is being removed. */
+static void muxq_teardown(struct work_struct *work)
 {
 	struct muxq_endpoint *endpoint =
-		container_of(work, struct muxq_endpoint, removal);
+		container_of(work, struct muxq_endpoint, teardown);
 
-	mutex_lock(&endpoint->mutex);
+	mutex_lock(&endpoint->control);
 	/* What has arrived is still to be delivered. */
+	mutex_lock(&endpoint->mutex);
 	if (endpoint->channel)
 		muxq_channel_poll(endpoint->channel);
-	muxq_endpoint_shut(endpoint, -ENODEV);
 	mutex_unlock(&endpoint->mutex);
+	muxq_endpoint_shut(endpoint, -ENODEV);
+	mutex_unlock(&endpoint->control);
 }
 
 /**
@@ -223,11 +239,12 @@ struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
 	}
 	endpoint->quota = quota;
 	endpoint->payer = payer;
+	mutex_init(&endpoint->control);
 	mutex_init(&endpoint->mutex);
 	spin_lock_init(&endpoint->lock);
 	init_waitqueue_head(&endpoint->wait);
 	INIT_LIST_HEAD(&endpoint->requests);
-	INIT_WORK(&endpoint->removal, muxq_device_removed);
+	INIT_WORK(&endpoint->teardown, muxq_teardown);
 	INIT_DELAYED_WORK(&endpoint->ticker, muxq_stream_tick);
 	INIT_DELAYED_WORK(&endpoint->attendant, muxq_stream_attend);
 	INIT_WORK(&endpoint->follower, muxq_stream_follow);
@@ -259,10 +276,10 @@ void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
 {
 	struct muxq_endpoint *request;
 
-	mutex_lock(&endpoint->mutex);
+	mutex_lock(&endpoint->control);
 	muxq_endpoint_shut(endpoint, -ECONNABORTED);
-	mutex_unlock(&endpoint->mutex);
-	cancel_work_sync(&endpoint->removal);
+	mutex_unlock(&endpoint->control);
+	cancel_work_sync(&endpoint->teardown);
 	cancel_work_sync(&endpoint->follower);
 	cancel_delayed_work_sync(&endpoint->attendant);
 
@@ -284,7 +301,7 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 
 	if (err)
 		return err;
-	if (mutex_lock_killable(&endpoint->mutex))
+	if (mutex_lock_killable(&endpoint->control))
 		return -EINTR;
 	err = -EBUSY;
 	if (endpoint->role != MUXQ_ROLE_FRESH)
@@ -301,16 +318,16 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 	if (!err && id->device) {
 		muxq_note_device(endpoint);
 		/* A removal of the device must not wait for the caller's paths. */
-		mutex_unlock(&endpoint->mutex);
+		mutex_unlock(&endpoint->control);
 		err = muxq_access_device(endpoint->device_name);
-		mutex_lock(&endpoint->mutex);
+		mutex_lock(&endpoint->control);
 	}
 	if (err)
 		muxq_endpoint_shut(endpoint, err);
 	else
 		WRITE_ONCE(endpoint->role, role);
 unlock:
-	mutex_unlock(&endpoint->mutex);
+	mutex_unlock(&endpoint->control);
 	return err;
 }
 
@@ -402,7 +419,7 @@ int muxq_endpoint_resolve(struct muxq_endpoint *endpoint,
 
 /**
  * muxq_endpoint_connect() - send the request, or accept the peer's
- * @endpoint: locked, and with a channel
+ * @endpoint: with its control held, and an open channel
  *
  * Return: 0 or a negative errno.
  */
@@ -428,7 +445,7 @@ int muxq_endpoint_connect(struct muxq_endpoint *endpoint)
 	int err;
 
 	rdma_set_ack_timeout(id, MUXQ_ACK_TIMEOUT);
-	if (endpoint->role == MUXQ_ROLE_ROUTED)
+	if (!endpoint->channel->requested)
 		return rdma_connect(id, &param);
 
 	param.responder_resources =

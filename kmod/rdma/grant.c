@@ -125,11 +125,13 @@ static int muxq_opening_post(struct muxq_channel *channel,
 			     struct muxq_opening *opening,
 			     struct muxq_grant *args)
 {
+	struct muxq_endpoint *endpoint = channel->endpoint;
 	struct ib_reg_wr wr = {
 		.wr.opcode = IB_WR_REG_MR,
 		.mr = opening->mr,
 		.key = opening->mr->rkey,
 	};
+	int err;
 
 	if (args->access & MUXQ_GRANT_READ)
 		wr.access |= IB_ACCESS_REMOTE_READ;
@@ -137,27 +139,39 @@ static int muxq_opening_post(struct muxq_channel *channel,
 		wr.access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
 	args->place = (struct muxq_place){ opening->mr->iova, wr.key };
 	opening->key = wr.key;
+
+	mutex_lock(&endpoint->mutex);
+	err = muxq_outbound_state(channel);
 	opening->ticket = channel->posted + 1;
-	return muxq_outbound_post(channel, &wr.wr, (struct muxq_send){}, true);
+	if (!err)
+		muxq_outbound_post(channel, &wr.wr, (struct muxq_send){}, true);
+	mutex_unlock(&endpoint->mutex);
+	return err;
 }
 
-/**
- * muxq_grant_create() - the stream's grant operation
- * @channel: the channel
- * @region: holds the memory
- * @memory: the memory
- * @args: the user's arguments, which get the result
- *
- * Return: 0 or a negative errno.
- */
-int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
-		      const struct kvec *memory, struct muxq_grant *args)
+/* Only a grant takes the last ticket, so room lasts while the control is held. */
+static int muxq_room_for_grant(struct muxq_channel *channel)
+{
+	int err;
+
+	mutex_lock(&channel->endpoint->mutex);
+	err = muxq_outbound_state(channel);
+	if (!err && muxq_tickets_left(channel) < 0)
+		err = -EAGAIN;
+	mutex_unlock(&channel->endpoint->mutex);
+	return err;
+}
+
+static int muxq_opening_create(struct muxq_channel *channel,
+			       struct muxq_region *region,
+			       const struct kvec *memory,
+			       struct muxq_grant *args)
 {
 	u32 nr_pages =
 		PFN_UP(offset_in_page(memory->iov_base) + memory->iov_len);
 	struct muxq_quota *quota = channel->endpoint->quota;
 	struct muxq_opening *opening;
-	int err = muxq_outbound_room(channel);
+	int err = muxq_room_for_grant(channel);
 
 	if (err)
 		return err;
@@ -178,35 +192,75 @@ int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
 	err = muxq_object_charge(&opening->cgroup, channel->device);
 	if (!err)
 		err = muxq_opening_map(channel, opening, memory, nr_pages);
-	if (err) {
+	if (!err)
+		err = muxq_opening_post(channel, opening, args);
+	if (err)
 		muxq_opening_destroy(channel, opening);
-		return err;
-	}
-	/* If this fails, the channel is shut, and has destroyed its grants. */
-	return muxq_opening_post(channel, opening, args);
+	return err;
 }
 
 /**
- * muxq_grant_revoke() - the stream's revoke operation
- * @channel: the channel
- * @key: any number
+ * muxq_grant_create() - the transport's grant operation
+ * @file: an endpoint that is or was attached
+ * @region: holds the memory
+ * @memory: the memory
+ * @args: the user's arguments, which get the result
  *
- * Return: 0, -ENOENT, or -EAGAIN while the grant is still being made.
+ * Return: 0 or a negative errno.
  */
-int muxq_grant_revoke(struct muxq_channel *channel, u32 key)
+int muxq_grant_create(struct file *file, struct muxq_region *region,
+		      const struct kvec *memory, struct muxq_grant *args)
+{
+	struct muxq_endpoint *endpoint = file->private_data;
+	int err = -ENOENT;
+
+	if (mutex_lock_killable(&endpoint->control))
+		return -EINTR;
+	if (endpoint->channel)
+		err = muxq_opening_create(endpoint->channel, region, memory,
+					  args);
+	mutex_unlock(&endpoint->control);
+	return err;
+}
+
+static int muxq_opening_revoke(struct muxq_channel *channel, u32 key)
 {
 	struct muxq_opening *opening;
+	bool registered;
 
 	list_for_each_entry(opening, &channel->grants, link) {
 		if (opening->key != key)
 			continue;
-		if (opening->ticket > channel->completed)
+		mutex_lock(&channel->endpoint->mutex);
+		registered = opening->ticket <= channel->completed;
+		mutex_unlock(&channel->endpoint->mutex);
+		if (!registered)
 			return -EAGAIN;
 		muxq_opening_destroy(channel, opening);
 		return 0;
 	}
 	/* The end of the connection has revoked them all. */
 	return channel->error ? 0 : -ENOENT;
+}
+
+/**
+ * muxq_grant_revoke() - the transport's revoke operation
+ * @file: an endpoint that is or was attached
+ * @key: any number
+ *
+ * Return: 0, -ENOENT, -EINTR, or -EAGAIN while the grant is still being made.
+ */
+int muxq_grant_revoke(struct file *file, u32 key)
+{
+	struct muxq_endpoint *endpoint = file->private_data;
+	int err = -ENOENT;
+
+	if (mutex_lock_killable(&endpoint->control))
+		return -EINTR;
+	if (endpoint->channel)
+		err = muxq_opening_revoke(endpoint->channel, key);
+	mutex_unlock(&endpoint->control);
+	return err;
 }
 
 /**

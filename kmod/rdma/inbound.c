@@ -72,8 +72,8 @@ int muxq_receive_map(struct muxq_channel *channel, struct muxq_receive *receive)
 	if (ib_dma_mapping_error(channel->device, dma))
 		return -ENOMEM;
 
-	receive->sge = (struct ib_sge){ dma, MUXQ_RECEIVE_SIZE,
-					channel->pd->local_dma_lkey };
+	receive->sge.addr = dma;
+	receive->sge.length = MUXQ_RECEIVE_SIZE;
 	receive->wr.wr_id = MUXQ_WR_RECEIVE | (receive - channel->receives);
 	receive->wr.sg_list = &receive->sge;
 	receive->wr.num_sge = 1;
@@ -120,12 +120,12 @@ int muxq_receive_post(struct muxq_channel *channel,
 }
 
 /**
- * muxq_inbound_start() - post a new channel's receives
+ * muxq_inbound_create() - give a new channel its buffers
  * @channel: the channel
  *
  * Return: 0 or a negative errno.
  */
-int muxq_inbound_start(struct muxq_channel *channel)
+int muxq_inbound_create(struct muxq_channel *channel)
 {
 	gfp_t gfp = channel->loan ? MUXQ_POOL_GFP : MUXQ_GFP;
 	int err = 0;
@@ -139,10 +139,30 @@ int muxq_inbound_start(struct muxq_channel *channel)
 		receive->header = muxq_buffer_alloc(gfp);
 		if (!receive->header)
 			return -ENOMEM;
-		err = muxq_receive_map(channel, receive) ?:
-			      muxq_receive_post(channel, receive);
+		err = muxq_receive_map(channel, receive);
 	}
 	return err;
+}
+
+/**
+ * muxq_inbound_start() - post those buffers
+ * @channel: a channel that has just got its queue pair
+ *
+ * Return: 0 or a negative errno.
+ */
+int muxq_inbound_start(struct muxq_channel *channel)
+{
+	struct ib_recv_wr *wr = NULL;
+	int i;
+
+	for (i = 0; i < MUXQ_RECEIVES; i++) {
+		struct muxq_receive *receive = &channel->receives[i];
+
+		receive->sge.lkey = channel->pd->local_dma_lkey;
+		if (receive->header)
+			wr = muxq_receive_chain(channel, receive, wr);
+	}
+	return ib_post_recv(channel->qp, wr, NULL);
 }
 
 /**
@@ -288,7 +308,7 @@ static void muxq_inbox_pop(struct muxq_channel *channel)
 {
 	if (++channel->inbox_head - channel->inbox_reposted >=
 		    MUXQ_POST_BATCH &&
-	    !channel->loan && !channel->error && !channel->ended)
+	    !channel->loan && !channel->stopping && !channel->ended)
 		muxq_inbox_repost(channel);
 }
 

@@ -147,7 +147,7 @@ static u32 muxq_loan_share(const struct muxq_loan *loan)
 
 static bool muxq_is_open(const struct muxq_channel *channel)
 {
-	return !channel->error && !channel->ended && !channel->end_ticket;
+	return !channel->stopping && !channel->ended && !channel->end_ticket;
 }
 
 static bool muxq_loan_may_grow(const struct muxq_channel *channel)

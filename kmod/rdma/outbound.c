@@ -8,14 +8,14 @@
 
 /**
  * muxq_outbound_post() - post a work request that there is room for
- * @channel: the channel, which is shut on failure
+ * @channel: the channel
  * @wr: the request
  * @send: what to undo when it is over
  * @signal: somebody waits for its completion
  *
- * Return: 0 or a negative errno.
+ * One that is refused stops the channel, and so fails like one that is lost.
  */
-int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
+void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 		       struct muxq_send send, bool signal)
 {
 	wr->wr_id = ++channel->posted;
@@ -26,10 +26,8 @@ int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 		wr->send_flags |= IB_SEND_SIGNALED;
 		channel->signalled = wr->wr_id;
 	}
-	if (!ib_post_send(channel->qp, wr, NULL))
-		return 0;
-	muxq_channel_broken(channel);
-	return channel->error;
+	if (ib_post_send(channel->qp, wr, NULL))
+		muxq_channel_broken(channel);
 }
 
 /**
@@ -68,7 +66,7 @@ static struct muxq_wire_header muxq_next_header(struct muxq_channel *channel,
 	return header;
 }
 
-static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
+static void muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 			  u32 length, struct muxq_send send, bool signal)
 {
 	struct muxq_wire_header *headers = channel->headers_out.data;
@@ -88,11 +86,11 @@ static int muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 	headers[number] = muxq_next_header(channel, type);
 	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
 				      MUXQ_HEADER_SIZE, DMA_TO_DEVICE);
-	return muxq_outbound_post(channel, &wr, send, signal);
+	muxq_outbound_post(channel, &wr, send, signal);
 }
 
 /* The driver copies it during the call, from an address of the kernel. */
-static __always_inline int muxq_post_inline(struct muxq_channel *channel,
+static __always_inline void muxq_post_inline(struct muxq_channel *channel,
 					    const struct kvec *parts,
 					    u32 length)
 {
@@ -108,7 +106,7 @@ static __always_inline int muxq_post_inline(struct muxq_channel *channel,
 
 	*header = muxq_next_header(channel, MUXQ_WIRE_DATA);
 	muxq_gather((u8 *)(header + 1), parts, length);
-	return muxq_outbound_post(channel, &wr, (struct muxq_send){}, false);
+	muxq_outbound_post(channel, &wr, (struct muxq_send){}, false);
 }
 
 /**
@@ -117,10 +115,8 @@ static __always_inline int muxq_post_inline(struct muxq_channel *channel,
  * @pos: of the buffer, in their ring
  * @length: of its data
  * @signal: somebody waits for its completion
- *
- * Return: 0 or a negative errno.
  */
-int muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
+void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
 			 bool signal)
 {
 	struct muxq_mapped *bounce = &channel->bounces[pos % MUXQ_BOUNCES];
@@ -129,7 +125,7 @@ int muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
 	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
 				      DMA_TO_DEVICE);
 	/* When the buffers run out, half of them are then on their way back. */
-	return muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length,
+	muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length,
 			      send,
 			      signal || (pos + 1) % (MUXQ_BOUNCES / 2) == 0);
 }
@@ -152,18 +148,21 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		return err;
 	if (!channel->credits || channel->outbox)
 		return muxq_outbox_add(channel, parts, length);
-	if (MUXQ_HEADER_SIZE + length <= channel->max_inline)
-		return muxq_post_inline(channel, parts, length) ?: (int)length;
+	if (MUXQ_HEADER_SIZE + length <= channel->max_inline) {
+		muxq_post_inline(channel, parts, length);
+		return length;
+	}
 	if (pos - channel->bounce_head == MUXQ_BOUNCES)
 		return -EAGAIN;
 
 	channel->bounce_tail++;
 	length = muxq_fragment_size(channel, length);
 	muxq_gather(channel->bounces[pos % MUXQ_BOUNCES].data, parts, length);
-	return muxq_outbound_bounce(channel, pos, length, false) ?: (int)length;
+	muxq_outbound_bounce(channel, pos, length, false);
+	return length;
 }
 
-static int muxq_post_remote(struct muxq_channel *channel,
+static void muxq_post_remote(struct muxq_channel *channel,
 			    const struct muxq_transfer *transfer,
 			    struct muxq_send send, bool signal)
 {
@@ -177,7 +176,7 @@ static int muxq_post_remote(struct muxq_channel *channel,
 							    IB_WR_RDMA_WRITE;
 	wr.remote_addr = place.address + transfer->done;
 	wr.rkey = place.key;
-	return muxq_outbound_post(channel, &wr.wr, send, signal);
+	muxq_outbound_post(channel, &wr.wr, send, signal);
 }
 
 /**
@@ -210,16 +209,16 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 	err = muxq_map(channel, part->iov_base, send.length, send.direction,
 		       &send.dma);
 	if (muxq_channel_check(channel, err))
-		return err;
+		return -EAGAIN;
 
 	transfer->ticket = channel->posted + 1;
 	last = transfer->done + send.length == transfer->length;
 	if (remote)
-		err = muxq_post_remote(channel, transfer, send, last);
+		muxq_post_remote(channel, transfer, send, last);
 	else
-		err = muxq_post_send(channel, MUXQ_WIRE_DATA, send.dma,
+		muxq_post_send(channel, MUXQ_WIRE_DATA, send.dma,
 				     send.length, send, last);
-	return err ?: (int)send.length;
+	return send.length;
 }
 
 /**
@@ -231,9 +230,10 @@ int muxq_outbound_lend(struct muxq_channel *channel,
  */
 bool muxq_outbound_control(struct muxq_channel *channel, u16 type)
 {
-	return !muxq_outbound_room(channel) &&
-	       !muxq_post_send(channel, type, 0, 0, (struct muxq_send){},
-			       false);
+	if (muxq_outbound_room(channel))
+		return false;
+	muxq_post_send(channel, type, 0, 0, (struct muxq_send){}, false);
+	return true;
 }
 
 /*
@@ -272,7 +272,7 @@ void muxq_outbound_tend(struct muxq_channel *channel)
  * muxq_outbound_end() - the stream's end operation
  * @channel: the channel
  *
- * Return: whether all has reached the peer, or never will.
+ * Return: whether all has reached the peer or never will, and the verbs have gone.
  */
 bool muxq_outbound_end(struct muxq_channel *channel)
 {
@@ -282,9 +282,9 @@ bool muxq_outbound_end(struct muxq_channel *channel)
 		muxq_post_send(channel, MUXQ_WIRE_END, 0, 0, nothing, true);
 		channel->end_ticket = channel->posted;
 	}
-	if (channel->error || channel->ended)
-		return true;
 	/* On iWARP a completion means only that TCP has it, so await the peer. */
-	return !channel->iwarp && channel->end_ticket &&
-	       channel->completed >= channel->end_ticket;
+	if (channel->ended || (!channel->iwarp && channel->end_ticket &&
+			       channel->completed >= channel->end_ticket))
+		muxq_channel_check(channel, -ECANCELED);
+	return channel->error;
 }

@@ -43,7 +43,7 @@ int muxq_outbox_add(struct muxq_channel *channel, const struct kvec *parts,
 	muxq_gather(bounce->data + bounce->filled, parts, length);
 	bounce->filled += length;
 	muxq_outbox_tend(channel);
-	return channel->error ?: (int)length;
+	return length;
 }
 
 static void muxq_outbox_send(struct muxq_channel *channel)

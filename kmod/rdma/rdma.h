@@ -12,23 +12,39 @@
  * the endpoint's attendant, a work item that polls and tends the channel as a
  * turn does, and schedules the conn only if there is something in it for that.
  *
+ * Verbs that make, change or destroy something are firmware commands, and take
+ * milliseconds. They run under endpoint->control alone, which a turn does not wait
+ * for: in the thread that attaches, grants or revokes, or in the teardown work.
+ *
  * Locks, outermost first
  * ======================
  *
  *   engine->mutex
- *   endpoint->mutex	the cm_id, the role and the channel
- *   the cm_id's own	under which the event handler runs
- *   endpoint->lock	the error, the requests, and others' way to the conn
+ *   endpoint->control	the cm_id, the role, the verbs' lives and the grants
+ *   endpoint->mutex	the rest of the channel; posting and polling
+ *   endpoint->lock	the error, the requests, and handlers' way to the conn
+ *			and to the cm_id
  *
- * Under endpoint->mutex also come muxq_pools_mutex, or a pool's lock and under
- * that the scheduler's.
+ * endpoint->channel is written under both mutexes. The cm_id's own mutex, under
+ * which the event handler runs, comes under endpoint->control. Under
+ * endpoint->mutex also come muxq_pools_mutex, or a pool's lock and under that the
+ * scheduler's.
+ *
+ * A channel's states
+ * ==================
+ *
+ *   made	by the attach, with memory but no verbs
+ *   open	once the same thread has unlocked the engine and made them
+ *   stopping	after a failure, a reset or the end. Nothing is posted or polled,
+ *		and the engine is told to wait, since DMA may still go on
+ *   released	by muxq_endpoint_shut(). Only now does the engine hear the error
  *
  * Lifetimes
  * =========
  *
  * An endpoint belongs to its file or, until it is accepted, to its listener. A
  * conn holds the file. muxq_endpoint_shut() is the one way that the cm_id and
- * the verbs go: on a failure, a detach, a close or the removal of the device.
+ * the verbs go: in the teardown work, or when the queue or the file is closed.
  * No handler runs after it, and no DMA. The channel's memory stays until the
  * detach, so what has arrived can still be delivered. A detach shuts before its
  * conn is freed, so the CQ's handler reaches the conn with no lock. The attendant
@@ -72,6 +88,7 @@ enum muxq_role {
 };
 
 struct muxq_endpoint {
+	struct mutex control;
 	struct mutex mutex;
 	struct rdma_cm_id *id; /* NULL once it is shut */
 	enum muxq_role role;
@@ -81,7 +98,7 @@ struct muxq_endpoint {
 	kuid_t payer;
 	struct sockaddr_storage peer; /* of a request */
 	char device_name[IB_DEVICE_NAME_MAX]; /* empty until it is bound to one */
-	struct work_struct removal;
+	struct work_struct teardown;
 	struct delayed_work ticker;
 	struct delayed_work attendant;
 	struct work_struct follower; /* the same, behind a device in software */
@@ -134,7 +151,9 @@ struct muxq_channel {
 	struct ib_pd *pd;
 	struct ib_cq *cq;
 	struct ib_qp *qp;
-	int error; /* why they went */
+	bool open;
+	int stopping; /* why the verbs are to go */
+	int error; /* the same, once they have gone */
 	bool up; /* the connection has been established */
 	bool iwarp;
 	bool requested; /* by the peer */
@@ -217,21 +236,35 @@ static inline int muxq_map(struct muxq_channel *channel, const void *address,
 }
 
 /**
- * muxq_outbound_room() - whether a work request can be posted
+ * muxq_outbound_state() - whether the connection takes work requests
  * @channel: the channel
  *
- * Return: 0, -EAGAIN until a completion or an event, or why it never can.
+ * Return: 0, -EAGAIN until an event, or why it never will.
  */
-static inline int muxq_outbound_room(struct muxq_channel *channel)
+static inline int muxq_outbound_state(struct muxq_channel *channel)
 {
 	if (channel->ended || channel->end_ticket)
 		return -EPIPE;
 	if (channel->error)
 		return channel->error;
-	if (!channel->up || (channel->unopened && channel->requested) ||
-	    channel->posted - channel->completed == MUXQ_SENDS)
+	if (!channel->up || channel->stopping ||
+	    (channel->unopened && channel->requested))
 		return -EAGAIN;
 	return 0;
+}
+
+/* The last is kept for grants, which a busy engine would otherwise starve. */
+static inline int muxq_tickets_left(const struct muxq_channel *channel)
+{
+	return MUXQ_SENDS - 1 - (int)(channel->posted - channel->completed);
+}
+
+/* As muxq_outbound_state(), and -EAGAIN while the send queue is full. */
+static inline int muxq_outbound_room(struct muxq_channel *channel)
+{
+	int err = muxq_outbound_state(channel);
+
+	return !err && muxq_tickets_left(channel) <= 0 ? -EAGAIN : err;
 }
 
 /* device.c */
@@ -251,7 +284,9 @@ int muxq_endpoint_connect(struct muxq_endpoint *endpoint);
 
 /* channel.c */
 int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn);
-void muxq_channel_shut(struct muxq_channel *channel, int error);
+int muxq_channel_open(struct muxq_channel *channel);
+void muxq_channel_close(struct muxq_channel *channel);
+void muxq_channel_release(struct muxq_channel *channel);
 void muxq_channel_destroy(struct muxq_endpoint *endpoint);
 void muxq_channel_poll(struct muxq_channel *channel);
 void muxq_channel_broken(struct muxq_channel *channel);
@@ -268,6 +303,7 @@ void muxq_receive_unmap(struct muxq_channel *channel,
 			struct muxq_receive *receive);
 int muxq_receive_post(struct muxq_channel *channel,
 		      struct muxq_receive *receive);
+int muxq_inbound_create(struct muxq_channel *channel);
 int muxq_inbound_start(struct muxq_channel *channel);
 void muxq_inbound_unmap(struct muxq_channel *channel);
 void muxq_inbound_free(struct muxq_channel *channel);
@@ -277,14 +313,14 @@ int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part,
 		      bool *dry);
 
 /* outbound.c */
-int muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
+void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 		       struct muxq_send send, bool signal);
 void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket);
 int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		       u32 length);
 int muxq_outbound_lend(struct muxq_channel *channel,
 		       struct muxq_transfer *transfer);
-int muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
+void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
 			 bool signal);
 bool muxq_outbound_control(struct muxq_channel *channel, u16 type);
 void muxq_outbound_tend(struct muxq_channel *channel);
@@ -304,13 +340,15 @@ int muxq_outbox_add(struct muxq_channel *channel, const struct kvec *parts,
 void muxq_outbox_tend(struct muxq_channel *channel);
 
 /* grant.c */
-int muxq_grant_create(struct muxq_channel *channel, struct muxq_region *region,
+int muxq_grant_create(struct file *file, struct muxq_region *region,
 		      const struct kvec *memory, struct muxq_grant *args);
-int muxq_grant_revoke(struct muxq_channel *channel, u32 key);
+int muxq_grant_revoke(struct file *file, u32 key);
 void muxq_grants_destroy(struct muxq_channel *channel);
 
 /* stream.c */
 int muxq_stream_attach(struct muxq_conn *conn, struct file *file);
+struct file *muxq_stream_file(struct muxq_conn *conn);
+void muxq_stream_connect(struct file *file);
 void muxq_stream_tick(struct work_struct *work);
 void muxq_stream_attend(struct work_struct *work);
 void muxq_stream_follow(struct work_struct *work);

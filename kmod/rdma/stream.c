@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the engine calls, and its stand-in. Each takes the endpoint's mutex. */
+/* What the engine calls, and its stand-in. */
 #include <linux/file.h>
 
 #include "rdma.h"
@@ -143,18 +143,6 @@ static void muxq_rdma_reset(struct muxq_conn *conn)
 	muxq_leave(conn, 0);
 }
 
-static int muxq_rdma_grant(struct muxq_conn *conn, struct muxq_region *region,
-			   const struct kvec *memory, struct muxq_grant *args)
-{
-	return muxq_leave(conn, muxq_grant_create(muxq_enter(conn), region,
-						  memory, args));
-}
-
-static int muxq_rdma_revoke(struct muxq_conn *conn, u32 key)
-{
-	return muxq_leave(conn, muxq_grant_revoke(muxq_enter(conn), key));
-}
-
 /* Returns the port. */
 static u16 muxq_copy_address(u8 *to, const struct sockaddr_storage *address)
 {
@@ -172,10 +160,11 @@ static u16 muxq_copy_address(u8 *to, const struct sockaddr_storage *address)
 static void muxq_rdma_describe(struct muxq_conn *conn,
 			       struct muxq_source_info *info)
 {
-	struct muxq_endpoint *endpoint = muxq_enter(conn)->endpoint;
+	struct muxq_endpoint *endpoint = conn->stream;
 
 	strscpy(info->kind, "RDMA", sizeof(info->kind));
 	info->inode = file_inode(endpoint->file)->i_ino;
+	spin_lock_irq(&endpoint->lock);
 	if (endpoint->id) {
 		const struct rdma_addr *addr = &endpoint->id->route.addr;
 
@@ -187,7 +176,7 @@ static void muxq_rdma_describe(struct muxq_conn *conn,
 		info->peer_port = data_race(
 			muxq_copy_address(info->peer, &addr->dst_addr));
 	}
-	muxq_leave(conn, 0);
+	spin_unlock_irq(&endpoint->lock);
 }
 
 static void muxq_set_conn(struct muxq_endpoint *endpoint,
@@ -205,9 +194,12 @@ static void muxq_rdma_detach(struct muxq_conn *conn)
 
 	muxq_set_conn(endpoint, NULL);
 	cancel_delayed_work_sync(&endpoint->ticker);
-	muxq_channel_check(muxq_enter(conn), -ECANCELED);
+	mutex_lock(&endpoint->control);
+	muxq_endpoint_shut(endpoint, -ECANCELED);
+	mutex_lock(&endpoint->mutex);
 	muxq_channel_destroy(endpoint);
-	muxq_leave(conn, 0);
+	mutex_unlock(&endpoint->mutex);
+	mutex_unlock(&endpoint->control);
 	fput(endpoint->file);
 }
 
@@ -222,8 +214,6 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.outcome = muxq_rdma_outcome,
 	.end = muxq_rdma_end,
 	.reset = muxq_rdma_reset,
-	.grant = muxq_rdma_grant,
-	.revoke = muxq_rdma_revoke,
 	.describe = muxq_rdma_describe,
 	.detach = muxq_rdma_detach,
 };
@@ -275,31 +265,32 @@ void muxq_stream_tick(struct work_struct *work)
 			      round_jiffies_relative(MUXQ_TICK));
 }
 
+static int muxq_check_role(struct muxq_endpoint *endpoint)
+{
+	enum muxq_role role = READ_ONCE(endpoint->role);
+
+	if (role == MUXQ_ROLE_ROUTED || role == MUXQ_ROLE_REQUESTED)
+		return 0;
+	return data_race(endpoint->channel) ? -EEXIST : -EINVAL;
+}
+
 static int muxq_attach_locked(struct muxq_endpoint *endpoint,
 			      struct muxq_conn *conn)
 {
-	int err;
+	int err = muxq_check_role(endpoint);
 
-	if (endpoint->role != MUXQ_ROLE_ROUTED &&
-	    endpoint->role != MUXQ_ROLE_REQUESTED)
-		return endpoint->channel ? -EEXIST : -EINVAL;
-	if (!endpoint->id)
-		return endpoint->error;
-
+	if (err || !endpoint->id)
+		return err ?: endpoint->error;
+	mutex_lock(&endpoint->mutex);
 	err = muxq_channel_create(endpoint, conn);
-	if (!endpoint->channel)
-		return err;
-	if (muxq_channel_check(endpoint->channel, err))
-		muxq_channel_destroy(endpoint);
-	else /* Some devices know at once, but it comes as the end all the same. */
-		muxq_channel_check(endpoint->channel,
-				   muxq_endpoint_connect(endpoint));
-	WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
+	mutex_unlock(&endpoint->mutex);
+	if (!err)
+		WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
 	return err;
 }
 
 /**
- * muxq_stream_attach() - make an endpoint a conn's stream, and start to connect
+ * muxq_stream_attach() - make an endpoint a conn's stream
  * @conn: the conn, which gets a turn afterwards
  * @file: the endpoint's
  *
@@ -308,12 +299,15 @@ static int muxq_attach_locked(struct muxq_endpoint *endpoint,
 int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 {
 	struct muxq_endpoint *endpoint = file->private_data;
-	int err;
+	/* First without the control, which in other roles is held for long. */
+	int err = muxq_check_role(endpoint);
 
-	if (mutex_lock_killable(&endpoint->mutex))
+	if (err)
+		return err;
+	if (mutex_lock_killable(&endpoint->control))
 		return -EINTR;
 	err = muxq_attach_locked(endpoint, conn);
-	mutex_unlock(&endpoint->mutex);
+	mutex_unlock(&endpoint->control);
 	if (err)
 		return err;
 
@@ -326,9 +320,41 @@ int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 	conn->remote = !endpoint->channel->iwarp;
 	endpoint->file = get_file(file);
 	muxq_set_conn(endpoint, conn);
-	/* The conn's first turn may have to wait for its gang's. */
-	if (READ_ONCE(endpoint->attended))
-		muxq_hasten(&endpoint->attendant);
 	schedule_delayed_work(&endpoint->ticker, MUXQ_TICK);
 	return 0;
+}
+
+/**
+ * muxq_stream_file() - the transport's get_file operation
+ * @conn: an attached endpoint's
+ *
+ * Return: the endpoint's file, with a reference.
+ */
+struct file *muxq_stream_file(struct muxq_conn *conn)
+{
+	struct muxq_endpoint *endpoint = conn->stream;
+
+	return get_file(endpoint->file);
+}
+
+/**
+ * muxq_stream_connect() - make the verbs, and send the request or accept it
+ * @file: an endpoint that this thread has just attached
+ *
+ * A failure comes as the end of the stream.
+ */
+void muxq_stream_connect(struct file *file)
+{
+	struct muxq_endpoint *endpoint = file->private_data;
+	int err = READ_ONCE(endpoint->error);
+
+	mutex_lock(&endpoint->control);
+	if (endpoint->id && !err)
+		err = muxq_channel_open(endpoint->channel) ?:
+			      muxq_endpoint_connect(endpoint);
+	if (err)
+		muxq_endpoint_shut(endpoint, err);
+	mutex_unlock(&endpoint->control);
+	/* The first poll arms the CQ. */
+	muxq_endpoint_wake(endpoint);
 }

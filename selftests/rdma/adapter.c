@@ -130,4 +130,72 @@ TEST_F(mock, a_grant_is_mapped_for_a_pci_device)
 	write_file(MOCK "dma", "virtual");
 }
 
+/* Whether the queue serves a socket while a verb waits. Then lets that go on. */
+static bool serves_during_stall(mock_t *m, struct pair tcp)
+{
+	bool served;
+
+	eventually(quiet(m->q) && read_key("", MOCK "stalled"));
+	must(write(tcp.peer, "x", 1) == 1);
+	served = delivers(m->q, "x") && read_key("", MOCK "stalled");
+	write_file(MOCK "stall", "none");
+	eventually(!read_key("", MOCK "stalled"));
+	return served;
+}
+
+static bool serves_during(mock_t *m, const char *verb, void *(*call)(void *))
+{
+	struct pair tcp = attach_tcp(m->q);
+	pthread_t thread;
+	bool served;
+
+	write_file(MOCK "stall", "%s", verb);
+	thread = spawn(call, m);
+	served = serves_during_stall(m, tcp);
+	pthread_join(thread, NULL);
+	return served;
+}
+
+static void *attach_fd(void *arg)
+{
+	mock_t *m = arg;
+
+	attach(m->q, m->fd);
+	return NULL;
+}
+
+TEST_F(mock, a_slow_connect_or_accept_holds_up_no_other_source)
+{
+	self->fd = muxq_rdma_connect(&self->address, 1);
+	EXPECT_TRUE(serves_during(self, "create_qp", attach_fd));
+	self->fd = next_request(self->listener);
+	EXPECT_TRUE(serves_during(self, "modify_qp", attach_fd));
+}
+
+TEST_F(mock, nor_does_a_slow_grant_or_revoke)
+{
+	connect_and_greet(self);
+	EXPECT_TRUE(serves_during(self, "alloc_mr", grant));
+	EXPECT_TRUE(serves_during(self, "dereg_mr", revoke_grant));
+}
+
+/* Neither event may come while the device can still reach memory. */
+TEST_F(mock, nor_does_a_slow_remove_or_failure)
+{
+	struct pair tcp = attach_tcp(self->q);
+
+	connect_and_greet(self);
+	write_file(MOCK "stall", "destroy_qp");
+	ASSERT_EQ(MUXQ_BUSY, muxq_remove(self->q, self->client));
+	EXPECT_TRUE(serves_during_stall(self, tcp));
+	expect(self->q, MUXQ_CLOSED);
+	ASSERT_EQ(-ECONNRESET, expect_done(self->far, MUXQ_END).error);
+
+	write_file(MOCK "stall", "destroy_qp");
+	attach(self->q, muxq_rdma_connect(&self->address, 1));
+	close(next_request(self->listener));
+	EXPECT_TRUE(serves_during_stall(self, tcp));
+	ASSERT_EQ(-ECONNREFUSED, expect_done(self->q, MUXQ_END).error);
+}
+
 TEST_HARNESS_MAIN
