@@ -57,6 +57,9 @@ A file descriptor, or a negative errno.
 	The peer disconnected, its machine or the link is down, or the device was
 	removed.
 
+*-ENETRESET*
+	A bond failed over to another port. Connect again.
+
 *-EPROTO*, *-ETIME*, *-EACCES*
 	The peer broke the protocol or kept recalled credits, or a read or a write
 	went beyond a grant.

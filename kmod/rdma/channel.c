@@ -40,6 +40,24 @@ static void muxq_cq_event(struct ib_cq *cq, void *context)
 		muxq_hasten(&endpoint->attendant);
 }
 
+/* A queue that has broken need not complete anything, so only this tells of it. */
+static void muxq_async_event(struct ib_event *event, void *endpoint)
+{
+	switch (event->event) {
+	case IB_EVENT_COMM_EST:
+		muxq_endpoint_heard(endpoint);
+		break;
+	case IB_EVENT_CQ_ERR:
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		muxq_endpoint_fail(endpoint, -ECONNRESET);
+		break;
+	default:
+		break;
+	}
+}
+
 static int muxq_mapped_create(struct muxq_channel *channel,
 			      struct muxq_mapped *mapped, u32 length)
 {
@@ -85,6 +103,8 @@ static int muxq_verbs_create(struct muxq_channel *channel,
 			       id->device->num_comp_vectors,
 	};
 	struct ib_qp_init_attr qp_attr = {
+		.event_handler = muxq_async_event,
+		.qp_context = channel->endpoint,
 		.cap = { .max_send_wr = MUXQ_SENDS,
 			 .max_recv_wr = MUXQ_RECEIVES,
 			 .max_send_sge = 2,
@@ -101,7 +121,7 @@ static int muxq_verbs_create(struct muxq_channel *channel,
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	channel->pd = pd;
-	cq = ib_create_cq(id->device, muxq_cq_event, NULL, channel->endpoint,
+	cq = ib_create_cq(id->device, muxq_cq_event, muxq_async_event, channel->endpoint,
 			  &cq_attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
@@ -283,10 +303,14 @@ static int muxq_complete(struct muxq_channel *channel, const struct ib_wc *wc)
 {
 	if (wc->status != IB_WC_SUCCESS)
 		return muxq_status_error(wc->status);
-	if (wc->wr_id & MUXQ_WR_RECEIVE)
-		return muxq_inbound_complete(channel, wc);
-	muxq_outbound_retire(channel, wc->wr_id);
-	return 0;
+	if (!(wc->wr_id & MUXQ_WR_RECEIVE)) {
+		muxq_outbound_retire(channel, wc->wr_id);
+		return 0;
+	}
+	/* Not every device raises IB_EVENT_COMM_EST. */
+	if (unlikely(!channel->up))
+		muxq_endpoint_heard(channel->endpoint);
+	return muxq_inbound_complete(channel, wc);
 }
 
 /* Returns the most telling error, and goes on after one: data may lie behind it. */
@@ -332,7 +356,7 @@ void muxq_channel_poll(struct muxq_channel *channel)
 
 	/*
 	 * First, so that the CQ then shows all that came before a disconnect.
-	 * Pairs with muxq_note_error().
+	 * Pairs with muxq_endpoint_fail().
 	 */
 	error = smp_load_acquire(&endpoint->error);
 

@@ -24,7 +24,7 @@ static int muxq_ioctl_accept(struct muxq_endpoint *listener, void __user *argp)
 		goto put_fd;
 
 	err = -EFAULT;
-	if (copy_to_user(argp, &endpoint->peer, sizeof(endpoint->peer)))
+	if (copy_to_user(argp, &endpoint->address, sizeof(endpoint->address)))
 		goto destroy;
 	file = anon_inode_getfile("[muxq_rdma]", &muxq_rdma_fops, endpoint,
 				  O_RDWR);

@@ -8,6 +8,9 @@
 
 #define MUXQ_BACKLOG 1024
 #define MUXQ_RESOLVE_MS 2000
+/* After a failover, an address takes a moment to reach its new device. */
+#define MUXQ_REBINDS 20
+#define MUXQ_REBIND_DELAY (HZ / 2)
 /* 4.096 us times 2 to this, about a second. */
 #define MUXQ_ACK_TIMEOUT 18
 /* To soft RoCE, 7 means for ever. */
@@ -34,14 +37,43 @@ void muxq_endpoint_wake(struct muxq_endpoint *endpoint)
 	spin_unlock_irqrestore(&endpoint->lock, flags);
 }
 
-static void muxq_note_error(struct muxq_endpoint *endpoint, int error)
+/**
+ * muxq_endpoint_fail() - take note of an error, unless there has been one
+ * @endpoint: the endpoint
+ * @error: a negative errno
+ *
+ * Context: any.
+ */
+void muxq_endpoint_fail(struct muxq_endpoint *endpoint, int error)
 {
-	spin_lock_irq(&endpoint->lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&endpoint->lock, flags);
 	/* Pairs with muxq_channel_poll(). */
 	smp_store_release(&endpoint->error, endpoint->error ?: error);
-	spin_unlock_irq(&endpoint->lock);
+	spin_unlock_irqrestore(&endpoint->lock, flags);
 	wake_up_all(&endpoint->wait);
 	muxq_endpoint_wake(endpoint);
+}
+
+/**
+ * muxq_endpoint_heard() - the peer's traffic has overtaken its handshake
+ * @endpoint: one that has accepted
+ *
+ * The handshake's last message is a datagram. If it is lost, this side would
+ * otherwise send nothing for seconds, and in the end give up.
+ *
+ * Context: any.
+ */
+void muxq_endpoint_heard(struct muxq_endpoint *endpoint)
+{
+	unsigned long flags;
+
+	/* The queue pair outlasts the cm_id. */
+	spin_lock_irqsave(&endpoint->lock, flags);
+	if (endpoint->id)
+		rdma_notify(endpoint->id, IB_EVENT_COMM_EST);
+	spin_unlock_irqrestore(&endpoint->lock, flags);
 }
 
 /* Returns whether the peer has sent a hello that this side understands. */
@@ -93,7 +125,7 @@ static bool muxq_take_request(struct muxq_endpoint *listener,
 	endpoint->id = id;
 	muxq_note_device(endpoint);
 	endpoint->role = MUXQ_ROLE_REQUESTED;
-	endpoint->peer = id->route.addr.dst_addr;
+	endpoint->address = id->route.addr.dst_addr;
 	endpoint->peer_reads = param->responder_resources;
 	endpoint->own_reads = param->initiator_depth;
 	id->context = endpoint;
@@ -114,7 +146,7 @@ static void muxq_note_established(struct muxq_endpoint *endpoint,
 	/* One that was requested has had the peer's hello already. */
 	if (!endpoint->peer_fragment) {
 		if (!muxq_read_hello(param, &hello)) {
-			muxq_note_error(endpoint, -EPROTO);
+			muxq_endpoint_fail(endpoint, -EPROTO);
 			return;
 		}
 		muxq_note_hello(endpoint, &hello);
@@ -146,17 +178,24 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
-		muxq_note_error(endpoint, -EHOSTUNREACH);
+		muxq_endpoint_fail(endpoint, -EHOSTUNREACH);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
-		muxq_note_error(endpoint, -ECONNREFUSED);
+		muxq_endpoint_fail(endpoint, -ECONNREFUSED);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		muxq_note_error(endpoint, -ECONNRESET);
+		muxq_endpoint_fail(endpoint, -ECONNRESET);
+		break;
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		/* A bond has failed over, and the cm_id is tied to the old port. */
+		if (READ_ONCE(endpoint->role) == MUXQ_ROLE_LISTENER)
+			mod_delayed_work(system_dfl_wq, &endpoint->rebinding, 0);
+		else
+			muxq_endpoint_fail(endpoint, -ENETRESET);
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		muxq_note_error(endpoint, -ENODEV);
+		muxq_endpoint_fail(endpoint, -ENODEV);
 		/* The device waits for this, and must not wait for a process. */
 		queue_work(system_dfl_wq, &endpoint->teardown);
 		break;
@@ -177,8 +216,11 @@ void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error)
 	struct rdma_cm_id *id = endpoint->id;
 
 	lockdep_assert_held(&endpoint->control);
-	if (!id)
+	if (!id) {
+		/* A listener has none between two tries at binding. */
+		muxq_endpoint_fail(endpoint, error);
 		return;
+	}
 	if (channel) {
 		mutex_lock(&endpoint->mutex);
 		channel->stopping = channel->stopping ?: error;
@@ -200,7 +242,7 @@ void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error)
 		muxq_channel_release(channel);
 		mutex_unlock(&endpoint->mutex);
 	}
-	muxq_note_error(endpoint, error);
+	muxq_endpoint_fail(endpoint, error);
 }
 
 /* The channel has stopped, or else the device is being removed. */
@@ -217,6 +259,59 @@ static void muxq_teardown(struct work_struct *work)
 	mutex_unlock(&endpoint->mutex);
 	muxq_endpoint_shut(endpoint, -ENODEV);
 	mutex_unlock(&endpoint->control);
+}
+
+static int muxq_create_id(struct muxq_endpoint *endpoint, struct net *net)
+{
+	struct rdma_cm_id *id = rdma_create_id(net, muxq_cm_event, endpoint,
+					       RDMA_PS_TCP, IB_QPT_RC);
+
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	endpoint->id = id;
+	return 0;
+}
+
+static int muxq_bind_and_listen(struct rdma_cm_id *id,
+				struct sockaddr_storage *address)
+{
+	return rdma_bind_addr(id, (struct sockaddr *)address) ?:
+		       rdma_listen(id, MUXQ_BACKLOG);
+}
+
+static void muxq_unbind(struct muxq_endpoint *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+}
+
+/* Moves a listener to the device that has its address now. Its requests stay. */
+static void muxq_rebind(struct work_struct *work)
+{
+	struct muxq_endpoint *listener =
+		container_of(work, struct muxq_endpoint, rebinding.work);
+	int err;
+
+	mutex_lock(&listener->control);
+	if (READ_ONCE(listener->error))
+		goto unlock;
+	muxq_unbind(listener);
+	err = muxq_create_id(listener, listener->net);
+	if (!err)
+		err = muxq_bind_and_listen(listener->id, &listener->address);
+	if (!err) {
+		listener->failed_rebinds = 0;
+		goto unlock;
+	}
+	muxq_unbind(listener);
+	if (++listener->failed_rebinds < MUXQ_REBINDS)
+		queue_delayed_work(system_dfl_wq, &listener->rebinding,
+				   MUXQ_REBIND_DELAY);
+	else
+		muxq_endpoint_fail(listener, -ENETRESET);
+unlock:
+	mutex_unlock(&listener->control);
 }
 
 /**
@@ -245,6 +340,7 @@ struct muxq_endpoint *muxq_endpoint_create(kuid_t payer)
 	init_waitqueue_head(&endpoint->wait);
 	INIT_LIST_HEAD(&endpoint->requests);
 	INIT_WORK(&endpoint->teardown, muxq_teardown);
+	INIT_DELAYED_WORK(&endpoint->rebinding, muxq_rebind);
 	INIT_DELAYED_WORK(&endpoint->ticker, muxq_stream_tick);
 	INIT_DELAYED_WORK(&endpoint->attendant, muxq_stream_attend);
 	INIT_WORK(&endpoint->follower, muxq_stream_follow);
@@ -280,11 +376,14 @@ void muxq_endpoint_destroy(struct muxq_endpoint *endpoint)
 	muxq_endpoint_shut(endpoint, -ECONNABORTED);
 	mutex_unlock(&endpoint->control);
 	cancel_work_sync(&endpoint->teardown);
+	cancel_delayed_work_sync(&endpoint->rebinding);
 	cancel_work_sync(&endpoint->follower);
 	cancel_delayed_work_sync(&endpoint->attendant);
 
 	while (!IS_ERR(request = muxq_next_request(endpoint)))
 		muxq_endpoint_destroy(request);
+	if (endpoint->net)
+		put_net(endpoint->net);
 	muxq_quota_put(endpoint->quota, &muxq_user_endpoints);
 	kfree(endpoint);
 }
@@ -297,7 +396,6 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 					   struct sockaddr_storage *address))
 {
 	int err = muxq_access_cm();
-	struct rdma_cm_id *id;
 
 	if (err)
 		return err;
@@ -306,16 +404,13 @@ static int muxq_endpoint_start(struct muxq_endpoint *endpoint,
 	err = -EBUSY;
 	if (endpoint->role != MUXQ_ROLE_FRESH)
 		goto unlock;
-	id = rdma_create_id(current->nsproxy->net_ns, muxq_cm_event, endpoint,
-			    RDMA_PS_TCP, IB_QPT_RC);
-	err = PTR_ERR_OR_ZERO(id);
+	err = muxq_create_id(endpoint, current->nsproxy->net_ns);
 	if (err)
 		goto unlock;
 
-	endpoint->id = id;
 	WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
 	err = step(endpoint, address);
-	if (!err && id->device) {
+	if (!err && endpoint->id->device) {
 		muxq_note_device(endpoint);
 		/* A removal of the device must not wait for the caller's paths. */
 		mutex_unlock(&endpoint->control);
@@ -334,11 +429,12 @@ unlock:
 static int muxq_listen(struct muxq_endpoint *endpoint,
 		       struct sockaddr_storage *address)
 {
-	struct rdma_cm_id *id = endpoint->id;
-	int err = rdma_bind_addr(id, (struct sockaddr *)address);
+	int err = muxq_bind_and_listen(endpoint->id, address);
 
-	*address = id->route.addr.src_addr;
-	return err ?: rdma_listen(id, MUXQ_BACKLOG);
+	*address = endpoint->id->route.addr.src_addr;
+	endpoint->address = *address;
+	endpoint->net = get_net(current->nsproxy->net_ns);
+	return err;
 }
 
 /**

@@ -96,9 +96,12 @@ struct muxq_endpoint {
 	struct file *file; /* held while it is attached */
 	struct muxq_quota *quota;
 	kuid_t payer;
-	struct sockaddr_storage peer; /* of a request */
+	struct sockaddr_storage address; /* a listener's own, or a request's peer */
+	struct net *net; /* a listener's, which is held */
 	char device_name[IB_DEVICE_NAME_MAX]; /* empty until it is bound to one */
 	struct work_struct teardown;
+	struct delayed_work rebinding; /* of a listener, after a failover */
+	u32 failed_rebinds;
 	struct delayed_work ticker;
 	struct delayed_work attendant;
 	struct work_struct follower; /* the same, behind a device in software */
@@ -275,6 +278,8 @@ struct muxq_endpoint *muxq_endpoint_create(kuid_t payer);
 void muxq_endpoint_destroy(struct muxq_endpoint *endpoint);
 void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error);
 void muxq_endpoint_wake(struct muxq_endpoint *endpoint);
+void muxq_endpoint_fail(struct muxq_endpoint *endpoint, int error);
+void muxq_endpoint_heard(struct muxq_endpoint *endpoint);
 int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
 			 struct sockaddr_storage *address);
 struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener);

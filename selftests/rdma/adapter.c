@@ -198,4 +198,48 @@ TEST_F(mock, nor_does_a_slow_remove_or_failure)
 	ASSERT_EQ(-ECONNREFUSED, expect_done(self->q, MUXQ_END).error);
 }
 
+TEST_F(mock, data_or_an_event_makes_up_for_a_lost_handshake)
+{
+	write_file(MOCK "lose_rtu", "1");
+	connect_and_greet(self);
+
+	connect_both(self);
+	write_file(MOCK "event", "established");
+	ASSERT_TRUE(passes(self->far, self->server, self->q));
+}
+
+TEST_F(mock, a_fatal_event_ends_the_connection)
+{
+	connect_and_greet(self);
+	write_file(MOCK "event", "fatal");
+	ASSERT_EQ(-ECONNRESET, expect_done(self->far, MUXQ_END).error);
+}
+
+/* The kernel's number for the cm_id that listens, or 0. */
+static int listener_number(void)
+{
+	FILE *list =
+		popen("rdma resource show cm_id link mock/1 state LISTEN", "r");
+	int number = 0;
+
+	if (fscanf(list, "link %*s cm-idn %d", &number) == 1)
+		number++;
+	pclose(list);
+	return number;
+}
+
+TEST_F(mock, a_failover_ends_connections_and_moves_the_listener)
+{
+	int before = listener_number(), after;
+
+	connect_and_greet(self);
+	ASSERT_EQ(0, system("ip link set mock address 02:00:00:00:00:01"));
+	write_file(MOCK "failover", "1");
+	ASSERT_EQ(-ENETRESET, expect_done(self->q, MUXQ_END).error);
+	/* It may hear of the other's end first. */
+	ASSERT_NE(0, expect_done(self->far, MUXQ_END).error);
+	eventually((after = listener_number()) && after != before);
+	connect_and_greet(self);
+}
+
 TEST_HARNESS_MAIN
