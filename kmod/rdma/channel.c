@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A channel's verbs and memory, and its completions. */
-#include <linux/sizes.h>
-
 #include "compat/compat.h"
 #include "compat/rxe.h"
 #include "rdma.h"
@@ -107,7 +105,7 @@ static int muxq_verbs_create(struct muxq_channel *channel,
 		.qp_context = channel->endpoint,
 		.cap = { .max_send_wr = MUXQ_SENDS,
 			 .max_recv_wr = MUXQ_RECEIVES,
-			 .max_send_sge = 2,
+			 .max_send_sge = max(channel->max_pieces, 2U),
 			 .max_recv_sge = 1,
 			 .max_inline_data = MUXQ_INLINE_SEND },
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -175,6 +173,9 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 	channel->unopened = channel->iwarp;
 	if (channel->requested)
 		channel->credits = endpoint->peer_credits;
+	channel->max_pieces = clamp(min(id->device->attrs.max_send_sge,
+					id->device->attrs.max_sge_rd),
+				    1, MUXQ_BATCH);
 	INIT_LIST_HEAD(&channel->grants);
 
 	err = muxq_charges_take(&channel->charges, channel->device);

@@ -2,9 +2,44 @@
 /*
  * Sending, reading and writing. Every address that reaches the device is of a
  * part that the engine has checked, since the local DMA key has no bounds. Each
- * work request has a ticket, and a completion stands for all before it.
+ * work request has a ticket, or one for each piece of memory that is mapped for
+ * it, and a completion stands for all before it.
  */
 #include "rdma.h"
+
+static void muxq_take_ticket(struct muxq_channel *channel,
+			     struct muxq_send send)
+{
+	channel->sends[++channel->posted % MUXQ_SENDS] = send;
+}
+
+/* Makes a request the owner of the last ticket. */
+static __always_inline void muxq_stamp(struct muxq_channel *channel,
+				       struct ib_send_wr *wr, bool signal)
+{
+	wr->wr_id = channel->posted;
+	/* siw lends TCP the pages of a send that is not signalled. */
+	if (signal || channel->iwarp ||
+	    wr->wr_id - channel->signalled >= MUXQ_SENDS / 2) {
+		wr->send_flags |= IB_SEND_SIGNALED;
+		channel->signalled = wr->wr_id;
+	}
+	/*
+	 * An adapter starts a request while earlier reads are under way. They could
+	 * then see a later write, or what the peer does on a later message.
+	 */
+	if (wr->opcode == IB_WR_RDMA_READ)
+		channel->read_ticket = wr->wr_id;
+	else if (channel->read_ticket > channel->completed)
+		wr->send_flags |= IB_SEND_FENCE;
+}
+
+/* What is refused stops the channel, and so fails like what is lost. */
+static void muxq_post(struct muxq_channel *channel, struct ib_send_wr *first)
+{
+	if (ib_post_send(channel->qp, first, NULL))
+		muxq_channel_broken(channel);
+}
 
 /**
  * muxq_outbound_post() - post a work request that there is room for
@@ -12,22 +47,13 @@
  * @wr: the request
  * @send: what to undo when it is over
  * @signal: somebody waits for its completion
- *
- * One that is refused stops the channel, and so fails like one that is lost.
  */
 void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 		       struct muxq_send send, bool signal)
 {
-	wr->wr_id = ++channel->posted;
-	channel->sends[wr->wr_id % MUXQ_SENDS] = send;
-	/* siw lends TCP the pages of a send that is not signalled. */
-	if (signal || channel->iwarp ||
-	    wr->wr_id - channel->signalled >= MUXQ_SENDS / 2) {
-		wr->send_flags |= IB_SEND_SIGNALED;
-		channel->signalled = wr->wr_id;
-	}
-	if (ib_post_send(channel->qp, wr, NULL))
-		muxq_channel_broken(channel);
+	muxq_take_ticket(channel, send);
+	muxq_stamp(channel, wr, signal);
+	muxq_post(channel, wr);
 }
 
 /**
@@ -66,27 +92,37 @@ static struct muxq_wire_header muxq_next_header(struct muxq_channel *channel,
 	return header;
 }
 
-static void muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
-			  u32 length, struct muxq_send send, bool signal)
+/* Makes a SEND for the last ticket. */
+static void muxq_fragment_fill(struct muxq_channel *channel,
+			       struct muxq_fragment *fragment, u16 type,
+			       u64 dma, u32 length)
 {
 	struct muxq_wire_header *headers = channel->headers_out.data;
-	u32 number = (channel->posted + 1) % MUXQ_SENDS;
+	u32 number = channel->posted % MUXQ_SENDS;
+	u64 header = channel->headers_out.dma + number * MUXQ_HEADER_SIZE;
 	u32 lkey = channel->pd->local_dma_lkey;
-	struct ib_sge sges[] = {
-		{ channel->headers_out.dma + number * MUXQ_HEADER_SIZE,
-		  MUXQ_HEADER_SIZE, lkey },
-		{ dma, length, lkey },
-	};
-	struct ib_send_wr wr = {
-		.opcode = IB_WR_SEND,
-		.sg_list = sges,
-		.num_sge = length ? 2 : 1,
-	};
 
 	headers[number] = muxq_next_header(channel, type);
-	ib_dma_sync_single_for_device(channel->device, sges[0].addr,
-				      MUXQ_HEADER_SIZE, DMA_TO_DEVICE);
-	muxq_outbound_post(channel, &wr, send, signal);
+	ib_dma_sync_single_for_device(channel->device, header, MUXQ_HEADER_SIZE,
+				      DMA_TO_DEVICE);
+	fragment->sges[0] = (struct ib_sge){ header, MUXQ_HEADER_SIZE, lkey };
+	fragment->sges[1] = (struct ib_sge){ dma, length, lkey };
+	fragment->wr = (struct ib_send_wr){
+		.opcode = IB_WR_SEND,
+		.sg_list = fragment->sges,
+		.num_sge = length ? 2 : 1,
+	};
+}
+
+static void muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
+			   u32 length, struct muxq_send send, bool signal)
+{
+	struct muxq_fragment *fragment = channel->fragments;
+
+	muxq_take_ticket(channel, send);
+	muxq_fragment_fill(channel, fragment, type, dma, length);
+	muxq_stamp(channel, &fragment->wr, signal);
+	muxq_post(channel, &fragment->wr);
 }
 
 /* The driver copies it during the call, from an address of the kernel. */
@@ -162,25 +198,99 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 	return length;
 }
 
-static void muxq_post_remote(struct muxq_channel *channel,
-			    const struct muxq_transfer *transfer,
-			    struct muxq_send send, bool signal)
+/* How much of the memory, from its start, is physically in one piece. */
+static u32 muxq_piece_length(const void *at, u32 most)
 {
-	struct ib_sge sge = { send.dma, send.length,
-			      channel->pd->local_dma_lkey };
-	struct ib_rdma_wr wr = { .wr = { .sg_list = &sge, .num_sge = 1 } };
-	struct muxq_place place;
+	unsigned long pfn = page_to_pfn(muxq_page_of(at));
+	u32 length = PAGE_SIZE - offset_in_page(at);
 
+	while (length < most && page_to_pfn(muxq_page_of(at + length)) == ++pfn)
+		length += PAGE_SIZE;
+	return min(length, most);
+}
+
+/* Maps a piece and takes a ticket for it, or stops the channel and returns NULL. */
+static struct muxq_send *muxq_lend_piece(struct muxq_channel *channel,
+					 const void *at, u32 most,
+					 enum dma_data_direction direction)
+{
+	struct muxq_send send = { .length = muxq_piece_length(at, most),
+				  .direction = direction };
+
+	if (muxq_channel_check(channel, muxq_map(channel, at, send.length,
+						 direction, &send.dma)))
+		return NULL;
+	muxq_take_ticket(channel, send);
+	return &channel->sends[channel->posted % MUXQ_SENDS];
+}
+
+/* Posts one read or write of several pieces, and returns its length. */
+static u32 muxq_lend_remote(struct muxq_channel *channel,
+			    const struct muxq_transfer *transfer,
+			    const struct kvec *part)
+{
+	bool read = transfer->flags & MUXQ_ORDER_FILLS;
+	struct ib_sge sges[MUXQ_BATCH];
+	struct ib_rdma_wr wr = {
+		.wr.opcode = read ? IB_WR_RDMA_READ : IB_WR_RDMA_WRITE,
+		.wr.sg_list = sges,
+	};
+	struct muxq_place place;
+	u32 done = 0, count = 0;
+
+	while (done < part->iov_len && count < channel->max_pieces &&
+	       muxq_tickets_left(channel) > 0) {
+		struct muxq_send *piece = muxq_lend_piece(
+			channel, part->iov_base + done,
+			min_t(size_t, part->iov_len - done, MUXQ_PIECE_MAX),
+			read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+
+		if (!piece)
+			return done;
+		sges[count++] = (struct ib_sge){ piece->dma, piece->length,
+						 channel->pd->local_dma_lkey };
+		done += piece->length;
+	}
 	memcpy(&place, transfer->address.iov_base, sizeof(place));
-	wr.wr.opcode = transfer->flags & MUXQ_ORDER_FILLS ? IB_WR_RDMA_READ :
-							    IB_WR_RDMA_WRITE;
 	wr.remote_addr = place.address + transfer->done;
 	wr.rkey = place.key;
-	muxq_outbound_post(channel, &wr.wr, send, signal);
+	wr.wr.num_sge = count;
+	muxq_stamp(channel, &wr.wr, transfer->done + done == transfer->length);
+	muxq_post(channel, &wr.wr);
+	return done;
+}
+
+/* Posts several fragments with one doorbell, and returns their length. */
+static u32 muxq_lend_fragments(struct muxq_channel *channel,
+			       const struct muxq_transfer *transfer,
+			       const struct kvec *part)
+{
+	u32 done = 0, count = 0;
+
+	while (done < part->iov_len && count < MUXQ_BATCH && channel->credits &&
+	       muxq_tickets_left(channel) > 0) {
+		struct muxq_fragment *fragment = &channel->fragments[count];
+		struct muxq_send *piece = muxq_lend_piece(
+			channel, part->iov_base + done,
+			muxq_fragment_size(channel, part->iov_len - done),
+			DMA_TO_DEVICE);
+
+		if (!piece)
+			return done;
+		done += piece->length;
+		muxq_fragment_fill(channel, fragment, MUXQ_WIRE_DATA,
+				   piece->dma, piece->length);
+		muxq_stamp(channel, &fragment->wr,
+			   transfer->done + done == transfer->length);
+		if (count++)
+			fragment[-1].wr.next = &fragment->wr;
+	}
+	muxq_post(channel, &channel->fragments[0].wr);
+	return done;
 }
 
 /**
- * muxq_outbound_lend() - the stream's lend operation: up to a page
+ * muxq_outbound_lend() - the stream's lend operation: some of one part
  * @channel: the channel
  * @transfer: a send, a read or a write that is not done
  *
@@ -190,35 +300,22 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 		       struct muxq_transfer *transfer)
 {
 	const struct kvec *part = &transfer->parts[transfer->next];
-	bool remote = transfer->address.iov_len, last;
+	bool remote = transfer->address.iov_len;
 	int err = muxq_outbound_room(channel);
-	struct muxq_send send = {
-		.length = min_t(size_t, part->iov_len,
-				PAGE_SIZE - offset_in_page(part->iov_base)),
-		.direction = transfer->flags & MUXQ_ORDER_FILLS ?
-				     DMA_FROM_DEVICE :
-				     DMA_TO_DEVICE,
-	};
+	u32 length;
 
 	if (err || (remote && channel->outbox))
 		return err ?: -EAGAIN;
-	if (!remote && (!channel->credits || channel->outbox))
-		return muxq_outbox_add(channel, part, send.length);
-	if (!remote)
-		send.length = muxq_fragment_size(channel, send.length);
-	err = muxq_map(channel, part->iov_base, send.length, send.direction,
-		       &send.dma);
-	if (muxq_channel_check(channel, err))
-		return -EAGAIN;
-
-	transfer->ticket = channel->posted + 1;
-	last = transfer->done + send.length == transfer->length;
 	if (remote)
-		muxq_post_remote(channel, transfer, send, last);
+		length = muxq_lend_remote(channel, transfer, part);
+	else if (channel->credits && !channel->outbox)
+		length = muxq_lend_fragments(channel, transfer, part);
 	else
-		muxq_post_send(channel, MUXQ_WIRE_DATA, send.dma,
-				     send.length, send, last);
-	return send.length;
+		return muxq_outbox_add(channel, part, part->iov_len);
+	if (!length)
+		return -EAGAIN;
+	transfer->ticket = channel->posted;
+	return length;
 }
 
 /**

@@ -54,6 +54,7 @@
 #define _MUXQ_RDMA_H
 
 #include <linux/miscdevice.h>
+#include <linux/sizes.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_cm.h>
 
@@ -68,7 +69,12 @@
 #define MUXQ_FRAGMENT 4096
 #define MUXQ_SENDS 64
 #define MUXQ_BOUNCES 16
-#define MUXQ_INLINE_SEND 128
+/* bnxt_re promises more, but refuses it from the kernel. irdma takes 101. */
+#define MUXQ_INLINE_SEND 96
+/* The pieces of one read or write, or the SENDs that are posted together. */
+#define MUXQ_BATCH 8
+/* Of memory that is physically in one piece. A bounce buffer can hold this. */
+#define MUXQ_PIECE_MAX SZ_64K
 #define MUXQ_POLL_BATCH 8
 #define MUXQ_READS 16
 #define MUXQ_GRANT_PAGES 4096
@@ -131,7 +137,7 @@ struct muxq_receive {
 	bool saved; /* @header is a copy, and the buffer is back in the pool */
 };
 
-/* A work request that has not completed. */
+/* What a ticket stands for: a work request, or a piece of one. */
 struct muxq_send {
 	u64 dma;
 	u32 length; /* of a mapping of its own, or 0 */
@@ -144,6 +150,12 @@ struct muxq_mapped {
 	u64 dma;
 	u32 length; /* 0 unless it is mapped */
 	u32 filled; /* of a bounce buffer in the outbox */
+};
+
+/* A SEND of a header, and perhaps of data from elsewhere. */
+struct muxq_fragment {
+	struct ib_send_wr wr;
+	struct ib_sge sges[2];
 };
 
 struct muxq_channel {
@@ -179,7 +191,9 @@ struct muxq_channel {
 	struct muxq_send sends[MUXQ_SENDS];
 	u64 posted, signalled, completed; /* tickets, from 1 */
 	u32 bounce_head, bounce_tail;
-	u32 max_inline;
+	u64 read_ticket; /* of the last read */
+	u32 max_inline, max_pieces;
+	struct muxq_fragment fragments[MUXQ_BATCH];
 	u8 scratch[MUXQ_INLINE_SEND];
 	u32 credits;
 	u64 end_ticket;
@@ -228,7 +242,7 @@ static inline struct page *muxq_page_of(const void *address)
 					  virt_to_page(address);
 }
 
-/* The memory must lie within a page. */
+/* The memory must be physically in one piece. */
 static inline int muxq_map(struct muxq_channel *channel, const void *address,
 			   u32 length, enum dma_data_direction direction,
 			   u64 *dma)

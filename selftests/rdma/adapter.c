@@ -242,4 +242,57 @@ TEST_F(mock, a_failover_ends_connections_and_moves_the_listener)
 	connect_and_greet(self);
 }
 
+TEST_F(mock, pages_share_work_requests_and_doorbells)
+{
+	char *from = registered(self->far, SIZE, 2);
+
+	connect_and_greet(self);
+	grant(self);
+	ASSERT_TRUE(passes(self->q, self->client, self->far));
+	write_file(MOCK "requests", "0");
+	ASSERT_EQ(0, write_all(self, from));
+	EXPECT_GT(PAGES / 2, read_key("", MOCK "requests"));
+	ASSERT_EQ(0, memcmp(self->memory + 1, from, SIZE - 2));
+
+	ASSERT_EQ(0, muxq_pause(self->q, self->client));
+	ASSERT_TRUE(quiet(self->q));
+	write_file(MOCK "doorbells", "0");
+	ASSERT_EQ(0, muxq_send(self->far, self->server, PART(from, 8 * 4096), 1,
+			       MUXQ_ZEROCOPY, 0));
+	ASSERT_EQ(0, expect_done(self->far, MUXQ_SENT).error);
+	EXPECT_GT(8, read_key("", MOCK "doorbells"));
+	ASSERT_EQ(0, muxq_resume(self->q, self->client));
+	expect_bytes(self->q, from, 8 * 4096);
+}
+
+TEST_F(mock, a_send_waits_for_the_reads_before_it)
+{
+	char *to = registered(self->far, SIZE, 2);
+
+	connect_and_greet(self);
+	grant(self);
+	ASSERT_TRUE(passes(self->q, self->client, self->far));
+	/* An engine thread may see the read end before it gets the send. */
+	eventually(({
+		must(!muxq_rdma_read(self->far, self->server,
+				     PART(to, SIZE - 2), 1, &self->remote, 0,
+				     0));
+		must(!muxq_send(self->far, self->server, TEXT("x"), 1, 0, 0));
+		must(!expect_done(self->far, MUXQ_RECEIVED).error);
+		must(delivers(self->q, "x"));
+		read_key("", MOCK "fences");
+	}));
+	ASSERT_EQ(0, memcmp(self->memory + 1, to, SIZE - 2));
+}
+
+TEST_F(mock, no_send_is_too_long_to_go_inline)
+{
+	connect_and_greet(self);
+	for (int length = 90; length < 130; length += 3) {
+		ASSERT_EQ(0, muxq_send(self->q, self->client,
+				       PART(self->memory, length), 1, 0, 0));
+		ASSERT_EQ(length, next_of(self->far, self->q).length);
+	}
+}
+
 TEST_HARNESS_MAIN
