@@ -28,6 +28,7 @@ obj-m += $(if $(wildcard $(src)/mock),mock/)
 endif
 muxq_rdma-y := $(addprefix kmod/rdma/, access.o channel.o device.o endpoint.o \
 	grant.o inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
+include $(src)/kmod/compat/ofed/Kbuild
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(src) -I$(obj)
 

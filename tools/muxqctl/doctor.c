@@ -89,6 +89,7 @@ static int doctor_main(int argc, char **argv)
 			close(device);
 		}
 		check_limits();
+		check_rdma();
 		check_unload();
 	}
 	printf("\nPrograms that you start here %s.\n", outcome(err));

@@ -5,6 +5,9 @@
 
 #include "muxqctl.h"
 
+/* Starts a command of kmod's. Those are in sbin, which a user's PATH lacks. */
+#define SBIN "PATH=$PATH:/usr/sbin:/sbin; exec 2>/dev/null; "
+
 enum verdict {
 	FINE,
 	NOTE,
@@ -18,7 +21,10 @@ void report(const char *check, enum verdict verdict, const char *format, ...)
 void detail(const char *format, ...) PRINTF(1);
 bool in_container(void);
 
-/* doctor_module.c: returns whether it is loaded. */
+/* doctor_module.c */
+/* The first line that a fixed command prints, or NULL if that is empty. */
+char *output_of(const char *command);
+/* Returns whether it is loaded. */
 bool check_module(void);
 
 /* doctor_device.c: returns its fd, or -1. */
@@ -28,6 +34,9 @@ int check_device(void);
 /* Returns 0, or the errno that muxq_open() would meet. */
 int check_queue(int device);
 void check_limits(void);
+
+/* doctor_rdma.c */
+void check_rdma(void);
 
 /* doctor_unload.c */
 void check_unload(void);

@@ -10,12 +10,9 @@
 
 #define SECURE_BOOT \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-/* It is in sbin, which an ordinary user's PATH lacks. */
-#define MODINFO(field) \
-	"PATH=$PATH:/usr/sbin:/sbin modinfo -F " field " muxq 2>/dev/null"
+#define MODINFO(field) SBIN "modinfo -F " field " muxq"
 
-/* The first line that a fixed command prints, or NULL if that is empty. */
-static char *output_of(const char *command)
+char *output_of(const char *command)
 {
 	FILE *output = popen(command, "re");
 	char *line = NULL;
