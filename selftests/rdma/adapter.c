@@ -80,24 +80,6 @@ static void connect_and_greet(mock_t *m)
 	     passes(m->far, m->server, m->q));
 }
 
-static void *grant(void *arg)
-{
-	mock_t *m = arg;
-
-	must(!muxq_rdma_grant(m->q, m->client, m->memory + 1, SIZE - 2,
-			      MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE,
-			      &m->remote));
-	return NULL;
-}
-
-static void *revoke_grant(void *arg)
-{
-	mock_t *m = arg;
-
-	must(!muxq_rdma_revoke(m->q, m->client, &m->remote));
-	return NULL;
-}
-
 /* Returns the error of a write by the server to all that was granted. */
 static int write_all(mock_t *m, const char *from)
 {
@@ -106,28 +88,55 @@ static int write_all(mock_t *m, const char *from)
 	return next_of(m->far, m->q).error;
 }
 
+/* No test may end with the mock's DMA changed, so these two only return errors. */
+static int grant_through(mock_t *m, const char *dma)
+{
+	int err;
+
+	write_file(MOCK "dma", "%s", dma);
+	err = muxq_rdma_grant(m->q, m->client, m->memory + 1, SIZE - 2,
+			      MUXQ_REMOTE_READ | MUXQ_REMOTE_WRITE, &m->remote);
+	write_file(MOCK "dma", "virtual");
+	return err;
+}
+
+static int revoke_through(mock_t *m, const char *dma)
+{
+	int err;
+
+	write_file(MOCK "dma", "%s", dma);
+	err = muxq_rdma_revoke(m->q, m->client, &m->remote);
+	write_file(MOCK "dma", "virtual");
+	return err;
+}
+
 /* This says most in a guest that has an IOMMU. */
 TEST_F(mock, a_grant_is_mapped_for_a_pci_device)
 {
 	char *from = registered(self->far, SIZE, 2);
 
 	connect_and_greet(self);
-	write_file(MOCK "dma", "pci");
-	grant(self);
-	write_file(MOCK "dma", "virtual");
+	ASSERT_EQ(0, grant_through(self, "pci"));
 	ASSERT_TRUE(passes(self->q, self->client, self->far));
 	ASSERT_EQ(0, write_all(self, from));
+	ASSERT_EQ(0, revoke_through(self, "pci"));
 	ASSERT_EQ(0, memcmp(self->memory + 1, from, SIZE - 2));
 
-	write_file(MOCK "dma", "pci");
-	revoke_grant(self);
 	/* An IOMMU gives such a device only a copy of a part of a page. */
-	write_file(MOCK "dma", "untrusted");
 	if (!access("/sys/kernel/iommu_groups/0", F_OK))
-		EXPECT_GT(0, muxq_rdma_grant(self->q, self->client,
-					     self->memory + 1, SIZE - 2,
-					     MUXQ_REMOTE_READ, &self->remote));
-	write_file(MOCK "dma", "virtual");
+		ASSERT_GT(0, grant_through(self, "untrusted"));
+}
+
+static void *grant(void *m)
+{
+	must(!grant_through(m, "virtual"));
+	return NULL;
+}
+
+static void *revoke_grant(void *m)
+{
+	must(!revoke_through(m, "virtual"));
+	return NULL;
 }
 
 /* Whether the queue serves a socket while a verb waits. Then lets that go on. */
