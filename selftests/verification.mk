@@ -51,6 +51,8 @@ test-parsers:
 # arm64. A tree of links gives the ordinary rules a build directory of their own.
 
 ARM64_SELFTESTS := $(filter $(addprefix build/selftests/,core-% engine-% rdma-% verbs-%),$(SELFTESTS))
+# These need the mock adapter, the mounts and the programs of a full guest.
+ARM64_SELFTESTS := $(filter-out %-access %-adapter %-cgroups,$(ARM64_SELFTESTS))
 
 selftests-arm64: | build/devtools
 	mkdir -p build/arm64/build

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* A user gets no device, and no more of one, than libibverbs would give. */
+/* A user gets no adapter that /dev/infiniband would not give. */
 #include <kselftest_harness.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "rdma.h"
 
 #define CM "/dev/infiniband/rdma_cm"
 #define UVERBS "/dev/infiniband/uverbs0"
-#define CGROUP "/sys/fs/cgroup/rdma-test"
-#define DEVICES "/tmp/devices"
 
 static dev_t number_of(const char *path)
 {
@@ -113,86 +110,6 @@ TEST_F(second, a_wildcard_listener_takes_requests_only_on_open_devices)
 	address = address_of(getenv("GUEST_ADDR"), port);
 	attach(q, muxq_rdma_connect(&address, 1));
 	next_request(listener);
-}
-
-/* The debug kernels have neither controller. */
-static bool has_controllers(void)
-{
-	return !system("grep -qw rdma /sys/fs/cgroup/cgroup.controllers");
-}
-
-/* Version 2 takes a BPF program for this, and refuses in the same way. */
-TEST(the_device_cgroup_applies)
-{
-	dev_t number = number_of(UVERBS);
-	int outcome;
-
-	if (!has_controllers())
-		return;
-	own_dev();
-	mkdir(DEVICES, 0755);
-	ASSERT_EQ(0, mount("cgroup", DEVICES, "cgroup", 0, "devices"));
-	ASSERT_EQ(0, mkdir(DEVICES "/closed", 0755));
-	write_file(DEVICES "/closed/devices.deny", "c %u:%u rw", major(number),
-		   minor(number));
-	write_file(DEVICES "/closed/cgroup.procs", "0");
-	outcome = outcome_for(0);
-	write_file(DEVICES "/cgroup.procs", "0");
-	ASSERT_EQ(0, rmdir(DEVICES "/closed"));
-	ASSERT_EQ(-EACCES, outcome);
-	ASSERT_EQ(0, outcome_for(0));
-}
-
-static bool in_use(int handles, int objects)
-{
-	FILE *file = fopen(CGROUP "/rdma.current", "r");
-	int has[2] = { -1, -1 };
-
-	must(fscanf(file, "rxe0 hca_handle=%d hca_object=%d", has, has + 1));
-	fclose(file);
-	return has[0] == handles && has[1] == objects;
-}
-
-static int try_attach(struct muxq *q, struct sockaddr_storage *address)
-{
-	muxq_source source;
-
-	return muxq_attach(q, muxq_rdma_connect(address, 1), NULL, 0, &source);
-}
-
-TEST(the_rdma_cgroup_counts_and_limits)
-{
-	struct sockaddr_storage address;
-	struct muxq *q = open_engine();
-	char *memory = registered(q, 8, 0);
-	struct muxq_remote remote;
-	struct ends ends;
-
-	if (!has_controllers())
-		return;
-	rdma_listener(&address);
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+rdma");
-	mkdir(CGROUP, 0755);
-	write_file(CGROUP "/cgroup.procs", "0");
-
-	write_file(CGROUP "/rdma.max", "rxe0 hca_handle=0 hca_object=7");
-	ASSERT_EQ(-EDQUOT, try_attach(q, &address));
-	write_file(CGROUP "/rdma.max", "rxe0 hca_handle=1");
-	ends = connect_ends(q);
-	ASSERT_TRUE(in_use(1, 6));
-	ASSERT_EQ(-EDQUOT, try_attach(q, &address));
-	eventually(in_use(1, 6));
-
-	ASSERT_EQ(0, muxq_rdma_grant(q, ends.client, memory, 8, 1, &remote));
-	ASSERT_EQ(-EDQUOT,
-		  muxq_rdma_grant(q, ends.server, memory, 8, 1, &remote));
-	ASSERT_EQ(0, muxq_rdma_revoke(q, ends.client, &remote));
-	ASSERT_EQ(0, muxq_rdma_grant(q, ends.server, memory, 8, 1, &remote));
-
-	muxq_close(q);
-	eventually(in_use(0, 0));
-	write_file("/sys/fs/cgroup/job/cgroup.procs", "0");
-	ASSERT_EQ(0, rmdir(CGROUP));
 }
 
 TEST_HARNESS_MAIN
