@@ -152,5 +152,7 @@ static void __exit muxq_rdma_exit(void)
 module_init(muxq_rdma_init);
 module_exit(muxq_rdma_exit);
 
+/* access.c opens their nodes. */
+MODULE_SOFTDEP("pre: ib_uverbs rdma_ucm");
 MODULE_DESCRIPTION("RDMA connections for muxq's engine");
 MODULE_LICENSE("GPL");
