@@ -51,7 +51,8 @@ int muxq_access_cm(void)
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	cm = class_find_device_by_devt(muxq_rdma_device.this_device->class, file_inode(file)->i_rdev);
+	cm = class_find_device_by_devt(muxq_rdma_device.this_device->class,
+				       file_inode(file)->i_rdev);
 	err = cm && !strcmp(dev_name(cm), "rdma_cm") ? 0 : -EACCES;
 	put_device(cm);
 	fput(file);
@@ -85,7 +86,8 @@ static bool muxq_uverbs_serves(struct device *uverbs, const char *name,
 			container_of(*attr, struct device_attribute, attr);
 
 		if (!strcmp((*attr)->name, "ibdev"))
-			return ibdev->show(uverbs, ibdev, page) > 0 &&
+			return ibdev->show &&
+			       ibdev->show(uverbs, ibdev, page) > 0 &&
 			       sysfs_streq(page, name);
 	}
 	return false;

@@ -119,8 +119,8 @@ static int muxq_verbs_create(struct muxq_channel *channel,
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	channel->pd = pd;
-	cq = ib_create_cq(id->device, muxq_cq_event, muxq_async_event, channel->endpoint,
-			  &cq_attr);
+	cq = ib_create_cq(id->device, muxq_cq_event, muxq_async_event,
+			  channel->endpoint, &cq_attr);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	channel->cq = cq;

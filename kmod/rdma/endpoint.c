@@ -190,7 +190,8 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		/* A bond has failed over, and the cm_id is tied to the old port. */
 		if (READ_ONCE(endpoint->role) == MUXQ_ROLE_LISTENER)
-			mod_delayed_work(system_dfl_wq, &endpoint->rebinding, 0);
+			mod_delayed_work(system_dfl_wq, &endpoint->rebinding,
+					 0);
 		else
 			muxq_endpoint_fail(endpoint, -ENETRESET);
 		break;

@@ -49,7 +49,7 @@ static void muxq_post(struct muxq_channel *channel, struct ib_send_wr *first)
  * @signal: somebody waits for its completion
  */
 void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
-		       struct muxq_send send, bool signal)
+			struct muxq_send send, bool signal)
 {
 	muxq_take_ticket(channel, send);
 	muxq_stamp(channel, wr, signal);
@@ -127,8 +127,8 @@ static void muxq_post_send(struct muxq_channel *channel, u16 type, u64 dma,
 
 /* The driver copies it during the call, from an address of the kernel. */
 static __always_inline void muxq_post_inline(struct muxq_channel *channel,
-					    const struct kvec *parts,
-					    u32 length)
+					     const struct kvec *parts,
+					     u32 length)
 {
 	struct muxq_wire_header *header = (void *)channel->scratch;
 	struct ib_sge sge = { (uintptr_t)header, sizeof(*header) + length,
@@ -153,7 +153,7 @@ static __always_inline void muxq_post_inline(struct muxq_channel *channel,
  * @signal: somebody waits for its completion
  */
 void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
-			 bool signal)
+			  bool signal)
 {
 	struct muxq_mapped *bounce = &channel->bounces[pos % MUXQ_BOUNCES];
 	struct muxq_send send = { .bounced = true };
@@ -161,9 +161,8 @@ void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
 	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
 				      DMA_TO_DEVICE);
 	/* When the buffers run out, half of them are then on their way back. */
-	muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length,
-			      send,
-			      signal || (pos + 1) % (MUXQ_BOUNCES / 2) == 0);
+	muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length, send,
+		       signal || (pos + 1) % (MUXQ_BOUNCES / 2) == 0);
 }
 
 /**

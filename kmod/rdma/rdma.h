@@ -102,7 +102,8 @@ struct muxq_endpoint {
 	struct file *file; /* held while it is attached */
 	struct muxq_quota *quota;
 	kuid_t payer;
-	struct sockaddr_storage address; /* a listener's own, or a request's peer */
+	struct sockaddr_storage
+		address; /* a listener's own, or a request's peer */
 	struct net *net; /* a listener's, which is held */
 	char device_name[IB_DEVICE_NAME_MAX]; /* empty until it is bound to one */
 	struct work_struct teardown;
@@ -333,14 +334,14 @@ int muxq_inbound_copy(struct muxq_channel *channel, const struct kvec *part,
 
 /* outbound.c */
 void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
-		       struct muxq_send send, bool signal);
+			struct muxq_send send, bool signal);
 void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket);
 int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 		       u32 length);
 int muxq_outbound_lend(struct muxq_channel *channel,
 		       struct muxq_transfer *transfer);
 void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
-			 bool signal);
+			  bool signal);
 bool muxq_outbound_control(struct muxq_channel *channel, u16 type);
 void muxq_outbound_tend(struct muxq_channel *channel);
 bool muxq_outbound_end(struct muxq_channel *channel);

@@ -18,9 +18,9 @@ struct provider {
 	const char *name, *find, *exports;
 };
 
-#define PROVIDER(name)                                   \
-	{                                                \
-		name, SBIN "modinfo -F filename " name,  \
+#define PROVIDER(name)                                                \
+	{                                                             \
+		name, SBIN "modinfo -F filename " name,               \
 			SBIN "modprobe --show-exports " FILE_OF(name) \
 	}
 
@@ -120,7 +120,8 @@ static void check_nodes(void)
 		       nodes[i][1]);
 		return;
 	}
-	report("rdma", FINE, "muxq_rdma is loaded, and an adapter is open to you");
+	report("rdma", FINE,
+	       "muxq_rdma is loaded, and an adapter is open to you");
 }
 
 void check_rdma(void)

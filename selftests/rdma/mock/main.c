@@ -103,7 +103,8 @@ static int mock_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
 	if (!pages)
 		return -ENOMEM;
 	sg_init_table(pages, sg_nents(list));
-	for_each_sg(list, sg, count, i) {
+	for_each_sg(list, sg, count, i)
+	{
 		for (done = 0; done < sg_dma_len(sg); done += length) {
 			dma_addr_t dma = sg_dma_address(sg) + done;
 			struct scatterlist *page = &pages[nr_pages++];
