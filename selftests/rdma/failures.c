@@ -100,7 +100,9 @@ TEST(a_remove_or_a_close_in_mid_flight_leaves_nothing)
 	get_stuck(q, two.client);
 	ASSERT_EQ(MUXQ_BUSY, muxq_remove(q, one.client));
 	while ((event = next(q)).events != MUXQ_CLOSED) {
-		ASSERT_EQ(-ECANCELED, event.error);
+		/* The other end may hear of it first. */
+		ASSERT_EQ(event.source == one.server ? -ECONNRESET : -ECANCELED,
+			  event.error);
 		cookies += event.value;
 		finish(q, &event);
 	}
@@ -161,6 +163,7 @@ TEST_F(device, two_serve_one_queue_and_one_is_removed)
 	ASSERT_EQ(0, system("rdma link delete second"));
 	ASSERT_NE(0, all_fail(q, servers[1]));
 	ASSERT_EQ(-ENODEV, muxq_rdma_accept(bound, NULL));
+	ASSERT_EQ(sources[1], expect_done(clients, MUXQ_END).source);
 
 	ASSERT_EQ(0, muxq_send(clients, sources[0], TEXT("fine"), 1, 0, 0));
 	ASSERT_TRUE(quiet(clients));

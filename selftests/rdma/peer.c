@@ -64,12 +64,8 @@ TEST(a_peer_that_breaks_the_rules_loses_only_its_connection)
 		for (int n = 0; n < faults[i].times; n++)
 			peer_send(&peers[i], faults[i].type, faults[i].credits,
 				  faults[i].size);
-		ASSERT_TRUE(quiet(q));
-		ASSERT_EQ(0, muxq_resume(q, source));
-		do
-			finish(q, (event = next(q), &event));
-		while (event.events == MUXQ_MESSAGE && faults[i].times > 1);
-		ASSERT_TRUE(event.events == MUXQ_END && event.source == source);
+		event = expect_done(q, MUXQ_END);
+		ASSERT_EQ(source, event.source);
 		/* One that is too long is the device's to judge. */
 		ASSERT_TRUE(event.error == -EPROTO ||
 			    (event.error && faults[i].size > 4100));

@@ -214,8 +214,9 @@ TEST(bad_calls_are_refused)
 	ASSERT_EQ(-EINVAL, muxq_rdma_accept(ends.client_fd, NULL));
 	ASSERT_EQ(-EINVAL, muxq_attach(q, listener, NULL, 0, NULL));
 	ASSERT_EQ(-EEXIST, muxq_attach(q, ends.client_fd, NULL, 0, NULL));
-	ASSERT_EQ(-EPERM,
+	ASSERT_EQ(0,
 		  muxq_add(q, muxq_rdma_connect(&address, 1), POLLIN, 0, NULL));
+	ASSERT_EQ(POLLERR, next(q).events);
 }
 
 TEST(a_listing_has_the_addresses_of_each_end)
