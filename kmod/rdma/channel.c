@@ -39,11 +39,15 @@ static void muxq_cq_event(struct ib_cq *cq, void *context)
 }
 
 /* A queue that has broken need not complete anything, so only this tells of it. */
-static void muxq_async_event(struct ib_event *event, void *endpoint)
+static void muxq_async_event(struct ib_event *event, void *context)
 {
+	struct muxq_endpoint *endpoint = context;
+
 	switch (event->event) {
 	case IB_EVENT_COMM_EST:
-		muxq_endpoint_heard(endpoint);
+		/* The side that connects has yet to read the peer's hello. */
+		if (endpoint->channel->requested)
+			muxq_endpoint_heard(endpoint);
 		break;
 	case IB_EVENT_CQ_ERR:
 	case IB_EVENT_QP_FATAL:

@@ -61,19 +61,32 @@ void muxq_endpoint_fail(struct muxq_endpoint *endpoint, int error)
  * @endpoint: one that has accepted
  *
  * The handshake's last message is a datagram. If it is lost, this side would
- * otherwise send nothing for seconds, and in the end give up.
+ * otherwise send nothing for seconds. Its queue pair is ready since the accept.
  *
  * Context: any.
  */
 void muxq_endpoint_heard(struct muxq_endpoint *endpoint)
 {
-	unsigned long flags;
+	/* Pairs with muxq_channel_poll(). */
+	smp_store_release(&endpoint->connected, true);
+	muxq_endpoint_wake(endpoint);
+}
 
-	/* The queue pair outlasts the cm_id. */
-	spin_lock_irqsave(&endpoint->lock, flags);
-	if (endpoint->id)
+/**
+ * muxq_endpoint_confirm() - keep the CM from giving up on a connection that works
+ * @endpoint: one that was attached some seconds ago
+ *
+ * Not at once, when the last message is usually only late. A disconnect just after
+ * rdma_notify() leaves the CM repeating its reply, and rdma_destroy_id() then waits
+ * a minute for that to end.
+ */
+void muxq_endpoint_confirm(struct muxq_endpoint *endpoint)
+{
+	spin_lock_irq(&endpoint->lock);
+	if (endpoint->id && READ_ONCE(endpoint->connected) &&
+	    !READ_ONCE(endpoint->established))
 		rdma_notify(endpoint->id, IB_EVENT_COMM_EST);
-	spin_unlock_irqrestore(&endpoint->lock, flags);
+	spin_unlock_irq(&endpoint->lock);
 }
 
 /* Returns whether the peer has sent a hello that this side understands. */
@@ -151,6 +164,7 @@ static void muxq_note_established(struct muxq_endpoint *endpoint,
 		}
 		muxq_note_hello(endpoint, &hello);
 	}
+	WRITE_ONCE(endpoint->established, true);
 	/* Pairs with muxq_channel_poll(). */
 	smp_store_release(&endpoint->connected, true);
 	muxq_endpoint_wake(endpoint);
@@ -182,7 +196,10 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 	case RDMA_CM_EVENT_CONNECT_ERROR:
-		muxq_endpoint_fail(endpoint, -ECONNREFUSED);
+		/* A peer that has missed the last message can only end so. */
+		muxq_endpoint_fail(endpoint, READ_ONCE(endpoint->connected) ?
+						     -ECONNRESET :
+						     -ECONNREFUSED);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
 		muxq_endpoint_fail(endpoint, -ECONNRESET);

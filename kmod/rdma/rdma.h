@@ -117,7 +117,8 @@ struct muxq_endpoint {
 	spinlock_t lock;
 	struct muxq_conn *conn;
 	int error; /* the first */
-	bool connected;
+	bool connected; /* by the CM's word, or by the peer's traffic */
+	bool established; /* by the CM's word */
 	u32 steps; /* of resolving that are done */
 	atomic_t tick;
 	wait_queue_head_t wait; /* for a step of resolving, or a request */
@@ -295,6 +296,7 @@ void muxq_endpoint_shut(struct muxq_endpoint *endpoint, int error);
 void muxq_endpoint_wake(struct muxq_endpoint *endpoint);
 void muxq_endpoint_fail(struct muxq_endpoint *endpoint, int error);
 void muxq_endpoint_heard(struct muxq_endpoint *endpoint);
+void muxq_endpoint_confirm(struct muxq_endpoint *endpoint);
 int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
 			 struct sockaddr_storage *address);
 struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener);

@@ -256,6 +256,7 @@ void muxq_stream_tick(struct work_struct *work)
 
 	if (READ_ONCE(endpoint->error))
 		return;
+	muxq_endpoint_confirm(endpoint);
 	atomic_set(&endpoint->tick, 1);
 	if (READ_ONCE(endpoint->attended))
 		muxq_hasten(&endpoint->attendant);

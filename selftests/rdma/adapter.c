@@ -5,6 +5,7 @@
 #include "rdma.h"
 
 #define MOCK "/sys/module/muxq_mock/parameters/"
+#define CM_SENT "/sys/class/infiniband/mock/ports/1/cm_tx_msgs/"
 #define MOCK_ADDR "198.51.100.1"
 #define PAGES 32
 #define SIZE (PAGES * 4096)
@@ -215,6 +216,27 @@ TEST_F(mock, data_or_an_event_makes_up_for_a_lost_handshake)
 	connect_both(self);
 	write_file(MOCK "event", "established");
 	ASSERT_TRUE(passes(self->far, self->server, self->q));
+}
+
+TEST_F(mock, a_connection_with_no_handshake_ends_at_once)
+{
+	write_file(MOCK "lose_rtu", "1");
+	connect_and_greet(self);
+	muxq_remove(self->far, self->server);
+	expect(self->far, MUXQ_CLOSED);
+	ASSERT_EQ(-ECONNRESET, expect_done(self->q, MUXQ_END).error);
+}
+
+/* Otherwise it would give up after a minute. Until it knows, it ends by rejecting. */
+TEST_F(mock, the_connection_manager_hears_of_it_at_the_first_probe)
+{
+	write_file(MOCK "lose_rtu", "1");
+	connect_and_greet(self);
+	pause_ns(7000 * MS);
+	muxq_remove(self->far, self->server);
+	expect(self->far, MUXQ_CLOSED);
+	ASSERT_EQ(0, read_key("", CM_SENT "rej"));
+	ASSERT_LT(0, read_key("", CM_SENT "dreq"));
 }
 
 TEST_F(mock, a_fatal_event_ends_the_connection)
