@@ -17,7 +17,8 @@ tree=$work/src/ofa_kernel/x86_64/$release
 
 rm -rf "$work"
 mkdir -p "$tree"/include/{linux,rdma} "$work/module"
-cp -rs "$PWD"/{Kbuild,kmod,logic,uapi} "$work/module"
+cp -rs "$PWD"/{kmod,logic,uapi} "$work/module"
+{ cat Kbuild && echo 'obj-m := $(MODULES)'; } >"$work/module/Kbuild"
 echo '#define STAND_IN "ofed"' >"$tree/include/linux/compat-2.6.h"
 cat >"$tree/include/rdma/ib_verbs.h" <<-'END'
 	#pragma once
@@ -31,7 +32,7 @@ grep -P '/(ib_core|rdma_cm)\t' "$kernel/build/Module.symvers" |
 # Only muxq_rdma.ko, to save time.
 build() {
 	KBUILD_EXTRA_SYMBOLS=$work/muxq.symvers MAKEFLAGS='' make -sj"$(nproc)" -C "$kernel/build" \
-		M="$work/module" obj-m=muxq_rdma.o OFED_SRC="$work/src" "$@"
+		M="$work/module" MODULES=muxq_rdma.o OFED_SRC="$work/src" "$@"
 }
 
 takes_their_headers_and_symbols() {
@@ -44,7 +45,7 @@ takes_their_headers_and_symbols() {
 
 # Whether the object $1 is compiled with their headers, under the other arguments.
 sees_them() {
-	build obj-m='muxq.o muxq_rdma.o' "$@" >&2 || exit
+	build MODULES='muxq.o muxq_rdma.o' "$@" >&2 || exit
 	grep -q ofa_kernel "$work/module/${1%/*}/.${1##*/}.cmd"
 }
 
