@@ -272,6 +272,7 @@ static int muxq_check_role(struct muxq_endpoint *endpoint)
 
 	if (role == MUXQ_ROLE_ROUTED || role == MUXQ_ROLE_REQUESTED)
 		return 0;
+	/* This only chooses between two errors. */
 	return data_race(endpoint->channel) ? -EEXIST : -EINVAL;
 }
 

@@ -27,7 +27,8 @@ static void make_node(const char *path, mode_t mode, dev_t number)
 /* The caller gets a /dev of its own, with these nodes open to all. */
 static void own_dev(void)
 {
-	const char *paths[] = { "/dev/muxq", "/dev/muxq_rdma", CM, UVERBS };
+	static const char *const paths[] = { "/dev/muxq", "/dev/muxq_rdma", CM,
+					     UVERBS };
 	dev_t numbers[4];
 
 	for (int i = 0; i < 4; i++)
@@ -58,7 +59,7 @@ static int outcome_for(uid_t user)
 
 TEST(both_nodes_must_be_there_and_open_to_the_user)
 {
-	const char *paths[] = { CM, UVERBS };
+	static const char *const paths[] = { CM, UVERBS };
 
 	own_dev();
 	for (int i = 0; i < 2; i++) {
@@ -80,9 +81,9 @@ FIXTURE(second){};
 
 FIXTURE_SETUP(second)
 {
-	ASSERT_EQ(0, system("ip link add second up type dummy && "
-			    "ip address add 198.51.100.1/24 dev second && "
-			    "rdma link add second type rxe netdev second"));
+	ASSERT_EQ(0, system("ip link add second up type dummy"));
+	ASSERT_EQ(0, system("ip address add 198.51.100.1/24 dev second"));
+	ASSERT_EQ(0, system("rdma link add second type rxe netdev second"));
 }
 
 FIXTURE_TEARDOWN(second)

@@ -26,8 +26,8 @@ typedef FIXTURE_DATA(mock) mock_t;
 static int remove_mock(void)
 {
 	write_file(MOCK "stall", "none");
-	return system("rdma link delete mock && ip link delete mock && "
-		      "rmmod muxq_mock");
+	return system("rdma link delete mock && ip link delete mock") ?:
+		       system("rmmod muxq_mock");
 }
 
 FIXTURE_SETUP(mock)
@@ -35,10 +35,10 @@ FIXTURE_SETUP(mock)
 	/* A test that fails in a helper has no teardown. */
 	if (!access(MOCK, F_OK))
 		remove_mock();
-	ASSERT_EQ(0, system("insmod ${MUXQ_MODULE%/*}/mock/muxq_mock.ko && "
-			    "ip link add mock up type dummy && "
-			    "ip address add " MOCK_ADDR "/24 dev mock && "
-			    "rdma link add mock type rxe netdev mock"));
+	ASSERT_EQ(0, system("insmod ${MUXQ_MODULE%/*}/mock/muxq_mock.ko"));
+	ASSERT_EQ(0, system("ip link add mock up type dummy"));
+	ASSERT_EQ(0, system("ip address add " MOCK_ADDR "/24 dev mock"));
+	ASSERT_EQ(0, system("rdma link add mock type rxe netdev mock"));
 	setenv("GUEST_ADDR", MOCK_ADDR, 1);
 	self->listener = rdma_listener(&self->address);
 	self->q = open_engine();

@@ -52,14 +52,14 @@ sees_them() {
 only_where_they_apply() {
 	local object=kmod/rdma/outbox.o default=$work/src/ofa_kernel/default
 
-	! sees_them kmod/engine/alarm.o && ! sees_them $object OFED_DIR= || return
+	! sees_them kmod/engine/alarm.o && ! sees_them "$object" OFED_DIR= || return
 	mv "$tree" "$default"
 	echo KVERSION=5.15.0 >"$default/configure.mk.kernel"
-	! sees_them $object || return
+	! sees_them "$object" || return
 	echo "KVERSION=$release" >"$default/configure.mk.kernel"
-	sees_them $object || return
+	sees_them "$object" || return
 	rm -r "$default/include"
-	build $object 2>&1 | grep -q 'has no include/rdma/ib_verbs.h'
+	build "$object" 2>&1 | grep -q 'has no include/rdma/ib_verbs.h'
 }
 
 # The guest has the kernel's own ib_core, so there the two disagree.

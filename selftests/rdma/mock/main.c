@@ -19,7 +19,7 @@
 #define MOCK_CM_RTU 0x14
 
 static struct ib_device *mock_device;
-static struct ib_device_ops driver;
+static typeof(mock_device->ops) driver;
 static struct ib_qp *newest_qp;
 
 static char stall[16];
@@ -38,14 +38,20 @@ module_param(doorbells, uint, 0600);
 module_param(requests, uint, 0600);
 module_param(fences, uint, 0600);
 
+static bool mock_stalls(const char *verb)
+{
+	/* A name that is half written matches no verb. */
+	return data_race(sysfs_streq(stall, verb));
+}
+
 static void mock_firmware(const char *verb)
 {
 	unsigned long end = jiffies + MOCK_STALL_LIMIT;
 
-	if (!data_race(sysfs_streq(stall, verb)))
+	if (!mock_stalls(verb))
 		return;
 	WRITE_ONCE(stalled, 1);
-	while (data_race(sysfs_streq(stall, verb)) && time_before(jiffies, end))
+	while (mock_stalls(verb) && time_before(jiffies, end))
 		msleep(20);
 	WRITE_ONCE(stalled, 0);
 }
@@ -103,8 +109,7 @@ static int mock_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
 	if (!pages)
 		return -ENOMEM;
 	sg_init_table(pages, sg_nents(list));
-	for_each_sg(list, sg, count, i)
-	{
+	for (i = 0, sg = list; i < count; i++, sg = sg_next(sg)) {
 		for (done = 0; done < sg_dma_len(sg); done += length) {
 			dma_addr_t dma = sg_dma_address(sg) + done;
 			struct scatterlist *page = &pages[nr_pages++];
@@ -133,6 +138,12 @@ static void mock_spoil_rtu(const struct ib_send_wr *wr)
 		memset(mad->data, 0, 2 * sizeof(__be32));
 }
 
+static void mock_count(unsigned int *counter)
+{
+	/* The tests read these only while one queue pair is posting. */
+	data_race(++*counter);
+}
+
 static int mock_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
 			  const struct ib_send_wr **bad)
 {
@@ -143,10 +154,11 @@ static int mock_post_send(struct ib_qp *qp, const struct ib_send_wr *first,
 			mock_spoil_rtu(first);
 		return driver.post_send(qp, first, bad);
 	}
-	data_race(doorbells++);
+	mock_count(&doorbells);
 	for (wr = first; wr; wr = wr->next) {
-		data_race(requests++);
-		data_race(fences += !!(wr->send_flags & IB_SEND_FENCE));
+		mock_count(&requests);
+		if (wr->send_flags & IB_SEND_FENCE)
+			mock_count(&fences);
 		if (wr->send_flags & IB_SEND_INLINE &&
 		    wr->sg_list[0].length > MOCK_INLINE_LIMIT) {
 			*bad = first;
