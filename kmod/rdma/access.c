@@ -7,7 +7,9 @@
 #include "rdma.h"
 
 /* As many as ib_uverbs has minor numbers. */
-#define MUXQ_UVERBS_MAX 256
+#define MUXQ_UVERBS_MAX 8192
+/* Each stays open until the caller leaves the kernel, and the caller can make any number. */
+#define MUXQ_WRONG_NODES_MAX 64
 
 /* As one context of libibverbs, it serves all that a process does on a device. */
 struct muxq_handle {
@@ -31,28 +33,29 @@ static struct file *muxq_open_node(const char *path)
 	struct file *file = filp_open(path, O_RDWR | O_NONBLOCK | O_NOCTTY, 0);
 
 	if (IS_ERR(file))
-		return PTR_ERR(file) == -ENOMEM ? file : ERR_PTR(-EACCES);
-	if (S_ISCHR(file_inode(file)->i_mode))
-		return file;
-	fput(file);
-	return ERR_PTR(-EACCES);
+		return PTR_ERR(file) == -ENOMEM || PTR_ERR(file) == -ENFILE ?
+			       file :
+			       ERR_PTR(-EACCES);
+	return file;
 }
 
 /**
  * muxq_access_cm() - check that the caller could use librdmacm
  *
- * Return: 0, -EACCES or -ENOMEM.
+ * Return: 0, -EACCES, -ENFILE or -ENOMEM.
  */
 int muxq_access_cm(void)
 {
 	struct file *file = muxq_open_node("/dev/infiniband/rdma_cm");
-	struct device *cm;
+	struct device *cm = NULL;
 	int err;
 
 	if (IS_ERR(file))
 		return PTR_ERR(file);
-	cm = class_find_device_by_devt(muxq_rdma_device.this_device->class,
-				       file_inode(file)->i_rdev);
+	if (S_ISCHR(file_inode(file)->i_mode))
+		cm = class_find_device_by_devt(
+			muxq_rdma_device.this_device->class,
+			file_inode(file)->i_rdev);
 	err = cm && !strcmp(dev_name(cm), "rdma_cm") ? 0 : -EACCES;
 	put_device(cm);
 	fput(file);
@@ -63,7 +66,8 @@ int muxq_access_cm(void)
 static struct device *muxq_uverbs_of(struct file *file)
 {
 	const struct device *any = muxq_rdma_device.this_device;
-	struct cdev *cdev = file_inode(file)->i_cdev;
+	struct inode *inode = file_inode(file);
+	struct cdev *cdev = S_ISCHR(inode->i_mode) ? inode->i_cdev : NULL;
 	struct kobject *parent = cdev ? cdev->kobj.parent : NULL;
 	struct device *dev;
 
@@ -97,18 +101,19 @@ static bool muxq_uverbs_serves(struct device *uverbs, const char *name,
  * muxq_access_device() - check that the caller could use libibverbs on an adapter
  * @name: the adapter's
  *
- * Return: 0, -EACCES or -ENOMEM.
+ * Return: 0, -EACCES, -ENFILE or -ENOMEM.
  */
 int muxq_access_device(const char *name)
 {
-	char path[sizeof("/dev/infiniband/uverbs255")];
+	char path[sizeof("/dev/infiniband/uverbs8191")];
 	char *page = (char *)__get_free_page(MUXQ_GFP);
-	int i, err = page ? -EACCES : -ENOMEM;
+	int i, wrong = 0, err = page ? -EACCES : -ENOMEM;
 
 	for (i = 0; err == -EACCES && i < MUXQ_UVERBS_MAX; i++) {
 		struct device *uverbs;
 		struct file *file;
 
+		cond_resched();
 		snprintf(path, sizeof(path), "/dev/infiniband/uverbs%d", i);
 		file = muxq_open_node(path);
 		if (IS_ERR(file)) {
@@ -118,7 +123,11 @@ int muxq_access_device(const char *name)
 		uverbs = muxq_uverbs_of(file);
 		if (uverbs && muxq_uverbs_serves(uverbs, name, page))
 			err = 0;
+		else if (!uverbs || strcmp(dev_name(uverbs), kbasename(path)))
+			wrong++;
 		fput(file);
+		if (wrong == MUXQ_WRONG_NODES_MAX)
+			break;
 	}
 	free_page((unsigned long)page);
 	return err;

@@ -282,7 +282,7 @@ int muxq_channel_check(struct muxq_channel *channel, int err)
 {
 	if (err && !channel->stopping) {
 		channel->stopping = err;
-		queue_work(system_dfl_wq, &channel->endpoint->teardown);
+		queue_work(muxq_slow_work, &channel->endpoint->teardown);
 	}
 	return err;
 }

@@ -119,12 +119,18 @@ struct miscdevice muxq_rdma_device = {
 	.mode = 0660,
 };
 
+struct workqueue_struct *muxq_slow_work;
+
 static int __init muxq_rdma_init(void)
 {
-	int err = muxq_inbound_init();
+	int err;
 
+	muxq_slow_work = alloc_workqueue("muxq_rdma", WQ_UNBOUND, 0);
+	if (!muxq_slow_work)
+		return -ENOMEM;
+	err = muxq_inbound_init();
 	if (err)
-		return err;
+		goto destroy_workqueue;
 	err = muxq_transport_register(&muxq_rdma_transport);
 	if (err)
 		goto exit_inbound;
@@ -137,6 +143,8 @@ unregister:
 	muxq_transport_unregister();
 exit_inbound:
 	muxq_inbound_exit();
+destroy_workqueue:
+	destroy_workqueue(muxq_slow_work);
 	return err;
 }
 
@@ -144,6 +152,7 @@ static void __exit muxq_rdma_exit(void)
 {
 	misc_deregister(&muxq_rdma_device);
 	muxq_transport_unregister();
+	destroy_workqueue(muxq_slow_work);
 	muxq_inbound_exit();
 	/* A detach that dropped the last file may still be on its way out. */
 	synchronize_rcu_tasks();

@@ -207,7 +207,7 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		/* A bond has failed over, and the cm_id is tied to the old port. */
 		if (READ_ONCE(endpoint->role) == MUXQ_ROLE_LISTENER)
-			mod_delayed_work(system_dfl_wq, &endpoint->rebinding,
+			mod_delayed_work(muxq_slow_work, &endpoint->rebinding,
 					 0);
 		else
 			muxq_endpoint_fail(endpoint, -ENETRESET);
@@ -215,7 +215,7 @@ static int muxq_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		muxq_endpoint_fail(endpoint, -ENODEV);
 		/* The device waits for this, and must not wait for a process. */
-		queue_work(system_dfl_wq, &endpoint->teardown);
+		queue_work(muxq_slow_work, &endpoint->teardown);
 		break;
 	default:
 		break;
@@ -324,7 +324,7 @@ static void muxq_rebind(struct work_struct *work)
 	}
 	muxq_unbind(listener);
 	if (++listener->failed_rebinds < MUXQ_REBINDS)
-		queue_delayed_work(system_dfl_wq, &listener->rebinding,
+		queue_delayed_work(muxq_slow_work, &listener->rebinding,
 				   MUXQ_REBIND_DELAY);
 	else
 		muxq_endpoint_fail(listener, -ENETRESET);
@@ -473,26 +473,34 @@ int muxq_endpoint_listen(struct muxq_endpoint *endpoint,
  * muxq_endpoint_accept() - take the oldest request from a listener
  * @listener: any endpoint
  *
- * Requests on a device that is closed to the caller are refused, and passed over.
+ * A request on a device that is closed to the caller is refused, and counts as none.
  *
  * Return: an endpoint, or an error pointer: -EAGAIN if there is none yet.
  */
 struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener)
 {
 	struct muxq_endpoint *endpoint;
-	int err;
+	int err = 0;
 
 	if (READ_ONCE(listener->role) != MUXQ_ROLE_LISTENER)
 		return ERR_PTR(-EINVAL);
-	while (!IS_ERR(endpoint = muxq_next_request(listener))) {
-		err = muxq_access_device(endpoint->device_name);
-		if (!err)
-			break;
-		muxq_endpoint_destroy(endpoint);
-		if (err != -EACCES || fatal_signal_pending(current))
-			return ERR_PTR(err);
-	}
-	return endpoint;
+	endpoint = muxq_next_request(listener);
+	if (IS_ERR(endpoint))
+		return endpoint;
+
+	/* Another namespace may have a device of the same name. */
+	mutex_lock(&endpoint->control);
+	if (endpoint->id && !rdma_dev_access_netns(endpoint->id->device,
+						   current->nsproxy->net_ns))
+		err = -EACCES;
+	mutex_unlock(&endpoint->control);
+	err = err ?: muxq_access_device(endpoint->device_name);
+	if (!err)
+		return endpoint;
+	muxq_endpoint_destroy(endpoint);
+	/* For those behind it. What the check has opened closes when this call returns. */
+	wake_up(&listener->wait);
+	return ERR_PTR(err == -EACCES ? -EAGAIN : err);
 }
 
 static int muxq_await_step(struct muxq_endpoint *endpoint, u32 step)

@@ -110,9 +110,11 @@ static void muxq_opening_destroy(struct muxq_channel *channel,
 	if (opening->mr)
 		ib_dereg_mr(opening->mr);
 	muxq_object_uncharge(opening->cgroup, channel->device);
+	/* If it was refused for bouncing, a sync would write old bytes over the pages. */
 	if (opening->mapped)
 		ib_dma_unmap_sgtable_attrs(channel->device, &opening->pages,
-					   DMA_BIDIRECTIONAL, 0);
+					   DMA_BIDIRECTIONAL,
+					   DMA_ATTR_SKIP_CPU_SYNC);
 	sg_free_table(&opening->pages);
 	muxq_stream_put_region(opening->region);
 	list_del(&opening->link);

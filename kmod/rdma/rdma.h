@@ -288,6 +288,8 @@ static inline int muxq_outbound_room(struct muxq_channel *channel)
 
 /* device.c */
 extern struct miscdevice muxq_rdma_device;
+/* For thousands of teardowns, which sleep in firmware and would fill a shared one. */
+extern struct workqueue_struct *muxq_slow_work;
 
 /* endpoint.c */
 struct muxq_endpoint *muxq_endpoint_create(kuid_t payer);
