@@ -86,7 +86,8 @@ static void muxq_find_heads(struct muxq_heads *heads, struct file *file,
 			    __poll_t mask)
 {
 	init_poll_funcptr(&heads->table, muxq_note_head);
-	heads->table._key = mask;
+	/* From Linux 7.3, only this has a pipe wake its reader at every write. */
+	heads->table._key = mask | EPOLLET;
 	vfs_poll(file, &heads->table);
 }
 

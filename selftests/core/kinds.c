@@ -154,6 +154,19 @@ TEST(both_ends_of_a_pipe)
 	ASSERT_EQ(POLLERR, take(q).events);
 }
 
+TEST(each_write_to_a_pipe_is_an_event_though_nothing_is_read)
+{
+	struct muxq *q = open_queue();
+	int fds[2];
+
+	ASSERT_EQ(0, pipe(fds));
+	add(q, fds[0], POLLIN, 0);
+	for (int i = 0; i < 3; i++) {
+		ASSERT_EQ(1, write(fds[1], "x", 1));
+		ASSERT_EQ(POLLIN, take(q).events);
+	}
+}
+
 TEST(a_fifo_open_both_ways)
 {
 	struct muxq *q = open_queue();
