@@ -7,6 +7,7 @@ muxq-y += $(addprefix kmod/core/, dispatch.o fdinfo.o lane.o listing.o \
 	mapping.o muxer.o patience.o poll.o queue.o quota.o ring.o selector.o \
 	serve.o source.o sysfs.o wait.o watch.o)
 muxq-$(CONFIG_PREEMPT_NOTIFIERS) += kmod/core/runner.o
+muxq-$(CONFIG_PREEMPT_RT) += kmod/core/threaded.o
 muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
 	thread.o transport.o zerocopy.o)
 muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \

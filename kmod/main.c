@@ -9,6 +9,7 @@
 #include "core/runner.h"
 #include "core/source.h"
 #include "core/stats.h"
+#include "core/threaded.h"
 #include "device.h"
 #include "engine/host.h"
 #include "engine/transport.h"
@@ -40,9 +41,12 @@ static int __init muxq_init(void)
 	err = muxq_sources_init();
 	if (err)
 		return err;
-	err = muxq_muxers_init();
+	err = muxq_threaded_start();
 	if (err)
 		goto exit_sources;
+	err = muxq_muxers_init();
+	if (err)
+		goto exit_threaded;
 	err = muxq_sysfs_init(muxq_resources, muxq_engine_counters);
 	if (err)
 		goto exit_muxers;
@@ -68,6 +72,8 @@ exit_sysfs:
 	muxq_sysfs_exit();
 exit_muxers:
 	muxq_muxers_exit();
+exit_threaded:
+	muxq_threaded_stop();
 exit_sources:
 	muxq_sources_exit();
 	return err;
@@ -82,6 +88,7 @@ static void __exit muxq_exit(void)
 	muxq_sysfs_exit();
 	muxq_poll_exit();
 	muxq_muxers_exit();
+	muxq_threaded_stop();
 	muxq_sources_exit();
 }
 

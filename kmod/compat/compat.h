@@ -5,7 +5,9 @@
 
 #include <linux/cgroup.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/hrtimer.h>
+#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/skbuff.h>
@@ -80,6 +82,16 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = fn;
 }
+#endif
+
+/* Before this macro came, every new worker was started. */
+#ifndef kthread_run_worker
+#define kthread_run_worker kthread_create_worker
+#endif
+
+/* Before this macro came, a kernel thread always had the root of process 1. */
+#ifndef scoped_with_init_fs
+#define scoped_with_init_fs()
 #endif
 
 #ifndef MUXQ_HAVE_SYSTEM_DFL_WQ

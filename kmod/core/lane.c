@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What one lane needs off the path of most events. lane.h has the rest. */
 #include <linux/hash.h>
+#include <linux/kernel_stat.h>
 #include <linux/sched.h>
 #include <linux/sched/stat.h>
 #include <linux/tick.h>

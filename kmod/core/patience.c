@@ -168,35 +168,44 @@ static ktime_t muxq_next_tick(struct muxq_queue *q, u32 ticks)
 	return max_t(ktime_t, *booked, now + (u64)q->patience.ns / 2 * ticks);
 }
 
-static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
+static void muxq_patience_check(struct muxq_threaded *tick)
 {
 	struct muxq_queue *q =
-		container_of(timer, struct muxq_queue, patience.timer);
+		container_of(tick, struct muxq_queue, patience.tick);
 	struct muxq_patience *patience = &q->patience;
+	struct hrtimer *timer = &patience->timer;
 	u32 return_head = READ_ONCE(q->returns.head);
 	bool requeues = return_head != patience->return_head;
 
 	if (muxq_stopped(q))
-		return HRTIMER_NORESTART;
+		return;
 	WRITE_ONCE(patience->slow, false);
 	muxq_check_lanes(q);
 
 	/* While sources are being requeued, it spares each release a kick. */
 	patience->return_head = return_head;
 	if (!requeues && !muxq_needs_timing(q) && muxq_patience_stop(q))
-		return HRTIMER_NORESTART;
+		return;
 
-	/* A sleeper may start the timer meanwhile, so this cannot just return a restart. */
 	if (!atomic_read(&q->sleepers)) {
 		hrtimer_start(timer, muxq_next_tick(q, MUXQ_SLOW_TICKS),
-			      HRTIMER_MODE_ABS);
+			      MUXQ_TIMER_ABS);
 		/* Pairs with the barrier before muxq_patience_hurry(). */
 		smp_store_mb(patience->slow, true);
 		if (!atomic_read(&q->sleepers))
-			return HRTIMER_NORESTART;
+			return;
 	}
 	WRITE_ONCE(patience->slow, false);
-	hrtimer_start(timer, muxq_next_tick(q, 1), HRTIMER_MODE_ABS);
+	hrtimer_start(timer, muxq_next_tick(q, 1), MUXQ_TIMER_ABS);
+}
+
+/* A sleeper may start the timer meanwhile, so this cannot just return a restart. */
+static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
+{
+	struct muxq_patience *patience =
+		container_of(timer, struct muxq_patience, timer);
+
+	muxq_threaded_call(&patience->tick, muxq_patience_check);
 	return HRTIMER_NORESTART;
 }
 
@@ -220,7 +229,7 @@ void muxq_patience_start(struct muxq_queue *q)
 	if (!atomic_xchg(&patience->timing, 1)) {
 		WRITE_ONCE(q->shared->timing, 1);
 		hrtimer_start(&patience->timer, patience->ns / 2,
-			      HRTIMER_MODE_REL);
+			      MUXQ_TIMER_REL);
 	}
 	preempt_enable();
 }
@@ -235,7 +244,7 @@ void muxq_patience_hurry(struct muxq_queue *q)
 
 	if (xchg(&patience->slow, false))
 		hrtimer_start(&patience->timer, patience->ns / 2,
-			      HRTIMER_MODE_REL);
+			      MUXQ_TIMER_REL);
 }
 
 /**
@@ -258,8 +267,9 @@ void muxq_patience_kicked(struct muxq_queue *q)
 void muxq_patience_init(struct muxq_queue *q, u32 ns)
 {
 	q->patience.ns = ns;
+	muxq_threaded_init(&q->patience.tick, raw_smp_processor_id());
 	hrtimer_setup(&q->patience.timer, muxq_patience_tick, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_REL);
+		      MUXQ_TIMER_REL);
 }
 
 /**
@@ -268,5 +278,5 @@ void muxq_patience_init(struct muxq_queue *q, u32 ns)
  */
 void muxq_patience_cancel(struct muxq_queue *q)
 {
-	hrtimer_cancel(&q->patience.timer);
+	muxq_threaded_cancel(&q->patience.tick, &q->patience.timer);
 }

@@ -3,7 +3,8 @@
 #define _MUXQ_PATIENCE_H
 
 #include <linux/atomic.h>
-#include <linux/hrtimer.h>
+
+#include "threaded.h"
 
 struct muxq_queue;
 
@@ -21,6 +22,7 @@ struct muxq_patience {
 	u32 ns;
 	int slow; /* it skips ticks, since no worker sleeps */
 	struct hrtimer timer;
+	struct muxq_threaded tick;
 	unsigned long kicked; /* jiffies */
 
 	/* At the last tick. */

@@ -3,23 +3,23 @@
  * Event loops that poll the queue's own fd. An epoll instance stays on the wait queue
  * without calling again, so the queue counts as polled until a wake-up finds it empty.
  */
-#include <linux/irq_work.h>
-
 #include "lane.h"
 #include "poll.h"
+#include "threaded.h"
 
 /* A work that belonged to the queue could run on two CPUs, and could not be waited for. */
 struct muxq_poll_work {
 	struct llist_head queues;
 	struct irq_work work;
+	struct muxq_threaded threaded;
 };
 
 static DEFINE_PER_CPU(struct muxq_poll_work, muxq_poll_work);
 
-static void muxq_poll_work_run(struct irq_work *work)
+static void muxq_poll_work_run(struct muxq_threaded *threaded)
 {
 	struct muxq_poll_work *own =
-		container_of(work, struct muxq_poll_work, work);
+		container_of(threaded, struct muxq_poll_work, threaded);
 	struct muxq_queue *q, *next;
 	unsigned long flags;
 
@@ -39,6 +39,14 @@ static void muxq_poll_work_run(struct irq_work *work)
 		spin_unlock_irqrestore(&q->lock, flags);
 		muxq_muxer_put(q);
 	}
+}
+
+static void muxq_poll_irq(struct irq_work *work)
+{
+	struct muxq_poll_work *own =
+		container_of(work, struct muxq_poll_work, work);
+
+	muxq_threaded_call(&own->threaded, muxq_poll_work_run);
 }
 
 /**
@@ -77,7 +85,7 @@ __poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
 	poll_wait(file, &q->pollers, table);
 
 	spin_lock_irqsave(&q->lock, flags);
-	if (!(q->flags & MUXQ_QUEUE_POLLED) && !poll_does_not_wait(table)) {
+	if (!(q->flags & MUXQ_QUEUE_POLLED) && table && table->_qproc) {
 		muxq_count_sleepers(q, 1);
 		/* Rule E: this is a barrier. */
 		muxq_change_flags(q, MUXQ_QUEUE_POLLED, 0);
@@ -104,9 +112,12 @@ void __init muxq_poll_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		init_irq_work(&per_cpu(muxq_poll_work, cpu).work,
-			      muxq_poll_work_run);
+	for_each_possible_cpu(cpu) {
+		struct muxq_poll_work *own = &per_cpu(muxq_poll_work, cpu);
+
+		own->work = MUXQ_IRQ_WORK(muxq_poll_irq);
+		muxq_threaded_init(&own->threaded, cpu);
+	}
 }
 
 /**
@@ -116,6 +127,8 @@ void muxq_poll_exit(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu(muxq_poll_work, cpu).work);
+		muxq_threaded_flush(&per_cpu(muxq_poll_work, cpu).threaded);
+	}
 }

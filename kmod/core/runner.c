@@ -10,7 +10,6 @@
  *
  * The run queue is locked during that switch, so an irq_work does whatever may wake a task.
  */
-#include <linux/irq_work.h>
 #include <linux/preempt.h>
 #include <linux/rculist.h>
 #include <linux/sched.h>
@@ -19,18 +18,23 @@
 #include "dispatch.h"
 #include "muxer.h"
 #include "runner.h"
+#include "threaded.h"
 
 /* It belongs to its task, and then to that task's last CPU. */
 struct muxq_runner {
 	struct preempt_notifier notifier;
 	struct muxq_lane *lane; /* of a queue that it has a reference to */
 	u32 ticket;
-	struct llist_node departed;
+	union {
+		struct llist_node departed;
+		struct rcu_head rcu;
+	};
 };
 
 struct muxq_departures {
 	struct llist_head runners;
 	struct irq_work work;
+	struct muxq_threaded threaded;
 	struct muxq_runner
 		*spare; /* for reuse, so that a block need not free one */
 };
@@ -46,14 +50,18 @@ static struct muxq_runner *muxq_runner_of(struct preempt_notifier *notifier)
 static void muxq_runner_free(struct muxq_runner *runner)
 {
 	muxq_muxer_put(runner->lane->queue);
-	kfree(runner);
+	/* A thread on another CPU may get here before the switch has ended. */
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		kfree_rcu(runner, rcu);
+	else
+		kfree(runner);
 	this_cpu_dec(muxq_nr_runners);
 }
 
-static void muxq_see_off(struct irq_work *work)
+static void muxq_see_off(struct muxq_threaded *threaded)
 {
 	struct muxq_departures *departures =
-		container_of(work, struct muxq_departures, work);
+		container_of(threaded, struct muxq_departures, threaded);
 	struct muxq_runner *runner, *next;
 
 	llist_for_each_entry_safe(
@@ -62,6 +70,14 @@ static void muxq_see_off(struct irq_work *work)
 			muxq_pass_on(runner->lane);
 		muxq_runner_free(runner);
 	}
+}
+
+static void muxq_departures_irq(struct irq_work *work)
+{
+	struct muxq_departures *departures =
+		container_of(work, struct muxq_departures, work);
+
+	muxq_threaded_call(&departures->threaded, muxq_see_off);
 }
 
 static void muxq_sched_out(struct preempt_notifier *notifier,
@@ -178,9 +194,12 @@ void __init muxq_runners_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
-		init_irq_work(&per_cpu(muxq_departures, cpu).work,
-			      muxq_see_off);
+	for_each_possible_cpu(cpu) {
+		struct muxq_departures *own = &per_cpu(muxq_departures, cpu);
+
+		own->work = MUXQ_IRQ_WORK(muxq_departures_irq);
+		muxq_threaded_init(&own->threaded, cpu);
+	}
 	preempt_notifier_inc();
 }
 
@@ -210,6 +229,7 @@ void muxq_runners_exit(void)
 	synchronize_rcu();
 	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu(muxq_departures, cpu).work);
+		muxq_threaded_flush(&per_cpu(muxq_departures, cpu).threaded);
 		kfree(per_cpu(muxq_departures, cpu).spare);
 	}
 	preempt_notifier_dec();

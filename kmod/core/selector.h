@@ -2,7 +2,9 @@
 #ifndef _MUXQ_SELECTOR_H
 #define _MUXQ_SELECTOR_H
 
-#include <linux/irqflags.h> /* for local_lock.h, on arm64 */
+/* local_lock.h needs this first, on arm64 and on PREEMPT_RT. */
+#include <linux/spinlock.h>
+
 #include <linux/local_lock.h>
 
 #include "queue.h"

@@ -5,6 +5,7 @@
  * the worker at once.
  */
 #include <linux/cpuhotplug.h>
+#include <linux/percpu.h>
 #include <linux/smpboot.h>
 
 #include "thread.h"

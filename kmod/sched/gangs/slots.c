@@ -9,6 +9,7 @@
 #include <linux/list_sort.h>
 
 #include "compat/compat.h"
+#include "core/threaded.h"
 #include "rank.h"
 #include "sched/job.h"
 #include "sched/thread.h"
@@ -28,6 +29,8 @@ struct muxq_slots muxq_slots = {
 };
 
 static ATOMIC_NOTIFIER_HEAD(muxq_turns_chain);
+
+static struct muxq_threaded muxq_slot_handler;
 
 /* All under muxq_sched_lock. The times are of CLOCK_MONOTONIC. */
 static struct hrtimer muxq_slot_timer;
@@ -167,7 +170,7 @@ static void muxq_slot_timer_arm(void)
 		due = min(due, muxq_grace_end);
 	if (!hrtimer_is_queued(&muxq_slot_timer) ||
 	    hrtimer_get_expires(&muxq_slot_timer) != due)
-		hrtimer_start(&muxq_slot_timer, due, HRTIMER_MODE_ABS);
+		hrtimer_start(&muxq_slot_timer, due, MUXQ_TIMER_ABS);
 }
 
 /* @due is when the switch, if there is one, should have come. */
@@ -382,7 +385,7 @@ static void muxq_feed_gangs(void)
 			muxq_gang_feed(team);
 }
 
-static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
+static void muxq_slot_timer_due(struct muxq_threaded *handler)
 {
 	struct muxq_gang *gang;
 	unsigned long flags;
@@ -410,6 +413,11 @@ static enum hrtimer_restart muxq_slot_timer_due(struct hrtimer *timer)
 	if (look)
 		muxq_feed_gangs();
 	spin_unlock_irqrestore(&muxq_sched_lock, flags);
+}
+
+static enum hrtimer_restart muxq_slot_tick(struct hrtimer *timer)
+{
+	muxq_threaded_call(&muxq_slot_handler, muxq_slot_timer_due);
 	return HRTIMER_NORESTART;
 }
 
@@ -456,11 +464,12 @@ EXPORT_SYMBOL_GPL(muxq_turns_unregister);
 
 void __init muxq_slots_init(void)
 {
-	hrtimer_setup(&muxq_slot_timer, muxq_slot_timer_due, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_ABS);
+	muxq_threaded_init_urgent(&muxq_slot_handler);
+	hrtimer_setup(&muxq_slot_timer, muxq_slot_tick, CLOCK_MONOTONIC,
+		      MUXQ_TIMER_ABS);
 }
 
 void muxq_slots_exit(void)
 {
-	hrtimer_cancel(&muxq_slot_timer);
+	muxq_threaded_cancel(&muxq_slot_handler, &muxq_slot_timer);
 }

@@ -24,7 +24,7 @@ void muxq_period_arm(u32 at_least_us)
 	hrtimer_start(&muxq_cores.timer,
 		      (u64)max(muxq_cores.period_us, at_least_us) *
 			      NSEC_PER_USEC,
-		      HRTIMER_MODE_REL);
+		      MUXQ_TIMER_REL);
 }
 
 /**

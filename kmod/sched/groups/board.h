@@ -12,10 +12,10 @@
 #ifndef _MUXQ_SCHED_GROUPS_BOARD_H
 #define _MUXQ_SCHED_GROUPS_BOARD_H
 
-#include <linux/hrtimer.h>
 #include <linux/kobject.h>
 #include <linux/workqueue.h>
 
+#include "core/threaded.h"
 #include "policy.h"
 #include "sched/team.h"
 
@@ -55,6 +55,7 @@ struct muxq_cores {
 	u32 jobs;
 
 	struct hrtimer timer;
+	struct muxq_threaded due;
 	u32 period_us;
 	u64 periods;
 	bool ticking; /* the timer or a thread will bring another period on time */

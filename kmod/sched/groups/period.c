@@ -16,13 +16,18 @@
 /* A runnable worker that has not run for so many periods loses its core. */
 #define MUXQ_STALLS 3
 
-static enum hrtimer_restart muxq_period_due(struct hrtimer *timer)
+static void muxq_period_due(struct muxq_threaded *due)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&muxq_sched_lock, flags);
 	muxq_period_now();
 	spin_unlock_irqrestore(&muxq_sched_lock, flags);
+}
+
+static enum hrtimer_restart muxq_period_tick(struct hrtimer *timer)
+{
+	muxq_threaded_call(&muxq_cores.due, muxq_period_due);
 	return HRTIMER_NORESTART;
 }
 
@@ -262,8 +267,9 @@ int __init muxq_period_init(void)
 	static cpumask_t loose, taken;
 	struct muxq_board *board = &muxq_cores.board;
 
-	hrtimer_setup(&muxq_cores.timer, muxq_period_due, CLOCK_MONOTONIC,
-		      HRTIMER_MODE_REL);
+	muxq_threaded_init_urgent(&muxq_cores.due);
+	hrtimer_setup(&muxq_cores.timer, muxq_period_tick, CLOCK_MONOTONIC,
+		      MUXQ_TIMER_REL);
 	*board = (struct muxq_board){
 		.nr_cpus = nr_cpu_ids,
 		.usable = cpumask_bits(&muxq_cores.usable),
@@ -285,7 +291,7 @@ int __init muxq_period_init(void)
  */
 void muxq_period_exit(void)
 {
-	hrtimer_cancel(&muxq_cores.timer);
+	muxq_threaded_cancel(&muxq_cores.due, &muxq_cores.timer);
 	kfree(muxq_cores.holders);
 	kfree(muxq_cores.board.levels);
 	kfree(muxq_cores.board.owners);
