@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 #include <linux/string.h>
 
+#include "compat/compat.h"
 #include "group.h"
 #include "sched/job.h"
 #include "scheduler.h"
@@ -28,6 +29,15 @@ static LIST_HEAD(muxq_trackers);
 static void muxq_trackers_look(struct work_struct *work);
 static DECLARE_DELAYED_WORK(muxq_trackers_work, muxq_trackers_look);
 
+static int muxq_tracker_lookup(struct muxq_tracker *tracker, struct path *dir)
+{
+	int err;
+
+	scoped_with_init_fs()
+		err = kern_path(tracker->path, LOOKUP_DIRECTORY, dir);
+	return err;
+}
+
 /* A failure is tried again: the cgroup may be in another job for now. */
 static void muxq_trackers_look(struct work_struct *work)
 {
@@ -37,8 +47,7 @@ static void muxq_trackers_look(struct work_struct *work)
 
 	mutex_lock(&muxq_jobs_mutex);
 	list_for_each_entry(tracker, &muxq_trackers, link) {
-		if (tracker->job ||
-		    kern_path(tracker->path, LOOKUP_DIRECTORY, &dir))
+		if (tracker->job || muxq_tracker_lookup(tracker, &dir))
 			continue;
 		job = muxq_job_begin(&dir, &muxq_groups, tracker->group, false,
 				     GLOBAL_ROOT_UID);
