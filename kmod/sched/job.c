@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The beginning and the end of a job. job.h has the rules. */
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
 #include "job.h"
+#include "runtime.h"
 
 /* How long a cgroup that was made for a job may wait for its first process. */
 #define MUXQ_ENTRY_NS (10 * NSEC_PER_SEC)
@@ -21,8 +23,36 @@ struct muxq_job *muxq_job_at(struct cgroup *cgrp)
 	return xa_load(&muxq_job_table, cgroup_id(cgrp));
 }
 
+static bool muxq_is_in_any_job(struct task_struct *task)
+{
+	struct cgroup *cgrp;
+
+	for (cgrp = task_dfl_cgroup(task); cgrp; cgrp = cgroup_parent(cgrp))
+		if (muxq_job_at(cgrp))
+			return true;
+	return false;
+}
+
 /**
- * muxq_job_measure() - read a job's CPU time
+ * muxq_jobs_update_usage() - have Linux count what jobs have used of nohz_full CPUs
+ *
+ * A module can list neither a cgroup nor the running tasks, so this walks over all tasks.
+ */
+void muxq_jobs_update_usage(void)
+{
+	struct task_struct *process, *task;
+
+	if (!tick_nohz_full_enabled())
+		return;
+	rcu_read_lock();
+	for_each_process_thread(process, task)
+		if (muxq_runs_tickless(task) && muxq_is_in_any_job(task))
+			muxq_update_runtime(task);
+	rcu_read_unlock();
+}
+
+/**
+ * muxq_job_measure() - read a job's CPU time, after muxq_jobs_update_usage()
  * @job: the job
  *
  * Return: the nanoseconds that it has used since the last call.
@@ -111,6 +141,7 @@ static int muxq_job_enter(struct muxq_job *job,
 	if (err)
 		return err;
 
+	muxq_jobs_update_usage();
 	muxq_job_measure(job);
 	job->begun_at = job->measured_at;
 	job->team->job = job;

@@ -62,6 +62,7 @@ extern struct list_head muxq_jobs;
 extern struct workqueue_struct *muxq_jobs_wq;
 
 struct muxq_job *muxq_job_at(struct cgroup *cgrp);
+void muxq_jobs_update_usage(void);
 u64 muxq_job_measure(struct muxq_job *job);
 struct muxq_job *muxq_job_begin(const struct path *dir,
 				const struct muxq_scheduler *scheduler,

@@ -55,6 +55,7 @@ static void muxq_activity_look(struct work_struct *work)
 
 	mutex_lock(&muxq_jobs_mutex);
 	muxq_jobs_sweep();
+	muxq_jobs_update_usage();
 	list_for_each_entry(job, &muxq_gang_jobs, scheduler_link) {
 		muxq_activity_judge(job);
 		if (!job->busy)

@@ -8,6 +8,7 @@
  * unused. The lend clock has what one unused core has lent so far.
  */
 #include "billing.h"
+#include "sched/runtime.h"
 
 static struct {
 	u64 lend_clock;
@@ -50,8 +51,7 @@ void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores)
  */
 u64 muxq_bill_worker(struct muxq_worker *worker)
 {
-	u64 used = READ_ONCE(worker->task->se.sum_exec_runtime) -
-		   worker->billed_ns;
+	u64 used = muxq_runtime(worker->task) - worker->billed_ns;
 	struct muxq_group *group = worker->team->group;
 
 	worker->billed_ns += used;

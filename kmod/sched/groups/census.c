@@ -131,6 +131,7 @@ static void muxq_census(struct work_struct *work)
 	mutex_lock(&muxq_jobs_mutex);
 	muxq_jobs_sweep();
 	now = ktime_get_ns();
+	muxq_jobs_update_usage();
 	for_each_job_in_a_group(job)
 		counting |= muxq_census_begin(job, now);
 	if (counting) {
@@ -160,9 +161,11 @@ static void muxq_census(struct work_struct *work)
  */
 void muxq_census_release(struct muxq_job *job)
 {
-	u64 used = muxq_job_measure(job);
 	struct muxq_job *other;
+	u64 used;
 
+	muxq_jobs_update_usage();
+	used = muxq_job_measure(job);
 	spin_lock_irq(&muxq_sched_lock);
 	muxq_bill_use(job->team->group, used, job->team->group->cores);
 	muxq_set_job_demand(job->team, 0);

@@ -6,6 +6,7 @@
 #include "cores.h"
 #include "group.h"
 #include "jobs.h"
+#include "sched/runtime.h"
 #include "scheduler.h"
 
 static int muxq_groups_enter(struct muxq_team *team, const char *name)
@@ -56,7 +57,7 @@ static void muxq_groups_join(struct muxq_worker *worker)
 {
 	struct muxq_job_cache cache = {};
 
-	worker->billed_ns = READ_ONCE(current->se.sum_exec_runtime);
+	worker->billed_ns = muxq_runtime(current);
 	worker->job_until = jiffies;
 	rcu_read_lock();
 	if (muxq_job_of(current, &cache)) {
