@@ -3,8 +3,40 @@
 #   make test-models   check the models, and that each fails without a step
 #   make test-parsers  fuzz the examples' parsers; FUZZ_SECONDS=N runs for longer
 #   make test-arm64    the selftests in arm64 guests, with 4K and 16K pages
+#   make test-machines   the selftests that matter on each kind of machine
+#   make check-machines  only compile the modules for their kernels
+#   make test-readme     the README's commands, in a clean Debian 12 and 13
+#   make report          the safe tests and the benchmarks, on this machine's module
 
-.PHONY: test-models test-parsers test-arm64 selftests-arm64
+.PHONY: test-models test-parsers test-arm64 selftests-arm64 test-machines check-machines \
+	test-readme report
+
+test-machines:
+	tools/packages build guest
+	$(MAKE) $(JOBS) selftests
+	selftests/run iommu realtime tickless numa newest
+
+# The other machines have the kernels of "make test".
+check-machines:
+	tools/packages build guest
+	$(MAKE) module-rt module-newest W=1 KCFLAGS=-Werror
+
+test-readme:
+	tools/packages debian-root
+	selftests/install/clean-root bookworm trixie
+
+REPORT ?= build/report.txt
+
+# The tests' harness is part of the kernel's source, which only Debian's apt gives us.
+report:
+	test -c /dev/muxq || { echo "Load the module first: sudo modprobe muxq" >&2; exit 1; }
+	tools/packages build
+	$(MAKE) $(JOBS) build/bin/muxq-bench build/bin/muxqctl
+	$(if $(LINUX_SOURCE),ln -sfn "$(abspath $(LINUX_SOURCE))" build/devtools)
+	if [ -e build/devtools ] || grep -qx ID=debian /etc/os-release; then \
+		$(MAKE) $(JOBS) $(filter $(addprefix build/selftests/,core-% engine-% rdma-%),$(SELFTESTS)); \
+	fi
+	selftests/hardware/report "$(REPORT)"
 
 test-models:
 	tools/packages build models

@@ -21,3 +21,32 @@ die() {
 	say "$@"
 	exit 125
 }
+
+# Debian's archive drops a kernel as soon as it has a newer one.
+update_lists() {
+	if [ "$(id -u)" = 0 ]; then
+		apt-get -qq update
+	elif sudo -n true 2>/dev/null; then
+		sudo apt-get -qq update
+	fi
+}
+
+# Prints where apt gets the archive whose label is $1, if it does.
+debian_mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" | sed -n 1p
+}
+
+# Prints a sources.list for the named suites, on the mirrors that this machine uses.
+debian_sources() {
+	local keys=/usr/share/keyrings/debian-archive-keyring.gpg suite label mirror
+
+	[ -n "$(debian_mirror Debian)" ] || update_lists >&2
+	for suite; do
+		label=Debian
+		[[ $suite != *-security ]] || label=Debian-Security
+		mirror=$(debian_mirror $label)
+		[ -n "$mirror" ] || die "apt has no $label archive: add one, and run apt-get update"
+		echo "deb [signed-by=$keys] $mirror $suite main"
+	done
+}
