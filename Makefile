@@ -11,6 +11,8 @@
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make test-kcsan   and under KCSAN
 #   make check-docs   the headers and the docs' examples compile as C and C++
+#   make test-machines  the same on other kinds of machine: see selftests/verification.mk
+#   make report       tests and benchmarks on this machine, whose module is loaded
 #   make soak         under KASAN, fail every allocation, and load and unload 100 times
 #   make fuzz [MINUTES=60]  fuzz the modules on that kernel
 #   make bench B=NAME one benchmark, with its peers
@@ -182,8 +184,9 @@ check-docs:
 	tools/packages build c++
 	selftests/docs/compile.sh
 
-test: check-docs
-	tools/packages build guest
+test:
+	tools/packages build guest c++
+	$(MAKE) check-docs
 	$(MAKE) $(JOBS) selftests
 	selftests/run 6.1 6.12
 

@@ -22,14 +22,6 @@ live() {
 	[ -z "$DESTDIR" ]
 }
 
-need() {
-	local program
-
-	for program; do
-		command -v "$program" >/dev/null || die "install $program first"
-	done
-}
-
 # Writes the output of a command to the path $2, with the mode $1.
 put_output() {
 	local mode=$1 path=$DESTDIR$2

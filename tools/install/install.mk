@@ -33,6 +33,17 @@ install_env = $(foreach name,DESTDIR RELEASE PREFIX BINDIR LIBDIR \
 	uninstall-system install-tomcat uninstall-tomcat deb check-install check-deb \
 	test-install check-abi test-abi abi-baseline
 
+# What is lacking is named all at once, before anything is built or copied.
+needs_installable := programs
+needs_install-user := programs user
+needs_install := programs user $(if $(DESTDIR),,system)
+needed := $(strip $(foreach goal,$(MAKECMDGOALS),$(needs_$(goal))))
+ifneq ($(needed),)
+ifneq ($(shell CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" tools/install/needs $(needed) && echo ok),ok)
+$(error Install those, and try again)
+endif
+endif
+
 installable: $(LIB) $(VERBS_LIB) $(INSTALLED_PROGRAMS)
 
 install: installable
