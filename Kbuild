@@ -3,11 +3,14 @@
 obj-m := muxq.o
 
 muxq-y := kmod/device.o kmod/main.o
-muxq-y += $(addprefix kmod/core/, dispatch.o fdinfo.o lane.o listing.o \
-	mapping.o muxer.o patience.o poll.o queue.o quota.o ring.o selector.o \
-	serve.o source.o sysfs.o wait.o watch.o)
+muxq-y += $(addprefix kmod/core/, control.o dispatch.o inspect.o lane.o \
+	lifetime.o mapping.o muxer.o patience.o poll.o quota.o ring.o selector.o \
+	serve.o stats.o wait.o watch.o)
 muxq-$(CONFIG_PREEMPT_NOTIFIERS) += kmod/core/runner.o
 muxq-$(CONFIG_PREEMPT_RT) += kmod/core/threaded.o
+
+# CONFIG_MUXQ_CORE_ONLY=y leaves out the engine, scheduling and RDMA.
+ifndef CONFIG_MUXQ_CORE_ONLY
 muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
 	thread.o transport.o zerocopy.o)
 muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \
@@ -30,8 +33,10 @@ endif
 muxq_rdma-y := $(addprefix kmod/rdma/, access.o channel.o device.o endpoint.o \
 	grant.o inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
 include $(src)/kmod/compat/ofed/Kbuild
+endif
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(src) -I$(obj)
+ccflags-$(CONFIG_MUXQ_CORE_ONLY) += -DCONFIG_MUXQ_CORE_ONLY
 
 # For the fuzzer, and to measure what the tests cover.
 ifdef MUXQ_INSTRUMENT

@@ -4,10 +4,11 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
+#include "core/control.h"
+#include "core/inspect.h"
+#include "core/lifetime.h"
 #include "core/mapping.h"
-#include "core/poll.h"
 #include "core/serve.h"
-#include "core/source.h"
 #include "core/wait.h"
 #include "device.h"
 #include "engine/ioctl.h"
@@ -38,7 +39,9 @@ static int muxq_ioctl_setup(struct file *file, void __user *argp)
 	q = muxq_queue_create(&setup, file->f_cred);
 	if (IS_ERR(q))
 		return PTR_ERR(q);
-	setup.features = MUXQ_FEATURE_ENGINE | MUXQ_FEATURE_SCHED;
+	setup.features = MUXQ_HAS_EXTENSIONS ?
+				 MUXQ_FEATURE_ENGINE | MUXQ_FEATURE_SCHED :
+				 0;
 
 	if (copy_to_user(argp, &setup, sizeof(setup)))
 		err = -EFAULT;
@@ -112,7 +115,7 @@ static noinline long muxq_ioctl_other(struct file *file, unsigned int cmd,
 		return q ? -EBUSY : muxq_ioctl_setup(file, argp);
 	if (_IOC_TYPE(cmd) != MUXQ_IOC_TYPE)
 		return -ENOTTY;
-	if (!q && muxq_is_sched_ioctl(cmd))
+	if (MUXQ_HAS_EXTENSIONS && !q && muxq_is_sched_ioctl(cmd))
 		return muxq_sched_ioctl(file, NULL, cmd, argp);
 	if (q && cmd == MUXQ_IOC_LIST)
 		return muxq_ioctl_list(file, argp);
@@ -144,6 +147,8 @@ static noinline long muxq_ioctl_other(struct file *file, unsigned int cmd,
 		muxq_stop(q);
 		return 0;
 	default:
+		if (!MUXQ_HAS_EXTENSIONS)
+			return -ENOTTY;
 		if (muxq_is_sched_ioctl(cmd))
 			return muxq_sched_ioctl(file, q, cmd, argp);
 		return muxq_engine_ioctl(q, cmd, arg);
@@ -173,8 +178,8 @@ static int muxq_file_mmap(struct file *file, struct vm_area_struct *vma)
 	if (err)
 		return err;
 	if (vma->vm_pgoff)
-		return muxq_engine_mmap(q, vma);
-	return muxq_mapping_mmap(q, vma);
+		return MUXQ_HAS_EXTENSIONS ? muxq_engine_mmap(q, vma) : -EINVAL;
+	return muxq_queue_mmap(q, vma);
 }
 
 static __poll_t muxq_file_poll(struct file *file, poll_table *table)
@@ -187,9 +192,10 @@ static __poll_t muxq_file_poll(struct file *file, poll_table *table)
 static int muxq_file_flush(struct file *file, fl_owner_t id)
 {
 	struct muxq_queue *q = muxq_file_queue(file);
+	struct muxq_extension *extension = q ? muxq_extension_of(q) : NULL;
 
-	if (q)
-		muxq_queue_settle(q);
+	if (extension && task_tgid(current) == q->owner)
+		extension->ops->settle(extension);
 	return 0;
 }
 

@@ -3,13 +3,11 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
-#include "core/muxer.h"
-#include "core/poll.h"
+#include "core/control.h"
+#include "core/lifetime.h"
 #include "core/quota.h"
 #include "core/runner.h"
-#include "core/source.h"
-#include "core/stats.h"
-#include "core/threaded.h"
+#include "core/serve.h"
 #include "device.h"
 #include "engine/host.h"
 #include "engine/transport.h"
@@ -26,9 +24,17 @@ static struct miscdevice muxq_device = {
 };
 
 static struct muxq_resource *const muxq_resources[] __initconst = {
-	&muxq_user_queues, &muxq_user_sources,	 &muxq_user_posts,
-	&muxq_user_memory, &muxq_user_endpoints, &muxq_user_grants,
-	&muxq_user_teams,  &muxq_user_workers,	 NULL,
+	&muxq_user_queues,
+	&muxq_user_sources,
+	&muxq_user_posts,
+	&muxq_user_memory,
+#if MUXQ_HAS_EXTENSIONS
+	&muxq_user_endpoints,
+	&muxq_user_grants,
+	&muxq_user_teams,
+	&muxq_user_workers,
+#endif
+	NULL,
 };
 
 static_assert(ARRAY_SIZE(muxq_resources) <= MUXQ_MAX_RESOURCES + 1);
@@ -44,16 +50,18 @@ static int __init muxq_init(void)
 	err = muxq_threaded_start();
 	if (err)
 		goto exit_sources;
-	err = muxq_muxers_init();
+	err = muxq_muxers_init(muxq_serve_as_muxer, muxq_queue_put);
 	if (err)
 		goto exit_threaded;
-	err = muxq_sysfs_init(muxq_resources, muxq_engine_counters);
+	err = muxq_sysfs_init(muxq_resources, MUXQ_HAS_EXTENSIONS ?
+						      muxq_engine_counters :
+						      NULL);
 	if (err)
 		goto exit_muxers;
-	err = muxq_engine_module_init();
+	err = MUXQ_HAS_EXTENSIONS ? muxq_engine_module_init() : 0;
 	if (err)
 		goto exit_sysfs;
-	err = muxq_sched_module_init();
+	err = MUXQ_HAS_EXTENSIONS ? muxq_sched_module_init() : 0;
 	if (err)
 		goto exit_engine;
 	muxq_runners_init();
@@ -65,9 +73,11 @@ static int __init muxq_init(void)
 
 exit_runners:
 	muxq_runners_exit();
-	muxq_sched_module_exit();
+	if (MUXQ_HAS_EXTENSIONS)
+		muxq_sched_module_exit();
 exit_engine:
-	muxq_engine_module_exit();
+	if (MUXQ_HAS_EXTENSIONS)
+		muxq_engine_module_exit();
 exit_sysfs:
 	muxq_sysfs_exit();
 exit_muxers:
@@ -83,8 +93,10 @@ static void __exit muxq_exit(void)
 {
 	misc_deregister(&muxq_device);
 	muxq_runners_exit();
-	muxq_sched_module_exit();
-	muxq_engine_module_exit();
+	if (MUXQ_HAS_EXTENSIONS) {
+		muxq_sched_module_exit();
+		muxq_engine_module_exit();
+	}
 	muxq_sysfs_exit();
 	muxq_poll_exit();
 	muxq_muxers_exit();

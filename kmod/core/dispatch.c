@@ -2,11 +2,35 @@
 /* Finding a worker beyond one lane. dispatch.h has the rules. */
 #include <linux/cpumask.h>
 #include <linux/sched.h>
+#include <linux/sched/stat.h>
 #include <linux/topology.h>
 
 #include "dispatch.h"
-#include "extension.h"
-#include "muxer.h"
+
+/**
+ * muxq_timer_start() - have the timer watch work that the caller has left to wait
+ * @q: the queue
+ *
+ * Context: any.
+ */
+void muxq_timer_start(struct muxq_queue *q)
+{
+	struct muxq_patience *patience = &q->patience;
+
+	/* Pairs with muxq_timer_stop(), and with a second worker's call of this. */
+	smp_mb();
+	if (!READ_ONCE(q->several_workers) || muxq_timer_running(q))
+		return;
+
+	/* From the exchange on, others count on the timer. */
+	preempt_disable();
+	if (!atomic_xchg(&patience->timing, 1)) {
+		WRITE_ONCE(q->shared->timing, 1);
+		hrtimer_start(&patience->timer, patience->ns / 2,
+			      MUXQ_TIMER_REL);
+	}
+	preempt_enable();
+}
 
 /* Step @i of a walk over the lanes that starts at @near, and keeps to its node first. */
 static struct muxq_lane *muxq_lane_near(struct muxq_lane *near, u32 i)
@@ -58,7 +82,7 @@ static bool muxq_lend_sleeper(struct muxq_lane *from, struct muxq_lane *near,
 
 /**
  * muxq_wake_any() - wake a sleeper into a vacant lane
- * @near: where to start looking
+ * @near: where to start the search
  * @idle_cpu: only for a lane whose CPU seems to have nothing to do
  *
  * Return: whether one was woken.
@@ -104,7 +128,7 @@ bool muxq_wake_worker(struct muxq_queue *q)
 	}
 	if (muxq_lane_wake(here, 0) || muxq_wake_any(here, false))
 		return true;
-	muxq_patience_start(q);
+	muxq_timer_start(q);
 	return false;
 }
 
@@ -125,6 +149,42 @@ void muxq_call_worker(struct muxq_queue *q)
 		muxq_tell_pollers(q);
 	}
 	spin_unlock_irqrestore(&q->lock, flags);
+}
+
+/* A module cannot see the run queue, so any other task there may be a worker. */
+static bool muxq_worker_on_this_cpu(struct muxq_queue *q)
+{
+	return !is_idle_task(current) &&
+	       (current->mm == q->mm || !single_task_running());
+}
+
+/**
+ * muxq_find_server() - see to it that unserved work is served
+ * @q: the queue, with its spinlock held
+ * @lane: the lane that the work will go to, if that is known
+ * @sync: a hint to the scheduler
+ *
+ * A sleeper has to be woken for the work in any case, so a muxer would only add a
+ * switch. A runner serves when it has been once through its lane. A muxer spares it
+ * that system call, but not at the price of a worker's CPU.
+ */
+void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync)
+{
+	lockdep_assert_held(&q->lock);
+
+	if (!(q->flags & MUXQ_SHARED_ALWAYS)) {
+		bool woken = lane ? muxq_lane_wake(lane, sync) : false;
+
+		if (!woken && lane && muxq_lane_has_runner(lane))
+			muxq_timer_start(q);
+		else if (!woken)
+			woken = muxq_wake_worker(q);
+		/* A stand-in may have nobody to wake, and then pollers would never hear. */
+		if (!(q->flags & MUXQ_QUEUE_POLLED) &&
+		    (woken || muxq_worker_on_this_cpu(q)))
+			return;
+	}
+	muxq_call_muxer_or_pollers(q);
 }
 
 /**
@@ -152,13 +212,26 @@ void muxq_shared_commit(struct muxq_queue *q, u32 count, u32 keep)
 void muxq_make_offer(struct muxq_lane *lane, u32 count)
 {
 	struct muxq_queue *q = lane->queue;
+	unsigned long flags;
+	u32 depth;
+	u64 end;
 
-	count = muxq_lane_mark_offered(lane, count);
+	spin_lock_irqsave(&lane->lock, flags);
+	depth = muxq_ring_depth(&lane->ring);
+	count = min(depth, count);
+	end = lane->ring.tail - depth + count;
+	if ((s64)(end - lane->offered) > 0) {
+		WRITE_ONCE(lane->offered, end);
+		/* Rule A: pairs with the library's load, as a tail does. */
+		smp_store_release(&lane->ring.ends->offered, end);
+	}
+	spin_unlock_irqrestore(&lane->lock, flags);
+
 	muxq_count(q, MUXQ_STAT_OFFERS, 1);
 	trace_muxq_offer(&lane->ring, count);
 	atomic_inc_return((atomic_t *)&q->shared->offers); /* Rule I */
 	muxq_announce(q);
-	muxq_patience_start(q);
+	muxq_timer_start(q);
 }
 
 /**
@@ -207,11 +280,11 @@ bool muxq_ask_for_offer(struct muxq_lane *own)
 }
 
 /**
- * muxq_provide() - finish what muxq_lane_commit() began
+ * muxq_finish_commit() - finish what muxq_lane_commit() began
  * @lane: the lane
  * @need: what that returned, if it was not MUXQ_NEEDS_NOTHING
  */
-void muxq_provide(struct muxq_lane *lane, enum muxq_lane_need need)
+void muxq_finish_commit(struct muxq_lane *lane, enum muxq_lane_need need)
 {
 	struct muxq_queue *q = lane->queue;
 	struct muxq_lane *from;
@@ -231,7 +304,7 @@ void muxq_provide(struct muxq_lane *lane, enum muxq_lane_need need)
 		return;
 	}
 
-	muxq_patience_start(q);
+	muxq_timer_start(q);
 	if (need == MUXQ_NEEDS_HELP)
 		muxq_wake_any(lane, true);
 }
@@ -261,7 +334,7 @@ u64 muxq_report_to_lane(struct muxq_lane *lane,
 	}
 	spin_unlock_irq(&lane->lock);
 	if (need)
-		muxq_provide(lane, need);
+		muxq_finish_commit(lane, need);
 	return end;
 }
 
@@ -282,7 +355,7 @@ void muxq_pass_on(struct muxq_lane *near)
 			wanted = true;
 	}
 	if (wanted && !muxq_wake_any(near, false))
-		muxq_patience_start(q);
+		muxq_timer_start(q);
 }
 
 /**
@@ -311,9 +384,9 @@ bool muxq_vacate(struct muxq_lane *lane, u32 ticket)
 		return false;
 
 	if (stranded)
-		muxq_provide(lane, MUXQ_NEEDS_RUNNER);
+		muxq_finish_commit(lane, MUXQ_NEEDS_RUNNER);
 	else if (muxq_ring_depth(&lane->ring) > 1)
-		muxq_patience_start(lane->queue);
+		muxq_timer_start(lane->queue);
 	if (deferred)
 		muxq_call_worker(lane->queue);
 	smp_mb(); /* Pairs with muxq_announce(). */

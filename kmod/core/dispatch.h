@@ -10,7 +10,7 @@
  *
  * Common work is for any runner: offered entries, the shared ring, what is unserved,
  * and a call of the extension. Whoever adds some, and whoever vacates a lane or goes
- * to sleep, issues a full barrier and looks for the other. It then wakes a sleeper
+ * to sleep, issues a full barrier and checks for the other. It then wakes a sleeper
  * into a vacant lane, or else starts the timer.
  *
  * A sleeper is woken into a lane other than its own only if it may run on that CPU. So
@@ -21,11 +21,12 @@
 #ifndef _MUXQ_DISPATCH_H
 #define _MUXQ_DISPATCH_H
 
+#include "extension.h"
 #include "lane.h"
 #include "source.h"
-#include "taker.h"
 
-void muxq_provide(struct muxq_lane *lane, enum muxq_lane_need need);
+void muxq_timer_start(struct muxq_queue *q);
+void muxq_finish_commit(struct muxq_lane *lane, enum muxq_lane_need need);
 u64 muxq_report_to_lane(struct muxq_lane *lane,
 			const struct muxq_entry *reports, u32 count,
 			u64 arrived_ns, u32 keep);
@@ -33,6 +34,8 @@ void muxq_shared_commit(struct muxq_queue *q, u32 count, u32 keep);
 
 bool muxq_wake_any(struct muxq_lane *near, bool idle_cpu);
 bool muxq_wake_worker(struct muxq_queue *q);
+void muxq_call_worker(struct muxq_queue *q);
+void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync);
 void muxq_pass_on(struct muxq_lane *near);
 bool muxq_vacate(struct muxq_lane *lane, u32 ticket);
 bool muxq_vacate_quietly(struct muxq_lane *lane, u32 ticket);

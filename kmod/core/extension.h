@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * How a part that the core knows nothing of joins a queue. It can borrow
- * workers, and put reports in the event rings: entries that have no ownership
- * word, and a number below 2^32 in place of a handle.
+ * workers, with muxq_call_worker(). With muxq_publish_reports() it puts reports in the
+ * event rings: entries that have no ownership word, and a number below 2^32 in place of
+ * a handle.
  */
 #ifndef _MUXQ_EXTENSION_H
 #define _MUXQ_EXTENSION_H
 
 #include "queue.h"
-#include "taker.h"
 
 #define MUXQ_MAX_NOTICES 4096
 
@@ -79,12 +79,5 @@ static inline bool muxq_has_deferred(struct muxq_queue *q)
 	return extension && !muxq_stopped(q) &&
 	       extension->ops->has_deferred(extension);
 }
-
-/* dispatch.c */
-void muxq_call_worker(struct muxq_queue *q);
-/* serve.c */
-void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,
-			  const struct muxq_entry *reports, u32 count,
-			  struct muxq_taker taker, long limit);
 
 #endif /* _MUXQ_EXTENSION_H */

@@ -88,32 +88,6 @@ void muxq_lane_reset_limit(struct muxq_lane *lane)
 }
 
 /**
- * muxq_lane_mark_offered() - the lane's own part of muxq_make_offer()
- * @lane: the lane
- * @count: the most of its entries to offer
- *
- * Return: how many that was.
- */
-u32 muxq_lane_mark_offered(struct muxq_lane *lane, u32 count)
-{
-	unsigned long flags;
-	u32 depth;
-	u64 end;
-
-	spin_lock_irqsave(&lane->lock, flags);
-	depth = muxq_ring_depth(&lane->ring);
-	count = min(depth, count);
-	end = lane->ring.tail - depth + count;
-	if ((s64)(end - lane->offered) > 0) {
-		WRITE_ONCE(lane->offered, end);
-		/* Rule A: pairs with the library's load, as a tail does. */
-		smp_store_release(&lane->ring.ends->offered, end);
-	}
-	spin_unlock_irqrestore(&lane->lock, flags);
-	return count;
-}
-
-/**
  * muxq_lane_wake() - wake a vacant lane's own sleeper
  * @lane: the lane
  * @sync: a hint to the scheduler
@@ -131,20 +105,6 @@ bool muxq_lane_wake(struct muxq_lane *lane, int sync)
 	woken = muxq_lane_wake_from(lane, lane, sync);
 	spin_unlock_irqrestore(&lane->lock, flags);
 	return woken;
-}
-
-/**
- * muxq_lane_leave_sleepers() - for a sleeper that a waker may not have removed
- * @lane: where it slept
- * @sleeper: the caller, whose ticket is then settled
- */
-void muxq_lane_leave_sleepers(struct muxq_lane *lane,
-			      struct muxq_sleeper *sleeper)
-{
-	spin_lock_irq(&lane->lock);
-	if (sleeper->ticket == MUXQ_TICKET_HELD)
-		muxq_lane_remove_sleeper(lane, sleeper, 0);
-	spin_unlock_irq(&lane->lock);
 }
 
 /**
@@ -167,4 +127,17 @@ void muxq_lane_stop(struct muxq_lane *lane)
 		spin_lock_irq(&lane->lock);
 	}
 	spin_unlock_irq(&lane->lock);
+}
+
+/**
+ * muxq_queue_harvest() - count the delays of all timed entries that have been claimed
+ * @q: the queue
+ */
+void muxq_queue_harvest(struct muxq_queue *q)
+{
+	struct muxq_lane *lane;
+
+	muxq_ring_harvest(&q->ring);
+	muxq_for_each_lane(lane, q)
+		muxq_ring_harvest(&lane->ring);
 }

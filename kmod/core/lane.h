@@ -29,6 +29,15 @@
 /* For this long, a CPU that was found to have no time to spare is not called idle. */
 #define MUXQ_BUSY_MS 20
 
+/* What the timer has seen of a lane. */
+struct muxq_lane_history {
+	u64 progress; /* at the last tick: changes with each claim and each runner */
+	u64 tail; /* likewise */
+	u32 stalled; /* how long there has been no progress */
+	u32 load; /* a moving sum of its depth */
+	bool behind; /* it has an entry that it had a tick before */
+};
+
 /* On its worker's stack. */
 struct muxq_sleeper {
 	struct hlist_node link;
@@ -45,7 +54,7 @@ struct muxq_lane {
 	/* On no list. Only through one can a module pass a hint to the scheduler. */
 	struct wait_queue_entry waking;
 
-	/* What other CPUs look at, to find a worker. */
+	/* What other CPUs read, to find a worker. */
 	u32 ticket ____cacheline_aligned_in_smp;
 	bool off_cpu; /* a hint: the runner has been woken or preempted, and waits */
 	struct hlist_head sleepers; /* the last to have come is first */
@@ -71,11 +80,9 @@ enum muxq_lane_need muxq_lane_raise_limit(struct muxq_lane *lane, u32 depth,
 					  u32 count);
 void muxq_lane_note_load(struct muxq_lane *here);
 void muxq_lane_reset_limit(struct muxq_lane *lane);
-u32 muxq_lane_mark_offered(struct muxq_lane *lane, u32 count);
 bool muxq_lane_wake(struct muxq_lane *lane, int sync);
-void muxq_lane_leave_sleepers(struct muxq_lane *lane,
-			      struct muxq_sleeper *sleeper);
 void muxq_lane_stop(struct muxq_lane *lane);
+void muxq_queue_harvest(struct muxq_queue *q);
 
 #define muxq_for_each_lane(lane, q) \
 	for (lane = (q)->lanes; lane < (q)->lanes + (q)->nr_lanes; lane++)

@@ -6,16 +6,10 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
-#include "compat/compat.h"
 #include "mapping.h"
 #include "quota.h"
 
 #define MUXQ_GFP_SHARED (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
-
-static u32 muxq_mapping_size(struct muxq_queue *q)
-{
-	return q->words_offset + PAGE_ALIGN(q->max_sources * sizeof(u64));
-}
 
 /**
  * muxq_mapping_create() - allocate the rings
@@ -39,16 +33,6 @@ int muxq_mapping_create(struct muxq_queue *q, struct muxq_setup *setup)
 	/* vmalloc_user() would not charge the cgroup. */
 	q->shared = __vmalloc(q->words_offset, MUXQ_GFP_SHARED);
 	return q->shared ? 0 : -ENOMEM;
-}
-
-/**
- * muxq_mapping_destroy() - free the rings, if there are any
- * @q: a queue with no references
- */
-void muxq_mapping_destroy(struct muxq_queue *q)
-{
-	vfree(q->shared);
-	xa_destroy(&q->word_pages);
 }
 
 static int muxq_words_add_page(struct muxq_queue *q)
@@ -135,7 +119,13 @@ u64 *muxq_word_at(struct muxq_queue *q, u32 index)
 	return (u64 *)page_address(page) + index % MUXQ_WORDS_PER_PAGE;
 }
 
-static vm_fault_t muxq_fault(struct vm_fault *vmf)
+/**
+ * muxq_mapping_fault() - find a page of the rings or the words
+ * @vmf: a fault in a mapping whose private data is the queue
+ *
+ * Return: 0 or VM_FAULT_SIGBUS.
+ */
+vm_fault_t muxq_mapping_fault(struct vm_fault *vmf)
 {
 	struct muxq_queue *q = vmf->vma->vm_private_data;
 	pgoff_t ring_pages = q->words_offset >> PAGE_SHIFT;
@@ -154,49 +144,4 @@ static vm_fault_t muxq_fault(struct vm_fault *vmf)
 
 	vmf->page = page;
 	return page ? 0 : VM_FAULT_SIGBUS;
-}
-
-static void muxq_vma_open(struct vm_area_struct *vma)
-{
-	struct muxq_queue *q = vma->vm_private_data;
-
-	atomic_inc(&q->nr_vmas);
-}
-
-/*
- * A forked child may hold the file long after the owner has closed the queue,
- * died or called exec. It does not inherit the mapping, so go by that.
- */
-static void muxq_vma_close(struct vm_area_struct *vma)
-{
-	struct muxq_queue *q = vma->vm_private_data;
-
-	if (atomic_dec_and_test(&q->nr_vmas))
-		muxq_queue_retire(q);
-}
-
-static const struct vm_operations_struct muxq_vm_ops = {
-	.open = muxq_vma_open,
-	.close = muxq_vma_close,
-	.fault = muxq_fault,
-};
-
-/**
- * muxq_mapping_mmap() - map all of a queue's shared memory
- * @q: the queue
- * @vma: the new mapping, at offset 0
- *
- * Return: 0 or -EINVAL.
- */
-int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
-{
-	if (!(vma->vm_flags & VM_SHARED) ||
-	    vma->vm_end - vma->vm_start != muxq_mapping_size(q))
-		return -EINVAL;
-
-	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
-	vma->vm_ops = &muxq_vm_ops;
-	vma->vm_private_data = q;
-	muxq_vma_open(vma);
-	return 0;
 }

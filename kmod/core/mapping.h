@@ -2,13 +2,17 @@
 #ifndef _MUXQ_MAPPING_H
 #define _MUXQ_MAPPING_H
 
+#include <linux/mm.h>
+
 #include "queue.h"
 
-struct vm_area_struct;
-
 int muxq_mapping_create(struct muxq_queue *q, struct muxq_setup *setup);
-void muxq_mapping_destroy(struct muxq_queue *q);
-int muxq_mapping_mmap(struct muxq_queue *q, struct vm_area_struct *vma);
+vm_fault_t muxq_mapping_fault(struct vm_fault *vmf);
+
+static inline u32 muxq_mapping_size(struct muxq_queue *q)
+{
+	return q->words_offset + PAGE_ALIGN(q->max_sources * sizeof(u64));
+}
 
 #define MUXQ_WORDS_PER_PAGE (PAGE_SIZE / sizeof(u64))
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Muxers: a kthread on each CPU. Users take turns, and so do each user's queues,
- * so that opening more queues gains no larger share.
+ * Muxers: a kthread on each CPU. It serves users round-robin, and each user's queues
+ * likewise, so that opening more queues gains no larger share.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
@@ -10,9 +10,7 @@
 #include <linux/sched.h>
 #include <linux/smpboot.h>
 
-#include "compat/compat.h"
 #include "muxer.h"
-#include "serve.h"
 
 /* Users are hashed into this many buckets. */
 #define MUXQ_BUCKET_BITS 6
@@ -29,6 +27,8 @@ struct muxq_muxer {
 static DEFINE_PER_CPU(struct muxq_muxer, muxq_muxers);
 static DEFINE_PER_CPU(struct task_struct *, muxq_muxer_task);
 static enum cpuhp_state muxq_hotplug_state;
+static muxq_queue_fn *muxq_muxer_serve __ro_after_init;
+static muxq_queue_fn *muxq_muxer_release __ro_after_init;
 
 static bool muxq_muxer_offer(unsigned int cpu, struct muxq_queue *q)
 {
@@ -136,37 +136,16 @@ static int muxq_muxer_should_run(unsigned int cpu)
 			     MUXQ_BUCKETS);
 }
 
-/* A muxer's time is charged to no cgroup, so it would lift a queue over those limits. */
-static void muxq_check_owner(struct muxq_queue *q)
-{
-	struct task_struct *owner;
-	bool limited;
-
-	rcu_read_lock();
-	owner = pid_task(q->owner, PIDTYPE_PID);
-	limited = owner && muxq_has_cpu_limits(owner);
-	rcu_read_unlock();
-	if (!limited)
-		return;
-	spin_lock_irq(&q->lock);
-	muxq_change_flags(q, MUXQ_QUEUE_NO_MUXER, MUXQ_SHARED_ALWAYS);
-	spin_unlock_irq(&q->lock);
-}
-
 static void muxq_muxer_run(unsigned int cpu)
 {
 	struct muxq_queue *q = muxq_muxer_next(cpu);
 
 	if (!q)
 		return;
-	/* Pairs with muxq_muxer_call(): a later call gets another turn. */
+	/* Pairs with muxq_muxer_call(): a later call gets another batch. */
 	atomic_xchg(&q->muxer_pending, 0);
-	if (muxq_trylock(q)) {
-		muxq_check_owner(q);
-		muxq_serve(q, MUXQ_MUXER, MUXQ_NO_TAKER);
-		muxq_unlock(q);
-	}
-	muxq_queue_put(q);
+	muxq_muxer_serve(q);
+	muxq_muxer_release(q);
 	cond_resched();
 }
 
@@ -209,13 +188,17 @@ static int muxq_cpu_offline(unsigned int cpu)
 
 /**
  * muxq_muxers_init() - start the muxers
+ * @serve: what they do for a queue
+ * @release: drops a reference to one, in process context
  *
  * Return: 0 or a negative errno.
  */
-int __init muxq_muxers_init(void)
+int __init muxq_muxers_init(muxq_queue_fn *serve, muxq_queue_fn *release)
 {
 	int cpu, bucket, ret;
 
+	muxq_muxer_serve = serve;
+	muxq_muxer_release = release;
 	for_each_possible_cpu(cpu) {
 		spin_lock_init(&per_cpu(muxq_muxers, cpu).lock);
 		for (bucket = 0; bucket < MUXQ_BUCKETS; bucket++)
@@ -248,5 +231,5 @@ void muxq_muxers_exit(void)
 	smpboot_unregister_percpu_thread(&muxq_muxer_threads);
 	for_each_possible_cpu(cpu)
 		while ((q = muxq_muxer_next(cpu)))
-			muxq_queue_put(q);
+			muxq_muxer_release(q);
 }

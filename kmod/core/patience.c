@@ -10,8 +10,7 @@
 
 #include "compat/compat.h"
 #include "dispatch.h"
-#include "extension.h"
-#include "poll.h"
+#include "patience.h"
 
 /*
  * A runner that waits for a CPU gets this many times the patience. Another worker
@@ -98,7 +97,7 @@ static void muxq_check_lanes(struct muxq_queue *q)
 	struct muxq_patience *patience = &q->patience;
 	bool common = muxq_has_common_work(q), any_idle = true;
 	bool wanted = common || muxq_has_deferred(q);
-	u64 progress = muxq_ring_head(&q->ring) + READ_ONCE(q->turns);
+	u64 progress = muxq_ring_head(&q->ring) + READ_ONCE(q->batches);
 
 	muxq_for_each_lane(lane, q) {
 		struct muxq_lane_history *history = &lane->history;
@@ -135,12 +134,12 @@ static void muxq_check_lanes(struct muxq_queue *q)
 }
 
 /* Returns whether the timer has stopped, or another CPU has started it anew. */
-static bool muxq_patience_stop(struct muxq_queue *q)
+static bool muxq_timer_stop(struct muxq_queue *q)
 {
 	struct muxq_lane *lane;
 
 	WRITE_ONCE(q->shared->timing, 0);
-	/* Rule E, and pairs with the barrier in muxq_patience_start(). */
+	/* Rule E, and pairs with the barrier in muxq_timer_start(). */
 	atomic_xchg(&q->patience.timing, 0);
 	muxq_for_each_lane(lane, q)
 		if (READ_ONCE(lane->limit))
@@ -184,13 +183,13 @@ static void muxq_patience_check(struct muxq_threaded *tick)
 
 	/* While sources are being requeued, it spares each release a kick. */
 	patience->return_head = return_head;
-	if (!requeues && !muxq_needs_timing(q) && muxq_patience_stop(q))
+	if (!requeues && !muxq_needs_timing(q) && muxq_timer_stop(q))
 		return;
 
 	if (!atomic_read(&q->sleepers)) {
 		hrtimer_start(timer, muxq_next_tick(q, MUXQ_SLOW_TICKS),
 			      MUXQ_TIMER_ABS);
-		/* Pairs with the barrier before muxq_patience_hurry(). */
+		/* Pairs with the barrier in muxq_sleep(). */
 		smp_store_mb(patience->slow, true);
 		if (!atomic_read(&q->sleepers))
 			return;
@@ -210,56 +209,6 @@ static enum hrtimer_restart muxq_patience_tick(struct hrtimer *timer)
 }
 
 /**
- * muxq_patience_start() - have the timer watch work that the caller has left to wait
- * @q: the queue
- *
- * Context: any.
- */
-void muxq_patience_start(struct muxq_queue *q)
-{
-	struct muxq_patience *patience = &q->patience;
-
-	/* Pairs with muxq_patience_stop(), and with a second worker's call of this. */
-	smp_mb();
-	if (!READ_ONCE(q->several_workers) || muxq_patience_timing(patience))
-		return;
-
-	/* From the exchange on, others count on the timer. */
-	preempt_disable();
-	if (!atomic_xchg(&patience->timing, 1)) {
-		WRITE_ONCE(q->shared->timing, 1);
-		hrtimer_start(&patience->timer, patience->ns / 2,
-			      MUXQ_TIMER_REL);
-	}
-	preempt_enable();
-}
-
-/**
- * muxq_patience_hurry() - stop skipping ticks
- * @q: a queue that has just got a sleeper, before a full barrier
- */
-void muxq_patience_hurry(struct muxq_queue *q)
-{
-	struct muxq_patience *patience = &q->patience;
-
-	if (xchg(&patience->slow, false))
-		hrtimer_start(&patience->timer, patience->ns / 2,
-			      MUXQ_TIMER_REL);
-}
-
-/**
- * muxq_patience_kicked() - start the timer if kicks have come to cost more than it
- * @q: a queue that has just been kicked
- */
-void muxq_patience_kicked(struct muxq_queue *q)
-{
-	unsigned long now = jiffies;
-
-	if (xchg(&q->patience.kicked, now) == now)
-		muxq_patience_start(q);
-}
-
-/**
  * muxq_patience_init() - prepare a queue's timer
  * @q: a new queue
  * @ns: its patience
@@ -270,13 +219,4 @@ void muxq_patience_init(struct muxq_queue *q, u32 ns)
 	muxq_threaded_init(&q->patience.tick, raw_smp_processor_id());
 	hrtimer_setup(&q->patience.timer, muxq_patience_tick, CLOCK_MONOTONIC,
 		      MUXQ_TIMER_REL);
-}
-
-/**
- * muxq_patience_cancel() - wait for a tick that has not seen the queue stop
- * @q: a stopped queue, or one that has never been used
- */
-void muxq_patience_cancel(struct muxq_queue *q)
-{
-	muxq_threaded_cancel(&q->patience.tick, &q->patience.timer);
 }

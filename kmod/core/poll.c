@@ -3,9 +3,7 @@
  * Event loops that poll the queue's own fd. An epoll instance stays on the wait queue
  * without calling again, so the queue counts as polled until a wake-up finds it empty.
  */
-#include "lane.h"
 #include "poll.h"
-#include "threaded.h"
 
 /* A work that belonged to the queue could run on two CPUs, and could not be waited for. */
 struct muxq_poll_work {
@@ -66,43 +64,6 @@ void muxq_wake_pollers(struct muxq_queue *q)
 	llist_add(&q->poll_link, &own->queues);
 	irq_work_queue(&own->work);
 	put_cpu_ptr(&muxq_poll_work);
-}
-
-/**
- * muxq_poll() - poll the queue's own fd
- * @q: the queue
- * @file: its file
- * @table: the poller's table
- *
- * Return: readable if a wait has something to do, or the queue is stopped.
- */
-__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
-{
-	struct muxq_lane *lane;
-	unsigned long flags;
-	bool ready;
-
-	poll_wait(file, &q->pollers, table);
-
-	spin_lock_irqsave(&q->lock, flags);
-	if (!(q->flags & MUXQ_QUEUE_POLLED) && table && table->_qproc) {
-		muxq_count_sleepers(q, 1);
-		/* Rule E: this is a barrier. */
-		muxq_change_flags(q, MUXQ_QUEUE_POLLED, 0);
-		muxq_for_each_lane(lane, q)
-			muxq_lane_reset_limit(lane);
-	}
-	ready = q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
-		!muxq_ring_empty(&q->ring);
-	if (muxq_unserved(q) && q->flags & MUXQ_QUEUE_NO_MUXER)
-		ready = true;
-	else if (muxq_unserved(q))
-		muxq_muxer_call(q);
-	spin_unlock_irqrestore(&q->lock, flags);
-
-	muxq_for_each_lane(lane, q)
-		ready |= !muxq_ring_empty(&lane->ring);
-	return ready ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 /**

@@ -5,10 +5,8 @@
 #include <linux/poll.h>
 
 #include "muxer.h"
-#include "queue.h"
 
 void muxq_wake_pollers(struct muxq_queue *q);
-__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table);
 void muxq_poll_init(void);
 void muxq_poll_exit(void);
 

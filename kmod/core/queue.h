@@ -71,18 +71,15 @@
 #include <linux/wait.h>
 #include <linux/xarray.h>
 
-#include "patience.h"
 #include "returns.h"
 #include "ring.h"
+#include "threaded.h"
 
 /* Private flags, above the MUXQ_SHARED_* ones. */
 #define MUXQ_QUEUE_NO_MUXER BIT(16) /* its owner's CPU time is limited */
 #define MUXQ_QUEUE_POLLED BIT(17)
 #define MUXQ_QUEUE_STOPPED BIT(18)
 #define MUXQ_QUEUE_SHARED_FLAGS GENMASK(15, 0)
-
-struct muxq_extension;
-struct seq_file;
 
 /* A source, a posted event or a report, as the selectors and the backlog see it. */
 struct muxq_item {
@@ -93,6 +90,29 @@ struct muxq_item {
 	u64 arrived_ns;
 	u64 token;
 	u64 handle; /* 0 for a posted event; no generation for a report */
+};
+
+/* A publisher that is in a wait, and will claim up to @max entries as it leaves. */
+struct muxq_taker {
+	struct muxq_lane *lane; /* NULL if it takes shared entries */
+	u32 max;
+};
+
+#define MUXQ_NO_TAKER ((struct muxq_taker){})
+
+/* dispatch.c starts this timer, and patience.c has its tick. */
+struct muxq_patience {
+	atomic_t timing; /* whoever sets it starts the timer */
+	u32 ns;
+	int slow; /* it skips ticks, since no worker sleeps */
+	struct hrtimer timer;
+	struct muxq_threaded tick;
+	unsigned long kicked; /* jiffies */
+
+	/* At the last tick. */
+	u64 progress;
+	u32 return_head;
+	bool waiting; /* there was common work */
 };
 
 struct muxq_queue {
@@ -130,7 +150,7 @@ struct muxq_queue {
 	struct list_head backlog;
 	struct muxq_returns returns;
 	struct muxq_ring *awaited; /* where the backlog's first item needs room */
-	u32 turns;
+	u32 batches;
 	u32 nr_posts;
 	long nr_reports[2]; /* the extension's notices are counted second */
 
@@ -145,8 +165,7 @@ struct muxq_queue {
 	atomic_t sleepers ____cacheline_aligned_in_smp;
 
 	wait_queue_head_t pollers;
-	struct llist_node
-		poll_link; /* among the queues whose pollers are to be woken */
+	struct llist_node poll_link; /* on a CPU's list in poll.c */
 	atomic_t poll_pending; /* whoever sets it may use poll_link */
 	struct list_head muxer_link; /* under that muxer's lock */
 	atomic_t muxer_pending; /* whoever sets it may use muxer_link */
@@ -161,7 +180,7 @@ static __always_inline void muxq_count(struct muxq_queue *q,
 	muxq_stats_add(q->stats, stat, n);
 }
 
-/* Rule I: has runners look beyond their lanes. This is a full barrier. */
+/* Rule I: has runners check for work outside their lanes. This is a full barrier. */
 static inline void muxq_announce(struct muxq_queue *q)
 {
 	atomic64_inc_return((atomic64_t *)&q->shared->news);
@@ -194,6 +213,11 @@ static inline bool muxq_stopped(struct muxq_queue *q)
 	return READ_ONCE(q->flags) & MUXQ_QUEUE_STOPPED;
 }
 
+static inline bool muxq_timer_running(struct muxq_queue *q)
+{
+	return atomic_read(&q->patience.timing);
+}
+
 static inline bool muxq_unserved(struct muxq_queue *q)
 {
 	return READ_ONCE(q->flags) & MUXQ_SHARED_UNSERVED ||
@@ -210,16 +234,5 @@ static inline bool muxq_may_share(struct muxq_queue *q, u32 count)
 	return !(q->flags & MUXQ_NOT_DIRECT) && !muxq_unserved(q) &&
 	       muxq_ring_room(&q->ring) >= count;
 }
-
-struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
-				     const struct cred *opener);
-void muxq_queue_clear(struct muxq_queue *q);
-void muxq_queue_retire(struct muxq_queue *q);
-void muxq_queue_settle(struct muxq_queue *q);
-void muxq_queue_close(struct muxq_queue *q);
-void muxq_queue_finish(struct muxq_queue *q);
-void muxq_queue_put(struct muxq_queue *q);
-void muxq_queue_harvest(struct muxq_queue *q);
-void muxq_queue_show(struct muxq_queue *q, struct seq_file *m);
 
 #endif /* _MUXQ_QUEUE_H */

@@ -9,31 +9,31 @@
 
 /* Its reader holds the queue's serve_mutex. */
 struct muxq_returns {
-	u64 *slots;
-	u64 *next; /* the slot at @head */
+	u64 *entries;
+	u64 *next; /* the entry at @head */
 	u32 *shared_head;
 	u32 head;
 	u32 mask;
 };
 
-static inline void muxq_returns_init(struct muxq_returns *returns, u64 *slots,
+static inline void muxq_returns_init(struct muxq_returns *returns, u64 *entries,
 				     u32 count, u32 *shared_head)
 {
 	*returns = (struct muxq_returns){
-		.slots = slots,
-		.next = slots,
+		.entries = entries,
+		.next = entries,
 		.shared_head = shared_head,
 		.mask = count - 1,
 	};
 	while (count--)
-		slots[count] = count;
+		entries[count] = count;
 }
 
 static inline bool muxq_returns_pending(const struct muxq_returns *returns)
 {
-	u64 *slot = READ_ONCE(returns->next);
+	u64 *entry = READ_ONCE(returns->next);
 
-	return READ_ONCE(*slot) >> MUXQ_GENERATION_SHIFT;
+	return READ_ONCE(*entry) >> MUXQ_GENERATION_SHIFT;
 }
 
 /*
@@ -42,7 +42,7 @@ static inline bool muxq_returns_pending(const struct muxq_returns *returns)
  */
 static inline u64 muxq_returns_take(struct muxq_returns *returns)
 {
-	/* Rule D: pairs with the compare-and-swap that filled the slot. */
+	/* Rule D: pairs with the compare-and-swap that filled the entry. */
 	u64 handle = smp_load_acquire(returns->next);
 	u32 pos = returns->head;
 
@@ -52,7 +52,7 @@ static inline u64 muxq_returns_take(struct muxq_returns *returns)
 	/* Rule F: pairs with the library's load, which then sees UNSERVED. */
 	smp_store_release(returns->next, (u32)(pos + returns->mask + 1));
 	WRITE_ONCE(returns->head, ++pos);
-	WRITE_ONCE(returns->next, &returns->slots[pos & returns->mask]);
+	WRITE_ONCE(returns->next, &returns->entries[pos & returns->mask]);
 	/* Rule D: pairs with the library's load of return_head. */
 	smp_store_release(returns->shared_head, pos);
 	return handle;

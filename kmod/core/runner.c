@@ -16,9 +16,7 @@
 #include <linux/slab.h>
 
 #include "dispatch.h"
-#include "muxer.h"
 #include "runner.h"
-#include "threaded.h"
 
 /* It belongs to its task, and then to that task's last CPU. */
 struct muxq_runner {
@@ -35,8 +33,7 @@ struct muxq_departures {
 	struct llist_head runners;
 	struct irq_work work;
 	struct muxq_threaded threaded;
-	struct muxq_runner
-		*spare; /* for reuse, so that a block need not free one */
+	struct muxq_runner *spare; /* so that a block need not free one */
 };
 
 static DEFINE_PER_CPU(struct muxq_departures, muxq_departures);
@@ -58,7 +55,7 @@ static void muxq_runner_free(struct muxq_runner *runner)
 	this_cpu_dec(muxq_nr_runners);
 }
 
-static void muxq_see_off(struct muxq_threaded *threaded)
+static void muxq_vacate_departed(struct muxq_threaded *threaded)
 {
 	struct muxq_departures *departures =
 		container_of(threaded, struct muxq_departures, threaded);
@@ -77,7 +74,7 @@ static void muxq_departures_irq(struct irq_work *work)
 	struct muxq_departures *departures =
 		container_of(work, struct muxq_departures, work);
 
-	muxq_threaded_call(&departures->threaded, muxq_see_off);
+	muxq_threaded_call(&departures->threaded, muxq_vacate_departed);
 }
 
 static void muxq_sched_out(struct preempt_notifier *notifier,

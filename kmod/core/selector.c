@@ -6,7 +6,6 @@
 
 #include "dispatch.h"
 #include "selector.h"
-#include "serve.h"
 
 #define MUXQ_EVENTS_PER_CLOCK 16
 
@@ -29,41 +28,13 @@ int muxq_selectors_create(struct muxq_queue *q)
 	return 0;
 }
 
-static void muxq_selector_push(struct muxq_queue *q, struct muxq_selector *sel,
-			       struct muxq_item *item)
-{
-	/* Pairs with the release of head in muxq_selector_drain(). */
-	u32 used = sel->tail - smp_load_acquire(&sel->head);
-
-	/* Once it has overflowed, the ring would let newcomers overtake. */
-	if (used == MUXQ_SELECTOR_ENTRIES || !llist_empty(&sel->overflow)) {
-		llist_add(&item->overflow, &sel->overflow);
-		muxq_count(q, MUXQ_STAT_OVERFLOWS, 1);
-		return;
-	}
-	sel->ring[sel->tail % MUXQ_SELECTOR_ENTRIES] = item;
-	/* Pairs with the acquire of tail in muxq_selector_drain(). */
-	smp_store_release(&sel->tail, sel->tail + 1);
-}
-
-/* Reading the clock is much of the cost here, so events in a burst share a time. */
-static u64 muxq_selector_clock(struct muxq_selector *sel)
-{
-	if (!READ_ONCE(sel->active) || sel->clock_jiffies != (u32)jiffies ||
-	    ++sel->clock_uses == MUXQ_EVENTS_PER_CLOCK) {
-		sel->clock_ns = ktime_get_ns();
-		sel->clock_jiffies = jiffies;
-		sel->clock_uses = 0;
-	}
-	return sel->clock_ns;
-}
-
 /* Only the first event of a batch writes anything that the queue shares. */
 static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 {
 	struct muxq_queue *q = src->queue;
 	struct muxq_lane *lane;
 	struct muxq_selector *sel;
+	u32 used;
 
 	if (!muxq_source_reserve(src)) {
 		muxq_count(q, MUXQ_STAT_MERGED, 1);
@@ -78,8 +49,27 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 	/* The wait queue's lock has turned interrupts off. */
 	local_lock(&q->selectors->lock);
 	sel = this_cpu_ptr(q->selectors);
-	WRITE_ONCE(src->item.arrived_ns, muxq_selector_clock(sel));
-	muxq_selector_push(q, sel, &src->item);
+
+	/* Reading the clock is much of the cost here, so events in a burst share a time. */
+	if (!READ_ONCE(sel->active) || sel->clock_jiffies != (u32)jiffies ||
+	    ++sel->clock_uses == MUXQ_EVENTS_PER_CLOCK) {
+		sel->clock_ns = ktime_get_ns();
+		sel->clock_jiffies = jiffies;
+		sel->clock_uses = 0;
+	}
+	WRITE_ONCE(src->item.arrived_ns, sel->clock_ns);
+
+	/* Pairs with the release of head in muxq_selector_drain(). */
+	used = sel->tail - smp_load_acquire(&sel->head);
+	/* Once it has overflowed, the ring would let later items overtake. */
+	if (used == MUXQ_SELECTOR_ENTRIES || !llist_empty(&sel->overflow)) {
+		llist_add(&src->item.overflow, &sel->overflow);
+		muxq_count(q, MUXQ_STAT_OVERFLOWS, 1);
+	} else {
+		sel->ring[sel->tail % MUXQ_SELECTOR_ENTRIES] = &src->item;
+		/* Pairs with the acquire of tail in muxq_selector_drain(). */
+		smp_store_release(&sel->tail, sel->tail + 1);
+	}
 
 	/*
 	 * Pairs with the barrier in muxq_selector_drain(): it sees the item,
@@ -164,31 +154,7 @@ static noinline void muxq_publish_and_wake(struct muxq_source *src, u64 word,
 				lane == muxq_lane_here(q) ? sync : 0);
 	spin_unlock(&lane->lock);
 	if (need)
-		muxq_provide(lane, need);
-}
-
-/* Publishes an event in a lane whose runner is keeping up. Returns whether it could. */
-static __always_inline bool muxq_publish(struct muxq_lane *lane,
-					 struct muxq_source *src, u64 word,
-					 __poll_t events)
-{
-	bool queued;
-	u64 pos;
-
-	if (unlikely(!lane || !READ_ONCE(lane->limit)))
-		return false;
-	if (muxq_lane_is_held_up(lane) && lane != muxq_lane_here(src->queue))
-		return false;
-
-	spin_lock(&lane->lock);
-	pos = lane->ring.tail;
-	queued = pos < lane->limit &&
-		 muxq_queue_source(&lane->ring, pos, src, word,
-				   word | (__force u32)events, 0);
-	if (likely(queued))
-		muxq_ring_commit(&lane->ring, pos + 1);
-	spin_unlock(&lane->lock);
-	return queued;
+		muxq_finish_commit(lane, need);
 }
 
 /**
@@ -208,7 +174,7 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 	__poll_t events = key_to_poll(key) & READ_ONCE(src->mask);
 	struct muxq_queue *q = src->queue;
 	struct muxq_lane *lane;
-	u64 word;
+	u64 word, pos;
 
 	if (unlikely(!events) && key)
 		return 0;
@@ -222,10 +188,22 @@ int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
 	}
 
 	lane = muxq_lane_of_word(q, word);
-	if (likely(muxq_publish(lane, src, word, events)))
-		muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
-	else
-		muxq_publish_and_wake(src, word, events, sync, lane);
+	/* Most often the lane's runner is keeping up, and the entry is all that it takes. */
+	if (likely(lane && READ_ONCE(lane->limit)) &&
+	    !(muxq_lane_is_held_up(lane) && lane != muxq_lane_here(q))) {
+		spin_lock(&lane->lock);
+		pos = lane->ring.tail;
+		if (likely(pos < lane->limit &&
+			   muxq_queue_source(&lane->ring, pos, src, word,
+					     word | (__force u32)events, 0))) {
+			muxq_ring_commit(&lane->ring, pos + 1);
+			spin_unlock(&lane->lock);
+			muxq_count(q, MUXQ_STAT_BY_CALLBACK, 1);
+			return 0;
+		}
+		spin_unlock(&lane->lock);
+	}
+	muxq_publish_and_wake(src, word, events, sync, lane);
 	return 0;
 }
 
@@ -248,14 +226,14 @@ void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
 	/* Pairs with the barrier in muxq_select(). */
 	smp_mb();
 
-	/* Pairs with the release of tail in muxq_selector_push(). */
+	/* Pairs with the release of tail in muxq_select(). */
 	tail = smp_load_acquire(&sel->tail);
 	count = tail - sel->head;
 	for (pos = sel->head; pos != tail; pos++) {
 		item = sel->ring[pos % MUXQ_SELECTOR_ENTRIES];
 		list_add_tail(&item->link, &q->backlog);
 	}
-	/* Pairs with the acquire of head in muxq_selector_push(). */
+	/* Pairs with the acquire of head in muxq_select(). */
 	smp_store_release(&sel->head, tail);
 
 	/* The newest comes first, so each goes ahead of the one before it. */

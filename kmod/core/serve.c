@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The shared queue: what enters the backlog, and who moves it to the rings. */
 #include <linux/sched.h>
-#include <linux/sched/stat.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
-#include "extension.h"
-#include "poll.h"
+#include "compat/compat.h"
 #include "quota.h"
 #include "selector.h"
 #include "serve.h"
 
-/* Items in one turn, after which a muxer goes on to its next queue. */
+/* Items in one batch, after which a muxer goes on to its next queue. */
 #define MUXQ_SERVE_BUDGET 1024
-/* Items after which workers are shown what a turn has published so far. */
-#define MUXQ_COMMIT_BATCH 32
+/* Items after which workers are shown what a batch has published so far. */
+#define MUXQ_COMMIT_EVERY 32
+
+enum muxq_server {
+	MUXQ_WORKER,
+	MUXQ_MUXER,
+};
 
 /* A posted event or a report. */
 struct muxq_post {
@@ -24,48 +27,11 @@ struct muxq_post {
 };
 
 /* What a server has published so far. */
-struct muxq_turn {
+struct muxq_batch {
 	struct muxq_taker taker;
 	u32 shared; /* written in the shared ring, and not yet shown */
 	u32 published;
 };
-
-static bool muxq_worker_on_this_cpu(struct muxq_queue *q)
-{
-	if (is_idle_task(current))
-		return false;
-	/* Who else is on the run queue is not ours to see. */
-	return current->mm == q->mm || !single_task_running();
-}
-
-/**
- * muxq_find_server() - see to it that unserved work is served
- * @q: the queue, with its spinlock held
- * @lane: the lane that the work will go to, if that is known
- * @sync: a hint to the scheduler
- *
- * A sleeper has to be woken for the work in any case, so a muxer would only add a
- * switch. A runner serves when it has been once through its lane. A muxer spares it
- * that system call, but not at the price of a worker's CPU.
- */
-void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync)
-{
-	lockdep_assert_held(&q->lock);
-
-	if (!(q->flags & MUXQ_SHARED_ALWAYS)) {
-		bool woken = lane ? muxq_lane_wake(lane, sync) : false;
-
-		if (!woken && lane && muxq_lane_has_runner(lane))
-			muxq_patience_start(q);
-		else if (!woken)
-			woken = muxq_wake_worker(q);
-		/* A stand-in may have nobody to wake, and then pollers would never hear. */
-		if (!(q->flags & MUXQ_QUEUE_POLLED) &&
-		    (woken || muxq_worker_on_this_cpu(q)))
-			return;
-	}
-	muxq_call_muxer_or_pollers(q);
-}
 
 /**
  * muxq_unlock() - drop serve_mutex, and pass on the work that is left
@@ -89,7 +55,7 @@ void muxq_unlock(struct muxq_queue *q)
 	/* Not under the spinlock: a mutex's wait_lock is not safe from IRQs. */
 	mutex_unlock(&q->serve_mutex);
 
-	/* Look afresh, for whoever found the mutex taken and walked away. */
+	/* Check again, for whoever found the mutex taken and walked away. */
 	spin_lock_irq(&q->lock);
 	/* Rule E: pairs with the claim that empties a ring, and with a sleeper. */
 	smp_mb();
@@ -113,26 +79,6 @@ static void muxq_backlog_del(struct muxq_queue *q, struct muxq_item *item)
 	muxq_count(q, MUXQ_STAT_DEPTH, -1);
 }
 
-static void muxq_collect_returns(struct muxq_queue *q, u32 max)
-{
-	u64 now = ktime_get_ns();
-	u32 i;
-
-	for (i = 0; i < max; i++) {
-		u64 handle = muxq_returns_take(&q->returns);
-		struct muxq_source *src;
-
-		if (!handle)
-			break;
-		muxq_count(q, MUXQ_STAT_REQUEUES, 1);
-		trace_muxq_requeue(q, handle);
-		src = muxq_source_find(q, handle);
-		if (src && muxq_source_reserve(src))
-			muxq_backlog_add(q, &src->item, now);
-		cond_resched();
-	}
-}
-
 /* Brings waiting work into the backlog, and becomes the shared ring's writer. */
 static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 {
@@ -141,6 +87,7 @@ static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 					 q->returns.mask + 1;
 	struct muxq_selector *sel, *next;
 	LIST_HEAD(active);
+	u64 handle, now;
 
 	lockdep_assert_held(&q->serve_mutex);
 
@@ -154,8 +101,18 @@ static void muxq_collect(struct muxq_queue *q, enum muxq_server server)
 		muxq_selector_drain(q, sel);
 	}
 	/* Last, so that a requeued source goes behind all that came before. */
-	if (muxq_returns_pending(&q->returns))
-		muxq_collect_returns(q, max);
+	if (!muxq_returns_pending(&q->returns))
+		return;
+	now = ktime_get_ns();
+	while (max-- && (handle = muxq_returns_take(&q->returns))) {
+		struct muxq_source *src = muxq_source_find(q, handle);
+
+		muxq_count(q, MUXQ_STAT_REQUEUES, 1);
+		trace_muxq_requeue(q, handle);
+		if (src && muxq_source_reserve(src))
+			muxq_backlog_add(q, &src->item, now);
+		cond_resched();
+	}
 }
 
 static void muxq_post_free(struct muxq_queue *q, struct muxq_post *post)
@@ -181,7 +138,7 @@ static bool muxq_outlet_is_empty(struct muxq_queue *q,
 
 /* Publishes a posted event or a report. Returns false if it has to wait for a lane. */
 static bool muxq_serve_post(struct muxq_queue *q, struct muxq_post *post,
-			    struct muxq_turn *turn)
+			    struct muxq_batch *batch)
 {
 	struct muxq_outlet *outlet = post->outlet;
 	struct muxq_item *item = &post->item;
@@ -203,7 +160,7 @@ static bool muxq_serve_post(struct muxq_queue *q, struct muxq_post *post,
 			return false;
 		}
 	} else {
-		end = q->ring.tail + ++turn->shared;
+		end = q->ring.tail + ++batch->shared;
 		muxq_ring_write(&q->ring, end - 1, item->token, item->handle,
 				post->value, item->arrived_ns);
 	}
@@ -212,15 +169,15 @@ static bool muxq_serve_post(struct muxq_queue *q, struct muxq_post *post,
 		outlet->end = end;
 	}
 	muxq_post_free(q, post);
-	turn->published++;
+	batch->published++;
 	return true;
 }
 
 /* Returns false if the word has changed. */
 static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
-			     u64 arrived_ns, struct muxq_turn *turn)
+			     u64 arrived_ns, struct muxq_batch *batch)
 {
-	struct muxq_lane *own = turn->taker.lane, *lane = NULL;
+	struct muxq_lane *own = batch->taker.lane, *lane = NULL;
 	enum muxq_lane_need need = MUXQ_NEEDS_NOTHING;
 	struct muxq_queue *q = src->queue;
 	bool queued;
@@ -230,7 +187,7 @@ static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 		lane = muxq_choose_lane(q, muxq_lane_of_word(q, word));
 		/* The caller is awake, and nobody need be woken for what it can take. */
 		if (own && !(lane && muxq_lane_has_runner(lane)) &&
-		    muxq_ring_depth(&own->ring) < turn->taker.max)
+		    muxq_ring_depth(&own->ring) < batch->taker.max)
 			lane = own;
 	}
 	if (lane) {
@@ -239,30 +196,30 @@ static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 			muxq_queue_in_lane(lane, src, word, events, arrived_ns);
 		if (queued)
 			need = muxq_lane_commit(
-				lane, 1, lane == own ? turn->taker.max : 0, 0);
+				lane, 1, lane == own ? batch->taker.max : 0, 0);
 		spin_unlock_irq(&lane->lock);
 		if (need)
-			muxq_provide(lane, need);
+			muxq_finish_commit(lane, need);
 		if (queued)
 			return true;
 	}
-	if (!muxq_queue_source(&q->ring, q->ring.tail + turn->shared, src, word,
-			       word | (__force u32)events, arrived_ns))
+	if (!muxq_queue_source(&q->ring, q->ring.tail + batch->shared, src,
+			       word, word | (__force u32)events, arrived_ns))
 		return false;
-	turn->shared++;
+	batch->shared++;
 	return true;
 }
 
 /* Polls a source, and publishes it if it is ready. */
 static void muxq_serve_source(struct muxq_queue *q, struct muxq_source *src,
-			      struct muxq_turn *turn)
+			      struct muxq_batch *batch)
 {
 	u64 word, arrived_ns = src->item.arrived_ns;
 	__poll_t events;
 
 	muxq_backlog_del(q, &src->item);
 	muxq_source_unreserve(src);
-	events = muxq_watch_poll(src);
+	events = muxq_source_poll(src);
 	WRITE_ONCE(src->inexact, muxq_inexact_events(src->mask, events));
 
 	word = READ_ONCE(*src->word);
@@ -271,8 +228,8 @@ static void muxq_serve_source(struct muxq_queue *q, struct muxq_source *src,
 	if (!muxq_word_idle(word)) {
 		if (muxq_merge(src, word, events))
 			return;
-	} else if (muxq_serve_ready(src, word, events, arrived_ns, turn)) {
-		turn->published++;
+	} else if (muxq_serve_ready(src, word, events, arrived_ns, batch)) {
+		batch->published++;
 		return;
 	}
 
@@ -288,68 +245,94 @@ static u32 muxq_shared_keep(struct muxq_queue *q, struct muxq_taker taker)
 	return taker.lane || !muxq_ring_empty(&q->ring) ? 0 : taker.max;
 }
 
-static void muxq_show_shared(struct muxq_queue *q, struct muxq_turn *turn)
+static void muxq_show_shared(struct muxq_queue *q, struct muxq_batch *batch)
 {
-	if (!turn->shared)
+	if (!batch->shared)
 		return;
 	spin_lock_irq(&q->lock);
-	muxq_shared_commit(q, turn->shared, muxq_shared_keep(q, turn->taker));
+	muxq_shared_commit(q, batch->shared, muxq_shared_keep(q, batch->taker));
 	spin_unlock_irq(&q->lock);
-	turn->shared = 0;
+	batch->shared = 0;
 }
 
 static void muxq_publish_backlog(struct muxq_queue *q, enum muxq_server server,
 				 struct muxq_taker taker)
 {
-	struct muxq_turn turn = { .taker = taker };
+	struct muxq_batch batch = { .taker = taker };
 	unsigned int done = 0;
 
 	q->awaited = &q->ring;
 	while (done < MUXQ_SERVE_BUDGET && !list_empty(&q->backlog) &&
-	       muxq_ring_room(&q->ring) > turn.shared) {
+	       muxq_ring_room(&q->ring) > batch.shared) {
 		struct muxq_item *item =
 			list_first_entry(&q->backlog, struct muxq_item, link);
 
 		if (item->handle >> MUXQ_GENERATION_SHIFT)
 			muxq_serve_source(
 				q, container_of(item, struct muxq_source, item),
-				&turn);
+				&batch);
 		else if (!muxq_serve_post(
 				 q, container_of(item, struct muxq_post, item),
-				 &turn))
+				 &batch))
 			break;
-		if (++done % MUXQ_COMMIT_BATCH == 0) {
-			muxq_show_shared(q, &turn);
+		if (++done % MUXQ_COMMIT_EVERY == 0) {
+			muxq_show_shared(q, &batch);
 			cond_resched();
 		}
 	}
-	muxq_show_shared(q, &turn);
-	WRITE_ONCE(q->turns, q->turns + 1);
+	muxq_show_shared(q, &batch);
+	WRITE_ONCE(q->batches, q->batches + 1);
 
 	if (server == MUXQ_MUXER) {
-		muxq_count(q, MUXQ_STAT_BY_MUXER, turn.published);
+		muxq_count(q, MUXQ_STAT_BY_MUXER, batch.published);
 		muxq_count(q, MUXQ_STAT_MUXER_BATCHES, !!done);
 	} else {
-		muxq_count(q, MUXQ_STAT_BY_WORKER, turn.published);
+		muxq_count(q, MUXQ_STAT_BY_WORKER, batch.published);
 		muxq_count(q, MUXQ_STAT_WORKER_BATCHES, !!done);
 	}
-	trace_muxq_serve(q, server == MUXQ_MUXER, done, turn.published);
+	trace_muxq_serve(q, server == MUXQ_MUXER, done, batch.published);
 }
 
 /**
  * muxq_serve() - drain the selectors, confirm readiness and publish
  * @q: the queue, with serve_mutex held
- * @server: who is calling
- * @taker: what the caller will claim itself, and so wakes nobody for
+ * @taker: what the calling worker will claim itself, and so wakes nobody for
  *
- * Return: whether the turn ended with items still in the backlog.
+ * Return: whether the batch ended with items still in the backlog.
  */
-bool muxq_serve(struct muxq_queue *q, enum muxq_server server,
-		struct muxq_taker taker)
+bool muxq_serve(struct muxq_queue *q, struct muxq_taker taker)
 {
-	muxq_collect(q, server);
-	muxq_publish_backlog(q, server, taker);
+	muxq_collect(q, MUXQ_WORKER);
+	muxq_publish_backlog(q, MUXQ_WORKER, taker);
 	return !list_empty(&q->backlog);
+}
+
+/**
+ * muxq_serve_as_muxer() - serve one batch, unless another server has the queue
+ * @q: the queue
+ */
+void muxq_serve_as_muxer(struct muxq_queue *q)
+{
+	struct task_struct *owner;
+	bool limited;
+
+	if (!muxq_trylock(q))
+		return;
+
+	/* A muxer's time is charged to no cgroup, so it would lift a queue over those limits. */
+	rcu_read_lock();
+	owner = pid_task(q->owner, PIDTYPE_PID);
+	limited = owner && muxq_has_cpu_limits(owner);
+	rcu_read_unlock();
+	if (limited) {
+		spin_lock_irq(&q->lock);
+		muxq_change_flags(q, MUXQ_QUEUE_NO_MUXER, MUXQ_SHARED_ALWAYS);
+		spin_unlock_irq(&q->lock);
+	}
+
+	muxq_collect(q, MUXQ_MUXER);
+	muxq_publish_backlog(q, MUXQ_MUXER, MUXQ_NO_TAKER);
+	muxq_unlock(q);
 }
 
 /* Ends a system call that added to the backlog. */
@@ -366,8 +349,12 @@ static void muxq_serve_and_unlock(struct muxq_queue *q)
  */
 void muxq_kick(struct muxq_queue *q)
 {
+	unsigned long now = jiffies;
+
 	muxq_count(q, MUXQ_STAT_KICKS, 1);
-	muxq_patience_kicked(q);
+	/* At this rate, kicks cost more than the timer. */
+	if (xchg(&q->patience.kicked, now) == now)
+		muxq_timer_start(q);
 	muxq_lock(q);
 	muxq_collect(q, MUXQ_WORKER);
 	muxq_serve_and_unlock(q);

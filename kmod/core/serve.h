@@ -4,11 +4,6 @@
 
 #include "dispatch.h"
 
-enum muxq_server {
-	MUXQ_WORKER,
-	MUXQ_MUXER,
-};
-
 static inline void muxq_lock(struct muxq_queue *q)
 {
 	mutex_lock(&q->serve_mutex);
@@ -20,13 +15,15 @@ static inline bool muxq_trylock(struct muxq_queue *q)
 }
 
 void muxq_unlock(struct muxq_queue *q);
-void muxq_find_server(struct muxq_queue *q, struct muxq_lane *lane, int sync);
-bool muxq_serve(struct muxq_queue *q, enum muxq_server server,
-		struct muxq_taker taker);
+bool muxq_serve(struct muxq_queue *q, struct muxq_taker taker);
+void muxq_serve_as_muxer(struct muxq_queue *q);
 void muxq_kick(struct muxq_queue *q);
 void muxq_recheck(struct muxq_source *src);
 void muxq_forget(struct muxq_source *src);
 int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting);
+void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,
+			  const struct muxq_entry *reports, u32 count,
+			  struct muxq_taker taker, long limit);
 void muxq_drop_posts(struct muxq_queue *q);
 
 #endif /* _MUXQ_SERVE_H */

@@ -11,13 +11,13 @@
 #include "sockref.h"
 
 /* A source's place on one wait queue. */
-struct muxq_hook {
+struct muxq_wait_entry {
 	struct wait_queue_entry wait;
 	wait_queue_head_t *head;
 };
 
 struct muxq_source {
-	struct muxq_hook hook;
+	struct muxq_wait_entry entry;
 	struct muxq_queue *queue;
 	u64 *word;
 	__poll_t mask;
@@ -32,8 +32,20 @@ struct muxq_source {
 	struct socket *socket; /* its inode is held, so it can still close */
 	struct file *file;
 	/* For a FIFO that is open in both directions. */
-	struct muxq_hook *second_hook;
+	struct muxq_wait_entry *second_entry;
 };
+
+/* @handle may be any number. Returns NULL if it is no source's. */
+static inline struct muxq_source *muxq_source_find(struct muxq_queue *q,
+						   u64 handle)
+{
+	struct muxq_source *src;
+
+	lockdep_assert(lockdep_is_held(&q->ctl_mutex) ||
+		       lockdep_is_held(&q->serve_mutex));
+	src = xa_load(&q->sources, lower_32_bits(handle));
+	return src && src->item.handle == handle ? src : NULL;
+}
 
 /* Returns whether the caller may, and must, queue the source's item. */
 static inline bool muxq_source_reserve(struct muxq_source *src)
@@ -98,29 +110,6 @@ static inline u64 muxq_published_ms_ago(struct muxq_source *src)
 	return muxq_ms_since(READ_ONCE(src->published));
 }
 
-/* listing.c */
-void muxq_describe_socket(struct socket *sock, struct muxq_source_info *info);
-int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
-		      const struct muxq_listing *listing);
-
-/* source.c */
-struct muxq_source *muxq_source_find(struct muxq_queue *q, u64 handle);
-int muxq_source_add(struct muxq_queue *q, const struct muxq_ctl *ctl);
-int muxq_source_modify(struct muxq_queue *q, const struct muxq_ctl *ctl);
-int muxq_source_remove(struct muxq_queue *q, const struct muxq_ctl *ctl);
-void muxq_source_destroy(struct muxq_source *src);
-int muxq_sources_init(void);
-void muxq_sources_exit(void);
-
-/* watch.c */
-bool muxq_can_hold_socket(struct file *file, struct socket *sock);
-int muxq_watch_prepare(struct muxq_source *src, struct file *file);
-int muxq_watch_check(struct muxq_source *src);
-void muxq_watch_start(struct muxq_source *src);
-void muxq_watch_sync(struct muxq_source *src);
-void muxq_watch_stop(struct muxq_source *src);
-void muxq_watch_release(struct muxq_source *src);
-
 #define MUXQ_READ_EVENTS (EPOLLIN | EPOLLRDNORM)
 #define MUXQ_WRITE_EVENTS (EPOLLOUT | EPOLLWRNORM)
 
@@ -140,7 +129,7 @@ static inline __poll_t muxq_inexact_events(__poll_t mask, __poll_t found)
 }
 
 /* Returns what a source is ready for, within its mask. A closed socket is not. */
-static __always_inline __poll_t muxq_watch_poll(struct muxq_source *src)
+static __always_inline __poll_t muxq_source_poll(struct muxq_source *src)
 {
 	__poll_t events, mask = READ_ONCE(src->mask);
 	struct file *file = src->file;

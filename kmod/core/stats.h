@@ -78,7 +78,7 @@ extern struct kobject *muxq_sysfs_root;
 struct muxq_resource;
 
 int muxq_sysfs_init(struct muxq_resource *const *resources,
-		    const char *const counters[MUXQ_EXTENSION_STATS]);
+		    const char *const *counters);
 void muxq_sysfs_exit(void);
 
 #endif /* _MUXQ_STATS_H */

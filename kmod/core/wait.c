@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A worker's wait in the kernel.
+ * Waiting in the kernel: a worker's wait, and an event loop's poll of the queue's fd.
  *
  * Workers that something else schedules sleep elsewhere, and run no lane. All their
  * events go by the shared ring. They have a stand-in: a wait queue entry that is told,
@@ -12,8 +12,6 @@
 #include <linux/task_work.h>
 #include <linux/time_namespace.h>
 
-#include "extension.h"
-#include "muxer.h"
 #include "runner.h"
 #include "serve.h"
 #include "wait.h"
@@ -45,7 +43,7 @@ static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
 }
 
 /**
- * muxq_flush_extension() - for a worker that enters its wait and may not look
+ * muxq_flush_extension() - for a worker that enters its wait and may take no work
  * @q: the queue
  *
  * It may have left work for the extension to find at this wait, such as a reply.
@@ -117,7 +115,7 @@ __always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
 	}
 	if (unlikely(muxq_unserved(q)) &&
 	    !(READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS) && muxq_trylock(q)) {
-		muxq_serve(q, MUXQ_WORKER, taker);
+		muxq_serve(q, taker);
 		muxq_unlock(q);
 		served = true;
 	}
@@ -158,9 +156,9 @@ static __always_inline void muxq_check_lane(struct muxq_queue *q,
 }
 
 /* Returns as muxq_look() does. */
-static noinline int muxq_look_around(struct muxq_queue *q,
-				     struct muxq_lane *lane, u32 max,
-				     bool expired)
+static noinline int muxq_check_all_work(struct muxq_queue *q,
+					struct muxq_lane *lane, u32 max,
+					bool expired)
 {
 	int ret;
 
@@ -175,7 +173,7 @@ static noinline int muxq_look_around(struct muxq_queue *q,
 	muxq_lane_set_off_cpu(lane, false);
 	ret = muxq_look(q, (struct muxq_taker){ lane, max }, expired);
 	/* The timer runs while any lane has entries to spare. */
-	if (ret == MUXQ_NOTHING_YET && muxq_patience_timing(&q->patience) &&
+	if (ret == MUXQ_NOTHING_YET && muxq_timer_running(q) &&
 	    (single_task_running() || !muxq_lane_cpu_is_busy(lane)) &&
 	    muxq_ask_for_offer(lane))
 		return 0;
@@ -207,8 +205,11 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 	set_current_state(TASK_INTERRUPTIBLE);
 	spin_unlock_irq(&here->lock);
 
-	if (unlikely(READ_ONCE(q->patience.slow)))
-		muxq_patience_hurry(q);
+	/* With a sleeper to wake, the timer must skip no ticks. */
+	if (unlikely(READ_ONCE(q->patience.slow)) &&
+	    xchg(&q->patience.slow, false))
+		hrtimer_start(&q->patience.timer, q->patience.ns / 2,
+			      MUXQ_TIMER_REL);
 	/* This may well wake the caller. */
 	if (unlikely(muxq_has_common_work(q)))
 		muxq_pass_on(here);
@@ -224,18 +225,23 @@ static __always_inline void muxq_sleep(struct muxq_queue *q,
 		schedule();
 
 	/* Pairs with muxq_lane_remove_sleeper(). */
-	if (unlikely(smp_load_acquire(&sleeper.ticket) == MUXQ_TICKET_HELD))
-		muxq_lane_leave_sleepers(here, &sleeper);
+	if (unlikely(smp_load_acquire(&sleeper.ticket) == MUXQ_TICKET_HELD)) {
+		/* No waker had taken it off the list. */
+		spin_lock_irq(&here->lock);
+		if (sleeper.ticket == MUXQ_TICKET_HELD)
+			muxq_lane_remove_sleeper(here, &sleeper, 0);
+		spin_unlock_irq(&here->lock);
+	}
 	waiter->ticket = sleeper.ticket;
 	muxq_check_lane(q, waiter, sleeper.lane);
 }
 
-static noinline void muxq_welcome_second(struct muxq_queue *q)
+static noinline void muxq_add_second_worker(struct muxq_queue *q)
 {
 	struct muxq_lane *lane;
 
 	WRITE_ONCE(q->several_workers, true);
-	muxq_patience_start(q);
+	muxq_timer_start(q);
 	/* The first may have blocked long ago. If not, it gets a lane back at its next wait. */
 	muxq_for_each_lane(lane, q)
 		muxq_vacate(lane, READ_ONCE(lane->ticket) & ~MUXQ_TICKET_HELD);
@@ -253,7 +259,7 @@ static __always_inline bool muxq_is_only_worker(struct muxq_queue *q)
 	if (likely(READ_ONCE(q->only_worker) == current) ||
 	    !cmpxchg(&q->only_worker, NULL, current))
 		return true;
-	muxq_welcome_second(q);
+	muxq_add_second_worker(q);
 	return false;
 }
 
@@ -280,11 +286,10 @@ int muxq_wait(struct muxq_queue *q, struct muxq_sleep args)
 		runner = muxq_runner_enter(q, &waiter.ticket);
 
 	muxq_check_lane(q, &waiter, muxq_lane_numbered(q, waiter.ticket));
-	/* Most often there is nothing to look at, and a sleep makes sure of that. */
+	/* Most often there is nothing to check, and a sleep makes sure of that. */
 	if (unlikely(READ_ONCE(q->extension) || muxq_unserved(q) ||
-		     !muxq_ring_empty(&q->ring) ||
-		     muxq_patience_timing(&q->patience)))
-		ret = muxq_look_around(q, waiter.lane, args.max, false);
+		     !muxq_ring_empty(&q->ring) || muxq_timer_running(q)))
+		ret = muxq_check_all_work(q, waiter.lane, args.max, false);
 	else
 		ret = MUXQ_NOTHING_YET;
 
@@ -296,8 +301,8 @@ int muxq_wait(struct muxq_queue *q, struct muxq_sleep args)
 			     (MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED))))
 			ret = muxq_wait_error(q);
 		else
-			ret = muxq_look_around(q, waiter.lane, args.max,
-					       waiter.expired);
+			ret = muxq_check_all_work(q, waiter.lane, args.max,
+						  waiter.expired);
 	}
 
 	if (unlikely(ret) && waiter.lane) {
@@ -316,7 +321,7 @@ int muxq_wait(struct muxq_queue *q, struct muxq_sleep args)
 	/* It starts with its lane, even if it was woken for something else. */
 	if (waiter.lane && !muxq_ring_empty(&waiter.lane->ring) &&
 	    muxq_has_common_work(q))
-		muxq_patience_start(q);
+		muxq_timer_start(q);
 	muxq_runner_exit(runner, waiter.lane, waiter.ticket);
 	return ret;
 }
@@ -337,9 +342,46 @@ int muxq_serve_now(struct muxq_queue *q, u32 max)
 	if (READ_ONCE(q->extension))
 		muxq_run_extension(q, taker, true);
 	muxq_lock(q);
-	more = muxq_serve(q, MUXQ_WORKER, taker);
+	more = muxq_serve(q, taker);
 	muxq_unlock(q);
 	return more;
+}
+
+/**
+ * muxq_poll() - poll the queue's own fd
+ * @q: the queue
+ * @file: its file
+ * @table: the poller's table
+ *
+ * Return: readable if a wait has something to do, or the queue is stopped.
+ */
+__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table)
+{
+	struct muxq_lane *lane;
+	unsigned long flags;
+	bool ready;
+
+	poll_wait(file, &q->pollers, table);
+
+	spin_lock_irqsave(&q->lock, flags);
+	if (!(q->flags & MUXQ_QUEUE_POLLED) && table && table->_qproc) {
+		muxq_count_sleepers(q, 1);
+		/* Rule E: this is a barrier. */
+		muxq_change_flags(q, MUXQ_QUEUE_POLLED, 0);
+		muxq_for_each_lane(lane, q)
+			muxq_lane_reset_limit(lane);
+	}
+	ready = q->flags & (MUXQ_QUEUE_STOPPED | MUXQ_SHARED_CALLED) ||
+		!muxq_ring_empty(&q->ring);
+	if (muxq_unserved(q) && q->flags & MUXQ_QUEUE_NO_MUXER)
+		ready = true;
+	else if (muxq_unserved(q))
+		muxq_muxer_call(q);
+	spin_unlock_irqrestore(&q->lock, flags);
+
+	muxq_for_each_lane(lane, q)
+		ready |= !muxq_ring_empty(&lane->ring);
+	return ready ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 /**

@@ -7,6 +7,7 @@
 s64 muxq_clock_offset(void);
 int muxq_wait(struct muxq_queue *q, struct muxq_sleep args);
 int muxq_serve_now(struct muxq_queue *q, u32 max);
+__poll_t muxq_poll(struct muxq_queue *q, struct file *file, poll_table *table);
 void muxq_stop(struct muxq_queue *q);
 
 /* For workers that sleep elsewhere, run no lane, and have a stand-in. */

@@ -2,7 +2,7 @@
 /*
  * The tie between a source and its file.
  *
- * A module cannot hook the last close of a file, as epoll does, so it has to
+ * A module is not told of the last close of a file, as epoll is, so it has to
  * keep the wait queue alive by a reference. For a socket that is the inode,
  * which holds the wait queue but does not keep the connection open. For the
  * other kinds it is the file.
@@ -22,7 +22,7 @@
 #include <net/sock.h>
 
 #include "selector.h"
-#include "source.h"
+#include "watch.h"
 
 /* A wake-up calls all of them with interrupts off. */
 #define MUXQ_MAX_SOURCES_PER_FILE 1024
@@ -137,12 +137,13 @@ static int muxq_check_neighbours(struct muxq_source *src,
 	return err;
 }
 
-static void muxq_hook_init(struct muxq_source *src, struct muxq_hook *hook,
-			   wait_queue_head_t *head)
+static void muxq_entry_init(struct muxq_source *src,
+			    struct muxq_wait_entry *entry,
+			    wait_queue_head_t *head)
 {
-	init_waitqueue_func_entry(&hook->wait, muxq_wakeup);
-	hook->wait.private = src;
-	hook->head = head;
+	init_waitqueue_func_entry(&entry->wait, muxq_wakeup);
+	entry->wait.private = src;
+	entry->head = head;
 }
 
 /**
@@ -166,7 +167,7 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 			return -EPERM;
 		ihold(SOCK_INODE(sock));
 		src->socket = sock;
-		muxq_hook_init(src, &src->hook, &sock->wq.wait);
+		muxq_entry_init(src, &src->entry, &sock->wq.wait);
 		return 0;
 	}
 
@@ -178,14 +179,14 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
 		return -EPERM;
 	src->file = get_file(file);
 
-	muxq_hook_init(src, &src->hook, heads.head[0]);
+	muxq_entry_init(src, &src->entry, heads.head[0]);
 	if (heads.count == 1)
 		return 0;
-	src->second_hook =
-		kmalloc(sizeof(*src->second_hook), GFP_KERNEL_ACCOUNT);
-	if (!src->second_hook)
+	src->second_entry =
+		kmalloc(sizeof(*src->second_entry), GFP_KERNEL_ACCOUNT);
+	if (!src->second_entry)
 		return -ENOMEM;
-	muxq_hook_init(src, src->second_hook, heads.head[1]);
+	muxq_entry_init(src, src->second_entry, heads.head[1]);
 	return 0;
 }
 
@@ -197,22 +198,23 @@ int muxq_watch_prepare(struct muxq_source *src, struct file *file)
  */
 int muxq_watch_check(struct muxq_source *src)
 {
-	int err = src->hook.head ? muxq_check_neighbours(src, src->hook.head) :
-				   0;
+	int err = src->entry.head ?
+			  muxq_check_neighbours(src, src->entry.head) :
+			  0;
 
-	if (err || !src->second_hook)
+	if (err || !src->second_entry)
 		return err;
-	return muxq_check_neighbours(src, src->second_hook->head);
+	return muxq_check_neighbours(src, src->second_entry->head);
 }
 
-static void muxq_each_hook(struct muxq_source *src,
-			   void (*fn)(wait_queue_head_t *head,
-				      struct wait_queue_entry *wait))
+static void muxq_each_entry(struct muxq_source *src,
+			    void (*fn)(wait_queue_head_t *head,
+				       struct wait_queue_entry *wait))
 {
-	if (src->hook.head)
-		fn(src->hook.head, &src->hook.wait);
-	if (src->second_hook)
-		fn(src->second_hook->head, &src->second_hook->wait);
+	if (src->entry.head)
+		fn(src->entry.head, &src->entry.wait);
+	if (src->second_entry)
+		fn(src->second_entry->head, &src->second_entry->wait);
 }
 
 /**
@@ -221,13 +223,13 @@ static void muxq_each_hook(struct muxq_source *src,
  */
 void muxq_watch_start(struct muxq_source *src)
 {
-	muxq_each_hook(src, add_wait_queue);
+	muxq_each_entry(src, add_wait_queue);
 	/* Pairs with the waker's barrier in wq_has_sleeper(). */
 	smp_mb();
 }
 
-static void muxq_hook_sync(wait_queue_head_t *head,
-			   struct wait_queue_entry *wait)
+static void muxq_entry_sync(wait_queue_head_t *head,
+			    struct wait_queue_entry *wait)
 {
 	spin_lock_irq(&head->lock);
 	spin_unlock_irq(&head->lock);
@@ -239,7 +241,7 @@ static void muxq_hook_sync(wait_queue_head_t *head,
  */
 void muxq_watch_sync(struct muxq_source *src)
 {
-	muxq_each_hook(src, muxq_hook_sync);
+	muxq_each_entry(src, muxq_entry_sync);
 }
 
 /**
@@ -248,7 +250,7 @@ void muxq_watch_sync(struct muxq_source *src)
  */
 void muxq_watch_stop(struct muxq_source *src)
 {
-	muxq_each_hook(src, remove_wait_queue);
+	muxq_each_entry(src, remove_wait_queue);
 }
 
 /**
@@ -257,7 +259,7 @@ void muxq_watch_stop(struct muxq_source *src)
  */
 void muxq_watch_release(struct muxq_source *src)
 {
-	kfree(src->second_hook);
+	kfree(src->second_entry);
 	if (src->socket)
 		iput(SOCK_INODE(src->socket));
 	if (src->file)

@@ -24,7 +24,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "core/taker.h"
+#include "core/queue.h"
 #include "muxq_engine_abi.h"
 
 #define MUXQ_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)

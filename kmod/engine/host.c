@@ -4,8 +4,9 @@
 #include <linux/rcupdate.h>
 #include <linux/vmalloc.h>
 
+#include "core/inspect.h"
+#include "core/lifetime.h"
 #include "core/quota.h"
-#include "core/source.h"
 #include "host.h"
 #include "logic/conn.h"
 #include "thread.h"

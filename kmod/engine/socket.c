@@ -13,7 +13,7 @@
 #include <net/tls.h>
 
 #include "compat/compat.h"
-#include "core/source.h"
+#include "core/watch.h"
 #include "socket.h"
 #include "transport.h"
 

@@ -5,6 +5,7 @@
 #include <linux/timekeeping.h>
 
 #include "core/mapping.h"
+#include "core/serve.h"
 #include "host.h"
 #include "logic/turn.h"
 #include "thread.h"

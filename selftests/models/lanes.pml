@@ -14,8 +14,8 @@
 /* One lane, two events. */
 #define NO_LANE_WAKE 1 /* an entry in a vacant lane gets a runner */
 #define NO_LANE_TIMER 2 /* an entry behind a runner starts the timer */
-#define NO_TIMER_BARRIER 3 /* the barrier of muxq_patience_start() */
-#define NO_STOP_BARRIER 4 /* the barrier of muxq_patience_stop() */
+#define NO_TIMER_BARRIER 3 /* the barrier of muxq_timer_start() */
+#define NO_STOP_BARRIER 4 /* the barrier of muxq_timer_stop() */
 #define NO_LIMIT_RESET 5 /* a timer that stops resets the limits */
 #define NO_LANE_CHECK 6 /* a runner looks at its lane under the lock, before it sleeps */
 #define NO_NOTIFIER 7 /* a runner that blocks loses its lane */
@@ -58,7 +58,7 @@ byte stalled[2], quiet_ticks;
 
 #define wake(w, l) asleep[w] = false; runner[l] = w; moved[l] = true; quiet_ticks = 0
 
-/* muxq_wake_any(), or else muxq_patience_start() */
+/* muxq_wake_any(), or else muxq_timer_start() */
 inline wake_or_time(may_time)
 {
 	if
@@ -80,7 +80,7 @@ inline wake_own(l)
 	fi
 }
 
-/* muxq_provide(), for a lane that needs a runner. */
+/* muxq_finish_commit(), for a lane that needs a runner. */
 inline provide(l)
 {
 	atomic {
@@ -194,7 +194,7 @@ proctype timer()
 	   atomic { when(common, wake_or_time(false)) }
 	   if
 	   :: needs_timing
-	   :: else -> /* muxq_patience_stop() */
+	   :: else -> /* muxq_timer_stop() */
 		atomic {
 			when(without == NO_STOP_BARRIER, again = needs_timing);
 		}

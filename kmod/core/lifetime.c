@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Creating and destroying a queue. */
+/* Creating, mapping and destroying a queue. queue.h has the rules. */
 #include <linux/log2.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
-#include "extension.h"
+#include "compat/compat.h"
+#include "control.h"
+#include "lifetime.h"
 #include "mapping.h"
+#include "patience.h"
 #include "quota.h"
 #include "selector.h"
 #include "serve.h"
@@ -32,31 +36,6 @@ static int muxq_check_setup(const struct muxq_setup *setup)
 				   setup->patience_ns > MUXQ_PATIENCE_MAX_NS))
 		return -EINVAL;
 	return 0;
-}
-
-static void muxq_queue_init(struct muxq_queue *q,
-			    const struct muxq_setup *setup)
-{
-	static atomic_t last_id;
-
-	q->id = atomic_inc_return(&last_id);
-	q->max_sources = setup->max_sources;
-	q->max_posts = setup->max_posts;
-	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_SHARED_ALWAYS : 0;
-	q->mm = current->mm;
-	mmgrab(q->mm);
-	q->owner = get_pid(task_tgid(current));
-
-	spin_lock_init(&q->lock);
-	mutex_init(&q->serve_mutex);
-	mutex_init(&q->ctl_mutex);
-	INIT_LIST_HEAD(&q->active);
-	INIT_LIST_HEAD(&q->backlog);
-	xa_init_flags(&q->sources, XA_FLAGS_ACCOUNT);
-	xa_init_flags(&q->word_pages, XA_FLAGS_ACCOUNT);
-	muxq_patience_init(q, setup->patience_ns ?: NSEC_PER_MSEC);
-	init_waitqueue_head(&q->pollers);
-	kref_init(&q->ref);
 }
 
 static int muxq_rings_create(struct muxq_queue *q, struct muxq_setup *setup)
@@ -119,13 +98,14 @@ static void muxq_queue_free(struct kref *ref)
 	struct muxq_queue *q = container_of(ref, struct muxq_queue, ref);
 	struct muxq_lane *lane;
 
-	muxq_patience_cancel(q);
+	muxq_threaded_cancel(&q->patience.tick, &q->patience.timer);
 	muxq_for_each_lane(lane, q)
 		muxq_ring_destroy(&lane->ring);
 	muxq_ring_destroy(&q->ring);
 	kvfree(q->lanes);
 	free_percpu(q->lane_of_cpu);
-	muxq_mapping_destroy(q);
+	vfree(q->shared);
+	xa_destroy(&q->word_pages);
 	free_percpu(q->stats);
 	free_percpu(q->selectors);
 	put_pid(q->owner);
@@ -143,6 +123,7 @@ static void muxq_queue_free(struct kref *ref)
 struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 				     const struct cred *opener)
 {
+	static atomic_t last_id;
 	struct muxq_queue *q;
 	int err;
 
@@ -153,7 +134,24 @@ struct muxq_queue *muxq_queue_create(struct muxq_setup *setup,
 	q = kzalloc(sizeof(*q), GFP_KERNEL_ACCOUNT);
 	if (!q)
 		return ERR_PTR(-ENOMEM);
-	muxq_queue_init(q, setup);
+	q->id = atomic_inc_return(&last_id);
+	q->max_sources = setup->max_sources;
+	q->max_posts = setup->max_posts;
+	q->flags = setup->flags & MUXQ_SETUP_ALWAYS ? MUXQ_SHARED_ALWAYS : 0;
+	q->mm = current->mm;
+	mmgrab(q->mm);
+	q->owner = get_pid(task_tgid(current));
+
+	spin_lock_init(&q->lock);
+	mutex_init(&q->serve_mutex);
+	mutex_init(&q->ctl_mutex);
+	INIT_LIST_HEAD(&q->active);
+	INIT_LIST_HEAD(&q->backlog);
+	xa_init_flags(&q->sources, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&q->word_pages, XA_FLAGS_ACCOUNT);
+	muxq_patience_init(q, setup->patience_ns ?: NSEC_PER_MSEC);
+	init_waitqueue_head(&q->pollers);
+	kref_init(&q->ref);
 
 	q->payer = muxq_payer(opener);
 	q->quota = muxq_quota_get(q->payer, &muxq_user_queues);
@@ -175,11 +173,8 @@ put_queue:
 	return ERR_PTR(err);
 }
 
-/**
- * muxq_queue_clear() - drop every source, posted event and ownership word
- * @q: the queue, which stays valid
- */
-void muxq_queue_clear(struct muxq_queue *q)
+/* Drops every source, posted event and ownership word. The queue stays valid. */
+static void muxq_queue_clear(struct muxq_queue *q)
 {
 	struct muxq_extension *extension = muxq_extension_of(q);
 	struct muxq_source *src;
@@ -187,7 +182,7 @@ void muxq_queue_clear(struct muxq_queue *q)
 
 	muxq_stop(q);
 	/* A tick uses the extension, and takes references to the queue. */
-	muxq_patience_cancel(q);
+	muxq_threaded_cancel(&q->patience.tick, &q->patience.timer);
 	if (extension)
 		extension->ops->clear(extension);
 
@@ -210,17 +205,25 @@ static u32 muxq_queue_remains(const struct muxq_queue *q)
 				      sizeof(struct muxq_stats));
 }
 
-/**
- * muxq_queue_retire() - clear a queue whose owner has done with it
- * @q: the queue, whose last mapping has gone
- *
- * A forked child can keep the file, and so the rings, for as long as it lives. They
- * count as memory from here on, and leave room for another queue.
- */
-void muxq_queue_retire(struct muxq_queue *q)
+static void muxq_vma_open(struct vm_area_struct *vma)
 {
+	struct muxq_queue *q = vma->vm_private_data;
+
+	atomic_inc(&q->nr_vmas);
+}
+
+/*
+ * A forked child may hold the file long after the owner has closed the queue, died or
+ * called exec. It does not inherit the mapping, so go by that. The child still keeps the
+ * rings. They count as memory from here on, and leave room for another queue.
+ */
+static void muxq_vma_close(struct vm_area_struct *vma)
+{
+	struct muxq_queue *q = vma->vm_private_data;
 	u32 remains = muxq_queue_remains(q);
 
+	if (!atomic_dec_and_test(&q->nr_vmas))
+		return;
 	muxq_queue_clear(q);
 
 	mutex_lock(&q->ctl_mutex);
@@ -232,16 +235,30 @@ void muxq_queue_retire(struct muxq_queue *q)
 	mutex_unlock(&q->ctl_mutex);
 }
 
-/**
- * muxq_queue_settle() - the caller closes an fd of the queue, perhaps not the last
- * @q: the queue
- */
-void muxq_queue_settle(struct muxq_queue *q)
-{
-	struct muxq_extension *extension = muxq_extension_of(q);
+static const struct vm_operations_struct muxq_vm_ops = {
+	.open = muxq_vma_open,
+	.close = muxq_vma_close,
+	.fault = muxq_mapping_fault,
+};
 
-	if (extension && task_tgid(current) == q->owner)
-		extension->ops->settle(extension);
+/**
+ * muxq_queue_mmap() - map all of a queue's shared memory
+ * @q: the queue
+ * @vma: the new mapping, at offset 0
+ *
+ * Return: 0 or -EINVAL.
+ */
+int muxq_queue_mmap(struct muxq_queue *q, struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_SHARED) ||
+	    vma->vm_end - vma->vm_start != muxq_mapping_size(q))
+		return -EINVAL;
+
+	vm_flags_set(vma, VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP);
+	vma->vm_ops = &muxq_vm_ops;
+	vma->vm_private_data = q;
+	muxq_vma_open(vma);
+	return 0;
 }
 
 /**
@@ -255,19 +272,6 @@ void muxq_queue_close(struct muxq_queue *q)
 		q->extension->ops->close(q->extension);
 	else
 		muxq_queue_finish(q);
-}
-
-/**
- * muxq_queue_harvest() - count the delays of all timed entries that have been claimed
- * @q: the queue
- */
-void muxq_queue_harvest(struct muxq_queue *q)
-{
-	struct muxq_lane *lane;
-
-	muxq_ring_harvest(&q->ring);
-	muxq_for_each_lane(lane, q)
-		muxq_ring_harvest(&lane->ring);
 }
 
 /**

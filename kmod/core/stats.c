@@ -194,12 +194,12 @@ static void __init muxq_name_delays(void)
 /**
  * muxq_sysfs_init() - create /sys/kernel/muxq
  * @resources: those that have limits, and then NULL
- * @counters: the names of the extension's counters
+ * @counters: the names of the extension's MUXQ_EXTENSION_STATS counters, or NULL
  *
  * Return: 0 or -ENOMEM.
  */
 int __init muxq_sysfs_init(struct muxq_resource *const *resources,
-			   const char *const counters[MUXQ_EXTENSION_STATS])
+			   const char *const *counters)
 {
 	struct muxq_figure *figure = muxq_totals;
 	struct kobject *root;
@@ -207,7 +207,7 @@ int __init muxq_sysfs_init(struct muxq_resource *const *resources,
 
 	while (figure->name)
 		figure++;
-	for (i = 0; i < MUXQ_EXTENSION_STATS; i++)
+	for (i = 0; counters && i < MUXQ_EXTENSION_STATS; i++)
 		figure[i] =
 			(struct muxq_figure){ counters[i],
 					      BIT(MUXQ_STAT_EXTENSION + i) };

@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Listing a queue's sources, for whoever watches the process.
+ * Showing a queue to whoever may trace its process: its figures in fdinfo, and its
+ * sources by an ioctl.
  *
- * epoll does this in fdinfo, but that is built whole, in one buffer, and a queue
+ * epoll lists its files in fdinfo, but that is built whole, in one buffer, and a queue
  * may have millions. Here the caller keeps the place, and ctl_mutex is held for
  * one source at a time. No token is shown: it is usually an address.
  */
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/proc_fs.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <net/sock.h>
 
 #include "extension.h"
-#include "source.h"
+#include "inspect.h"
+#include "lane.h"
+#include "mapping.h"
 
 static void muxq_peek(void *to, const void *address, size_t size)
 {
@@ -125,13 +129,6 @@ static int muxq_describe_next(struct muxq_queue *q, unsigned long *index,
 	return 0;
 }
 
-/* Having the fd is not enough: a child keeps it when it becomes another user. */
-static bool muxq_may_list(struct muxq_queue *q, const struct cred *opener)
-{
-	return q->mm == current->mm || uid_eq(opener->euid, current_euid()) ||
-	       ns_capable(opener->user_ns, CAP_SYS_PTRACE);
-}
-
 /**
  * muxq_list_sources() - MUXQ_IOC_LIST
  * @q: the queue, which may be another process's, with no lock held
@@ -149,7 +146,9 @@ int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
 	u32 count;
 	int err;
 
-	if (!muxq_may_list(q, opener))
+	/* Having the fd is not enough: a child keeps it when it becomes another user. */
+	if (q->mm != current->mm && !uid_eq(opener->euid, current_euid()) &&
+	    !ns_capable(opener->user_ns, CAP_SYS_PTRACE))
 		return -EPERM;
 	if (!listing->max || listing->max > MUXQ_LIST_MAX ||
 	    memchr_inv(listing->reserved, 0, sizeof(listing->reserved)))
@@ -164,4 +163,73 @@ int muxq_list_sources(struct muxq_queue *q, const struct cred *opener,
 		cond_resched();
 	}
 	return count;
+}
+
+/*
+ * Words lie side by side, so reading them is far cheaper than visiting sources. An add or
+ * a remove waits for one page of them at most.
+ */
+static void muxq_show_claims(struct muxq_queue *q, struct seq_file *m)
+{
+	u32 first, i, count = 0;
+	struct muxq_source *src;
+	u64 *words, oldest = 0;
+
+	for (first = 0; first < muxq_nr_words(q);
+	     first += MUXQ_WORDS_PER_PAGE) {
+		if (mutex_lock_killable(&q->ctl_mutex))
+			return;
+		words = muxq_word_at(q, first);
+		for (i = 0; words && i < MUXQ_WORDS_PER_PAGE; i++) {
+			if (!(READ_ONCE(words[i]) & MUXQ_WORD_CLAIMED))
+				continue;
+			src = xa_load(&q->sources, first + i);
+			if (!src)
+				continue;
+			count++;
+			oldest = max(oldest, muxq_published_ms_ago(src));
+		}
+		mutex_unlock(&q->ctl_mutex);
+		cond_resched();
+	}
+	seq_printf(m, "muxq_claimed:\t%u\n", count);
+	seq_printf(m, "muxq_oldest_claim_ms:\t%llu\n", oldest);
+}
+
+/**
+ * muxq_queue_show() - write a queue's part of /proc/PID/fdinfo/FD
+ * @q: the queue
+ * @m: where to
+ */
+void muxq_queue_show(struct muxq_queue *q, struct seq_file *m)
+{
+	struct pid_namespace *ns = proc_pid_ns(file_inode(m->file)->i_sb);
+	bool always = READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS;
+	u32 unclaimed = muxq_ring_depth(&q->ring), running = 0;
+	const struct muxq_figure *figure;
+	struct muxq_lane *lane;
+
+	muxq_for_each_lane(lane, q) {
+		unclaimed += muxq_ring_depth(&lane->ring);
+		running += muxq_lane_has_runner(lane);
+	}
+
+	seq_printf(m, "muxq_id:\t%u\n", q->id);
+	seq_printf(m, "muxq_pid:\t%d\n", pid_nr_ns(q->owner, ns));
+	seq_printf(m, "muxq_policy:\t%s\n", always ? "always" : "auto");
+	seq_printf(m, "muxq_ring_entries:\t%u\n", q->ring.mask + 1);
+	seq_printf(m, "muxq_running:\t%u\n", running);
+	seq_printf(m, "muxq_unclaimed:\t%u\n", unclaimed);
+	muxq_show_claims(q, m);
+
+	muxq_queue_harvest(q);
+	for (figure = muxq_totals; figure->name; figure++) {
+		if (figure->stats == BIT(MUXQ_STAT_QUEUES))
+			continue;
+		seq_printf(m, "muxq_%s:\t%ld\n", figure->name,
+			   muxq_figure_total(figure, q->stats));
+	}
+	for (figure = muxq_delays; figure->name; figure++)
+		seq_printf(m, "muxq_delays_%s:\t%ld\n", figure->name,
+			   muxq_figure_total(figure, q->stats));
 }

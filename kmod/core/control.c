@@ -7,32 +7,16 @@
 #include <linux/poll.h>
 #include <linux/slab.h>
 
+#include "control.h"
 #include "mapping.h"
 #include "serve.h"
-#include "source.h"
+#include "watch.h"
 
 static struct kmem_cache *muxq_source_cache;
 
 static __poll_t muxq_mask(u32 events)
 {
 	return (__force __poll_t)events | EPOLLERR | EPOLLHUP;
-}
-
-/**
- * muxq_source_find() - look up a handle
- * @q: the queue, with either mutex held
- * @handle: any number
- *
- * Return: the source or NULL.
- */
-struct muxq_source *muxq_source_find(struct muxq_queue *q, u64 handle)
-{
-	struct muxq_source *src;
-
-	lockdep_assert(lockdep_is_held(&q->ctl_mutex) ||
-		       lockdep_is_held(&q->serve_mutex));
-	src = xa_load(&q->sources, lower_32_bits(handle));
-	return src && src->item.handle == handle ? src : NULL;
 }
 
 static void muxq_source_free(struct muxq_source *src)
@@ -57,7 +41,7 @@ static int muxq_source_insert(struct muxq_queue *q, struct muxq_source *src)
 	muxq_count(q, MUXQ_STAT_SOURCES, 1);
 
 	muxq_watch_start(src);
-	if (muxq_watch_poll(src))
+	if (muxq_source_poll(src))
 		muxq_recheck(src);
 	return 0;
 }
