@@ -73,6 +73,10 @@ module-%:
 	cp -rsf "$(CURDIR)"/selftests/rdma/mock build/kmod/$*
 	+$(call kbuild,$*,$$(tools/vm/kernel $*)/build)
 
+module-core: export CONFIG_MUXQ_CORE_ONLY := y
+module-core:
+	+$(call kbuild,core,$$(tools/vm/kernel 6.12)/build)
+
 module-debug: export MUXQ_INSTRUMENT := y
 
 retranslate-%:

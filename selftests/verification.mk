@@ -14,7 +14,7 @@
 test-machines:
 	tools/packages build guest
 	$(MAKE) $(JOBS) selftests
-	selftests/run iommu realtime tickless numa newest
+	selftests/run iommu realtime tickless numa newest core
 
 # The other machines have the kernels of "make test".
 check-machines:

@@ -34,5 +34,10 @@ is_newest() {
 	dpkg --compare-versions "$(uname -r)" ge 7.3
 }
 
+is_core() {
+	[[ -e /sys/kernel/muxq/events && ! -e /sys/kernel/muxq/engine_timeouts ]] &&
+		! grep -qE ' muxq_(engine|sched)_ioctl' /proc/kallsyms
+}
+
 check "the machine is of the kind $GUEST_MACHINE" "is_$GUEST_MACHINE"
 finish

@@ -216,7 +216,7 @@ end:	do
 	od
 }
 
-/* add_locked() and muxq_source_create() */
+/* add_locked() and muxq_source_add() */
 inline add(handle)
 {
 	atomic {
