@@ -33,24 +33,24 @@
  *    made even when the value stays the same. So whatever made a source ready
  *    is visible to the claim that follows, and one owner's writes to the next.
  *
- * D. Returning. A worker swaps a handle into an empty slot. The kernel empties
- *    the slot, and then stores @return_head with release. A worker loads
+ * D. Returning. A worker swaps a handle into an empty entry. The kernel empties
+ *    the entry, and then stores @return_head with release. A worker loads
  *    @return_head with acquire. Workers pass on @return_hint with release and
- *    acquire, so that no slot is seen full before those ahead of it.
+ *    acquire, so that no entry is seen full before those ahead of it.
  *
  * E. Sleeping. The kernel adds to @sleepers, clears @timing or sets FULL, issues
- *    a full barrier, and looks at the return ring or @head. A worker writes the
- *    return ring or @head, issues a full barrier, and looks at those three. At
+ *    a full barrier, and reads the return ring or @head. A worker writes the
+ *    return ring or @head, issues a full barrier, and reads those three. At
  *    least one of them sees the other.
  *
- * F. Looking without waiting. UNSERVED is set before work leaves the return
+ * F. Checking without waiting. UNSERVED is set before work leaves the return
  *    ring, and cleared with release after it is published. A worker that loads
  *    the return ring, @flags and each @tail with acquire, in that order,
  *    therefore finds each piece of work in one of them.
  *
  * I. News. Whoever leaves work outside a runner's lane then adds to @news, fully
- *    ordered. A runner loads @news with acquire before it looks for such work,
- *    and need not look again while the value stays. @offers does the same for
+ *    ordered. A runner loads @news with acquire before it checks for such work,
+ *    and need not check again while the value stays. @offers does the same for
  *    the @offered of all lanes.
  */
 #ifndef _UAPI_MUXQ_ABI_H
@@ -95,7 +95,7 @@
 #define MUXQ_SAMPLE_PERIOD 64
 
 /**
- * struct muxq_entry - a slot of an event ring
+ * struct muxq_entry - one event in an event ring
  * @token: as given to MUXQ_IOC_ADD or MUXQ_IOC_POST
  * @source: a handle, 0 for a posted event, or an engine's report
  * @value: as given to MUXQ_IOC_POST, or 0
@@ -116,7 +116,7 @@ struct muxq_entry {
  * @head: the position of the first unclaimed entry
  * @elsewhere: counts the runner's claims from other rings, as a sign of life
  *
- * Positions only grow, and select a slot modulo the ring's size.
+ * Positions only grow, and select an entry modulo the ring's size.
  */
 struct muxq_ends {
 	/* Written by the kernel. */
@@ -149,7 +149,7 @@ struct muxq_ends {
  * @flags: MUXQ_SHARED_*
  * @return_head: the position that the kernel reads next in the return ring
  * @sleepers: not 0 if a worker may be asleep, or the fd is polled
- * @timing: 1 while the patience timer runs, which also looks at the return ring
+ * @timing: 1 while the patience timer runs, which also reads the return ring
  * @return_hint: no position of the return ring before this one is free
  * @ends: of the shared ring, and then of each lane
  *
@@ -157,9 +157,9 @@ struct muxq_ends {
  * an event ring under MUXQ_SHARED_FULL. A worker that is about to wait need not,
  * if the kernel is @timing.
  *
- * A slot of the return ring is a __u64. It holds a handle, or while it is empty
+ * A entry of the return ring is a __u64. It holds a handle, or while it is empty
  * the low 32 bits of the position that may fill it. One compare-and-swap thus both
- * reserves and fills a slot, and a preempted worker leaves no gap.
+ * reserves and fills an entry, and a preempted worker leaves no gap.
  */
 struct muxq_shared {
 	__aligned_u64 news;
