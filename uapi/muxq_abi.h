@@ -157,7 +157,7 @@ struct muxq_ends {
  * an event ring under MUXQ_SHARED_FULL. A worker that is about to wait need not,
  * if the kernel is @timing.
  *
- * A entry of the return ring is a __u64. It holds a handle, or while it is empty
+ * An entry of the return ring is a __u64. It holds a handle, or while it is empty
  * the low 32 bits of the position that may fill it. One compare-and-swap thus both
  * reserves and fills an entry, and a preempted worker leaves no gap.
  */

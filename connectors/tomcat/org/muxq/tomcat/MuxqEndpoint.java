@@ -146,7 +146,7 @@ public final class MuxqEndpoint extends NioEndpoint {
     @Override
     protected SocketProcessorBase<NioChannel> createSocketProcessor(
             SocketWrapperBase<NioChannel> connection, SocketEvent event) {
-        return new Turn(getHandler(), connection, event);
+        return new SocketTask(getHandler(), connection, event);
     }
 
     @Override

@@ -64,7 +64,7 @@ final class Work extends TaskQueue {
 
     @Override
     public boolean offer(Runnable task) {
-        // The pool starts a thread for a task that its queue turns down.
+        // The pool starts a thread for a task that its queue refuses.
         if (workers.isStarter(task) || !super.offer(task)) {
             return false;
         }
@@ -83,7 +83,7 @@ final class Work extends TaskQueue {
         return poll(workers.getKeepAliveTime(TimeUnit.NANOSECONDS), TimeUnit.NANOSECONDS);
     }
 
-    /** To the pool, null says that the thread was idle. An interrupt has it look again. */
+    /** To the pool, null says that the thread was idle. An interrupt has it check again. */
     @Override
     public Runnable poll(long timeout, TimeUnit unit) throws InterruptedException {
         Event event = EVENT.get();

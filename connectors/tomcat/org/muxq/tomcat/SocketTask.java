@@ -15,14 +15,14 @@ import org.apache.tomcat.util.net.SocketProcessorBase;
 import org.apache.tomcat.util.net.SocketWrapperBase;
 
 /** Gives one event of a connection to the TLS handshake, or after that to Tomcat's protocol. */
-final class Turn extends SocketProcessorBase<NioChannel> {
+final class SocketTask extends SocketProcessorBase<NioChannel> {
     /* The name that Tomcat's manual gives for debugging handshakes. */
     private static final Log HANDSHAKES =
             LogFactory.getLog(NioEndpoint.class.getName() + ".handshake");
 
     private final Handler<NioChannel> protocol;
 
-    Turn(Handler<NioChannel> protocol, SocketWrapperBase<NioChannel> connection,
+    SocketTask(Handler<NioChannel> protocol, SocketWrapperBase<NioChannel> connection,
             SocketEvent event) {
         super(connection, event);
         this.protocol = protocol;
