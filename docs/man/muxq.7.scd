@@ -14,44 +14,38 @@ cc server.c $(pkg-config --cflags --libs muxq)
 
 # DESCRIPTION
 
-Timers, RDMA completions and any file descriptors that epoll takes are the
-_sources_ of a queue. Any thread, called a _worker_, claims a ready source, serves
-it and releases it. With the kernel module, neither step needs a system call.
-Without it, the same calls run on *epoll*(7).
+A muxq _queue_ is like an *epoll*(7) instance that all the threads of a process share. It watches
+_sources_, which are file descriptors, timers or RDMA completion queues. Any thread, called a
+_worker_, can _claim_ a ready source by calling *muxq_wait*(3). No other worker gets that source
+until it is released with *muxq_finish*(3). With the kernel module, neither step needs a system
+call. Without the module, the same calls run on epoll.
 
-Failures are negative errno values, and *errno* means nothing. Every call but
-a close is thread-safe, and none is a cancellation point.
+Each CPU has a ring of events, called a _lane_, and one running worker, called the lane's _runner_.
+If a runner blocks, a sleeping worker is woken at once. If it stays busy, a sleeping worker is woken
+within a time limit, called the queue's _patience_.
 
-Options structs begin with _size_, which must be set to their size. 0 in any other
-field picks its default. Non-zero bytes that the library does not know give
-*-E2BIG*. A flag that is unknown, or belongs to another call, gives *-EINVAL*.
+The full delivery contract is in _api.md_, and all the terms are defined in _glossary.md_. Both are
+in _/usr/share/doc/muxq-tools_, and in the _docs_ directory of the source.
 
-# THE DELIVERY CONTRACT
+# CONVENTIONS
 
-. A source that has been claimed is not delivered again before its release. Any
-  thread may release it.
-. A source that is ready at its add is delivered. A wake-up that matches the mask
-  appears in a later claim, unless the condition has passed by then.
-. Each delivery has a cause: an add, a modify, a wake-up or a requeue.
-. Ready sources take turns. An event is offered first to the worker that is
-  already running on its lane, of which there is one for each CPU. If that worker
-  blocks, another is woken at once. If it only stays busy, another is woken within
-  the queue's patience.
-. A timeout of 0 finds everything that was ready before the call, and no wait
-  times out early.
-. Exactly one thread frees a source's token: see *muxq_remove*(3).
-. Closing a socket closes it, even while it is a source. A file of another kind
-  may stay open until it is removed. Closing does not remove.
-. A queue serves one process. A forked child gets *-EPERM* from every call but
-  a close.
-. A process that overwrites the queue's memory harms only itself.
+Calls return a negative errno value on failure, and the value of *errno* is meaningless. Every call
+is thread-safe except closing a queue, and no call is a cancellation point. A queue belongs to the
+process that opened it: in a forked child, every call except closing the queue returns *-EPERM*.
+
+Each options struct begins with _size_, which you must set to the size of the struct. A field that
+is 0, or that an older program's struct lacks, takes its default. Non-zero bytes in fields that the
+library does not know cause *-E2BIG*. A flag that is unknown, or that belongs to another call,
+causes *-EINVAL*.
+
+The headers, and the examples in the documentation, compile as C (gnu11) and as C++20.
 
 # ENVIRONMENT
 
-These give defaults to *muxq_open*(3). Set-user-ID programs ignore them.
+These variables set defaults for *muxq_open*(3). Set-user-ID programs ignore them.
 
 *MUXQ_BACKEND*
-	*kernel* or *epoll*. The open fails if that backend is not there.
+	*kernel* or *epoll*. Opening a queue fails if that backend is not available.
 
 *MUXQ_POLICY*
 	*auto* or *always*.
@@ -65,25 +59,24 @@ These give defaults to *muxq_open*(3). Set-user-ID programs ignore them.
 # FILES
 
 _/dev/muxq_, _/dev/muxq_rdma_
-	The devices, which members of the group *muxq* may open.
+	The devices, which members of the Unix group *muxq* may open.
 
 _/sys/kernel/muxq/_
-	Counters, groups and gangs, one value a file.
+	Counters, groups and gangs, with one value in each file.
 
 _/sys/module/muxq/parameters/_
-	The limits for each user.
+	The per-user limits.
 
 # SEE ALSO
 
-Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_finish*(3),
-*muxq_post*(3), *muxq_timer_add*(3), *muxq_run*(3), *muxq_version*(3)
+Queues: *muxq_open*(3), *muxq_add*(3), *muxq_wait*(3), *muxq_finish*(3), *muxq_post*(3),
+*muxq_timer_add*(3), *muxq_run*(3), *muxq_version*(3)
 
-The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_send*(3),
-*muxq_reframe*(3), *muxq_drain*(3), *muxq_openssl*(3), *muxq_register*(3),
-*muxq_offload*(3)
+The engine: *muxq_engine_start*(3), *muxq_attach*(3), *muxq_send*(3), *muxq_reframe*(3),
+*muxq_drain*(3), *muxq_openssl*(3), *muxq_register*(3), *muxq_offload*(3)
 
 RDMA: *muxq_rdma_listen*(3), *muxq_rdma_grant*(3), *muxq_cq_add*(3)
 
 Administration: *muxqctl*(1), *muxq.conf*(5)
 
-Examples: *muxq-echo*(1), *muxq-http*(1), *muxq-kv*(1)
+Examples: *muxq-echo*(1), *muxq-http*(1), *muxq-kv*(1), *muxq-tsp*(1)

@@ -2,7 +2,8 @@ muxq_attach(3)
 
 # NAME
 
-muxq_attach, muxq_set_token, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give a socket to the engine
+muxq_attach, muxq_set_token, muxq_refused_option, muxq_pause, muxq_resume, muxq_shutdown - give a
+socket to the engine
 
 # SYNOPSIS
 
@@ -22,105 +23,137 @@ int muxq_shutdown(struct muxq *q, muxq_source source);
 
 # DESCRIPTION
 
-*muxq_attach*() adds a source that the engine receives and sends for. _fd_ is a
-TCP, UDP or unix socket, a listener, or an RDMA connection. Its events are described
-in *muxq_finish*(3).
+*muxq_attach*() adds a source for which the engine receives and sends. _fd_ is a TCP, UDP or unix
+socket, blocking or not, a listening socket, or an RDMA connection. *muxq_finish*(3) describes the
+source's events. The names in italics below are fields of _opts_.
 
-*muxq_set_token*() replaces the token of an attached source other than a listener, for
-the events that are claimed from then on.
+If you have already read from a stream, pass those bytes in _read_ahead_. They are copied, and
+treated as the start of the input. To begin the stream with a TLS handshake, set _tls_ and
+_tls_arg_: see *muxq_openssl*(3).
 
-The _read_ahead_ of _opts_ has bytes that were read from a stream before the attach.
-They are copied, and framed first. With _tls_ and _tls_arg_, the stream begins with a
-handshake instead: see *muxq_openssl*(3).
+*muxq_set_token*() changes the token of an attached source, for the events that are claimed from
+then on. It does not accept a listener.
 
-*muxq_pause*(), or *MUXQ_PAUSED* in the _flags_ of _opts_, holds messages back until
-*muxq_resume*(). Those that are already in the queue still come, and so does
-*MUXQ_END* after a reset.
-
-*MUXQ_END* waits until the source's other events are finished. With
-*MUXQ_EARLY_RESET* in _flags_, a reset or a failed send brings it at once, even
-beside a message of a source with one owner.
-
-A connection ends only when the program says so, or its TLS handshake fails.
-*muxq_shutdown*() drops further input, and waits until the peer has all that was sent;
-on TCP it sends a FIN. *muxq_remove*(3) cancels the sends, drops unclaimed messages
-and returns *MUXQ_BUSY*. Either way, *MUXQ_CLOSED* comes last. See also
-*muxq_drain*(3) and *muxq_detach*(3).
-
-A socket is refused if it asks for ancillary data or the error queue, merges
-datagrams, or has *TLS_TX* without *TLS_RX*. *muxq_refused_option*() then returns the
-name of the option, and otherwise NULL. The attach sets *SO_RCVLOWAT*,
-*SO_PEEK_OFF*, *IP_PKTINFO* and *IPV6_RECVPKTINFO* as the engine needs them.
-
-## Listeners
-
-The connections of a listening TCP or unix socket come already attached, with
-_opts_. Each starts with *MUXQ_CONNECTED*, which has the listener's token, and has no
-other event until that is finished. Its later events have its file descriptor as
-their token, unless *muxq_set_token*() gives another.
-
-The listener is made non-blocking. Accepted descriptors are non-blocking and
-close-on-exec. When descriptors, memory or sources run out, clients wait in the
-backlog, and the library tries again every 20 ms.
-
-*muxq_pause*() and *muxq_resume*() stop and start the accepting. *muxq_shutdown*() and
-*muxq_remove*(3) end the listener with *MUXQ_CLOSED*, and its connections go on. If
-the socket stops listening, that event comes unasked, with the error of *accept*(2).
+*muxq_pause*() holds back a source's messages until *muxq_resume*() is called. *MUXQ_PAUSED* in
+_flags_ attaches the source already paused. Messages that are already in the queue are still
+delivered, and so is *MUXQ_END* if the peer resets the connection.
 
 ## Framing
 
-The _framing_ of _opts_ says what a message is. It comes in one piece, with its
-header or delimiter, and can take up to half the pool.
+_framing_ says how the input is cut into messages. A message is delivered in one piece, including
+its header or delimiter, and can be as large as half the pool.
 
 *MUXQ_FRAMING_STREAM*
-	Whatever one read found, up to _length_. The default on a stream.
+	A message is whatever one read returns, up to _length_ bytes, which is one buffer by
+	default. This is the default framing for a stream.
 
 *MUXQ_FRAMING_DATAGRAM*
-	A datagram of up to _length_ bytes. The default otherwise.
+	A message is a datagram or a sequenced packet of up to _length_ bytes, which is one buffer
+	less 128 bytes by default. This is the default framing for other sockets.
 
 *MUXQ_FRAMING_FIXED*
-	Exactly _length_ bytes.
+	A message is exactly _length_ bytes.
 
 *MUXQ_FRAMING_PREFIX*
-	_prefix_offset_ bytes, a number of _prefix_width_ bytes, and then that number
-	plus _prefix_adjust_ more. The number is 1 to 8 bytes wide, ends within the
-	first 128, and is big-endian unless _flags_ has *MUXQ_LITTLE_ENDIAN*. A
-	message is at most _length_, by default 1 MiB.
+	A message is _prefix_offset_ bytes, then a number N of _prefix_width_ bytes, then N +
+	_prefix_adjust_ more bytes. The number is 1 to 8 bytes wide, must end within the first 128
+	bytes, and is big-endian unless _flags_ includes *MUXQ_LITTLE_ENDIAN*. A message may have up
+	to _length_ bytes, by default 1 MiB.
 
 *MUXQ_FRAMING_DELIMITER*
-	Bytes up to and with _delimiter_, which has a _delimiter_length_ of 1 to 8. A
-	message is at most _length_, by default 64 KiB.
+	A message ends with _delimiter_, which is _delimiter_length_ bytes long, from 1 to 8. A
+	message may have up to _length_ bytes, by default 64 KiB.
 
 ## Sharing
 
-The _sharing_ of _opts_ says how many workers may serve the source at once.
+_sharing_ says how many workers may serve the source at once.
 
 *MUXQ_ONE_OWNER*
-	The default. The next event comes when the last is finished.
+	The default. The source's next event is delivered when the previous one is finished.
 
 *MUXQ_ANY_ORDER*
-	Up to _window_ events are out at once: by default 16, and at most 1,024.
+	Up to _window_ events may be unfinished at once: by default 16, and at most 1,024. Replies
+	are sent in the order in which workers give them.
 
 *MUXQ_IN_ORDER*
-	The same, but replies go in the order of their messages.
+	The same, but replies are sent in the order of their messages. Data from *muxq_send*(3) is
+	not a reply, and does not wait for earlier replies.
 
-Sends that wait, other than replies, may take _max_unsent_ bytes of memory: by
-default 4 MiB, and at most 1 GiB.
+A message counts against the window until its reply has been sent, so a peer that does not read gets
+no more requests served. Other waiting sends are limited by _max_unsent_: see *muxq_send*(3).
+
+*MUXQ_END* is normally held back until the source's other events are finished. With
+*MUXQ_EARLY_RESET* in _flags_, a reset or a failed send delivers it at once, so that you can abandon
+a long request whose client has gone. Its handler may then run at the same time as another handler
+for the source, even with *MUXQ_ONE_OWNER*. A half-close does not count as a reset.
 
 ## Deadlines
 
-Each is up to 24 days, or *MUXQ_NO_TIMEOUT*, and ends the source with *MUXQ_END* and
-*-ETIMEDOUT*. None runs while the source waits for the program.
+If a peer misses a deadline, the source gets *MUXQ_END* with *-ETIMEDOUT*. Each timeout is up to 24
+days, or *MUXQ_NO_TIMEOUT*. A deadline never expires early, but may be late by a quarter of its
+length. Deadlines need no file descriptor and no system call.
 
 _idle_timeout_ns_
-	For the peer to send something; by default none.
+	How long the peer may send nothing, counted from the source's last event, finish or send. By
+	default there is no limit.
 
 _message_timeout_ns_
-	For it to end a message or a body that it has begun, or send another 1 KiB;
-	by default 60 s.
+	How long the peer may take to complete a message, a body or a *muxq_receive*(3) that it has
+	begun, or else to send another 1 KiB of it. The default is 60 s.
 
 _send_timeout_ns_
-	For it to take any of what waits to be sent; by default 60 s.
+	How long the peer may accept none of the data that is waiting for it. The default is 60 s.
+	When it expires, the sends fail and a TCP connection is reset.
+
+The first two do not run while the source is paused, has a full window or is waiting for the pool.
+After either of them expires, you can still send.
+
+## Ending a connection
+
+A connection ends only when the program ends it, or when its TLS handshake fails. *muxq_shutdown*()
+discards further input and delivers the pending sends, followed by a FIN on TCP. *muxq_remove*(3)
+cancels the sends with *-ECANCELED*, drops unclaimed messages, and returns *MUXQ_BUSY*. In both
+cases *MUXQ_CLOSED* follows, once all the source's other events are finished. See also
+*muxq_drain*(3).
+
+Closing a socket while its peer is still sending would reset the connection and cut off the reply.
+So after *muxq_shutdown*(), *MUXQ_CLOSED* waits until the peer has closed or has acknowledged
+everything. If the peer is still sending then, it also waits for half a second of silence, for at
+most 30 s. The event's _error_ tells whether the sends failed to arrive.
+
+## Listeners
+
+If _fd_ is a listening TCP or unix socket, the library accepts its connections and attaches each
+with _opts_. So *MUXQ_PAUSED* pauses each connection, and not the listener. A connection's first
+event is *MUXQ_CONNECTED*, which carries the listener's token. No other event is delivered until
+that one is finished. Later events carry the connection's file descriptor as their token, unless you
+call *muxq_set_token*().
+
+The listener is made non-blocking. Accepted descriptors are non-blocking and close-on-exec, and you
+close each at its *MUXQ_CLOSED*. When descriptors, memory or sources run out, new clients wait in
+the listen backlog, and the library tries again every 20 ms.
+
+*muxq_pause*() and *muxq_resume*() stop and restart accepting. *muxq_shutdown*(), *muxq_detach*(3)
+and *muxq_remove*(3) end the listener with *MUXQ_CLOSED*, and leave its connections running. None of
+these closes the socket, so clients can still join its backlog. If the socket stops listening,
+*MUXQ_CLOSED* is delivered with the error from *accept*(2).
+
+## Socket options
+
+Set socket options before attaching. An event has no room for ancillary data, and the engine does
+not read the error queue, so a socket is refused if it has any of the options below.
+*muxq_refused_option*() returns the name of the offending option, or NULL if there is none.
+
+- Any socket: *SO_TIMESTAMP*, *SO_TIMESTAMPNS*, *SO_TIMESTAMPING*.
+- TCP: *TCP_INQ*, *TCP_REPAIR*, *SO_WIFI_STATUS*, and *TLS_TX* without *TLS_RX*.
+- Unix: *SO_PASSCRED*, *SO_PASSSEC*, *SO_PASSPIDFD*, *SO_INQ*.
+- UDP: *UDP_GRO*, *UDP_CORK*, *IP_RECVERR*, *IPV6_RECVERR*, *SO_TXTIME*, *SO_WIFI_STATUS*, and any
+  option that adds a control message to a datagram, except *IP_PKTINFO* and *IPV6_RECVPKTINFO*.
+
+Attaching turns those last two on for UDP, sets *SO_RCVLOWAT* to 1 for TCP, and turns *SO_PEEK_OFF*
+off for sequenced packets. The deadlines replace *SO_RCVTIMEO* and *SO_SNDTIMEO*. Other options work
+as they do for an ordinary read or send. For example, an urgent byte is skipped unless the socket
+has *SO_OOBINLINE*.
 
 # RETURN VALUE
 
@@ -129,27 +162,27 @@ _send_timeout_ns_
 # ERRORS
 
 *-EBADF*, *-ENOTSOCK*, *-EPERM*
-	_fd_ is no socket, or one of another family.
+	_fd_ is not open, is not a socket, or has an unsupported address family.
 
 *-EPROTONOSUPPORT*, *-ENOPROTOOPT*
-	The socket has another protocol, or an option that is refused.
+	The socket uses another protocol, such as SCTP, MPTCP or raw IP, or has a refused option.
 
 *-EPROTOTYPE*
-	The framing does not suit the socket.
+	The framing does not suit the type of the socket.
 
 *-EINVAL*
-	A field is out of range or belongs to another framing. _read_ahead_ is given
-	with _tls_, a listener or datagrams. _tls_ is given for what is no stream
-	socket. _source_ is not one that the call takes.
+	A field is out of range, or belongs to another framing. _read_ahead_ was given with _tls_, a
+	listener or a datagram socket. _tls_ was given for something other than a stream socket.
+	_source_ is not attached, or is of a kind that the call does not accept.
 
 *-EMSGSIZE*
-	_length_ or _read_ahead_ is more than half the pool.
+	_length_ or _read_ahead_ is larger than half the pool.
 
 *-EEXIST*
-	The socket is attached already.
+	The socket is already attached.
 
 *-ENOSPC*, *-EDQUOT*
-	The queue's _max_sources_, or a limit of the module, is reached.
+	The queue's _max_sources_, or one of the module's per-user limits, was reached.
 
 *-ENOENT*
 	_source_ has closed.
@@ -159,5 +192,5 @@ _send_timeout_ns_
 
 # SEE ALSO
 
-*muxq_engine_start*(3), *muxq_finish*(3), *muxq_send*(3), *muxq_reframe*(3),
-*muxq_drain*(3), *muxq_openssl*(3), *muxq_rdma_listen*(3), *muxq*(7)
+*muxq_engine_start*(3), *muxq_finish*(3), *muxq_send*(3), *muxq_reframe*(3), *muxq_drain*(3),
+*muxq_openssl*(3), *muxq_rdma_listen*(3), *muxq*(7)

@@ -15,23 +15,30 @@ int muxq_detach(struct muxq *q, muxq_source source);
 
 # DESCRIPTION
 
-*muxq_drain*() ends the input between two requests. The source still delivers what had
-arrived, up to 8 MiB, and the rest of the request in which that ends, with its body.
-Then it gets *MUXQ_END* with no error, and the program shuts it down as usual. A
-paused source gets that only after its resume. A drain has no deadline of its own.
+*muxq_drain*() ends a source's input between two requests, for a graceful stop. The source still
+delivers up to 8 MiB of input that had already arrived, and then the rest of the last request in
+that input, including its body. Then it gets *MUXQ_END* with no error, and the program shuts it down
+as usual. If a request consists of several messages, mark them with the *MUXQ_PARTIAL* flag of
+*muxq_reframe*(3).
 
-A listener that is drained stops accepting, drains its connections, and gives
-*MUXQ_CLOSED* once they have all closed. TLS handshakes under way are cancelled. The
-socket still listens until it is closed or shut down.
+An idle source gets *MUXQ_END* at once, and a paused source only after it is resumed. A drain has no
+deadline of its own.
 
-*muxq_detach*() takes a socket back with no byte lost. Call it before finishing the
-last message that is wanted. Messages that are already in the queue still come. What
-the engine had read beyond them follows as *MUXQ_BODY*. *MUXQ_CLOSED* comes once the
-socket has taken all sends, and the connection goes on. To attach it again, pass
-those bytes as _read_ahead_ to *muxq_attach*(3).
+Draining a listener stops it accepting, cancels TLS handshakes in progress, and drains its
+connections. The listener gets *MUXQ_CLOSED* once they have all closed. The socket itself listens
+until the program closes it or shuts it down.
 
-After *MUXQ_END* there are no bytes to give back, unless it had *-EIO* from kernel TLS.
-For a listener, a detach is the same as *muxq_shutdown*(3).
+*muxq_detach*() takes a socket back from the engine without losing a byte, for example for STARTTLS
+or to hand it to other code. Call it before finishing the last message that you want. Messages that
+are already in the queue are still delivered. Any further bytes that the engine had read follow as
+*MUXQ_BODY* events.
+
+*MUXQ_CLOSED* arrives once the socket has accepted all pending sends. The connection stays open, so
+keep the file descriptor. To attach it again, to any queue, pass the bytes from the *MUXQ_BODY*
+events to *muxq_attach*(3) as _read_ahead_.
+
+After *MUXQ_END*, no bytes are given back, unless the error was *-EIO* from kernel TLS. Detaching a
+listener is the same as calling *muxq_shutdown*(3) on it.
 
 # RETURN VALUE
 

@@ -17,72 +17,84 @@ const struct sockaddr *muxq_sender(struct muxq *q,
 
 # DESCRIPTION
 
-*muxq_finish*() ends any event, from any thread. For an ordinary source that is its
-release, and _flags_ may have *MUXQ_AGAIN*: see *muxq_wait*(3). The event says which
-claim it is, so copy it whole. If a thread ends with an event unfinished, the library
-says so on standard error.
+*muxq_finish*() tells the queue that an event has been handled. It accepts any event, from any
+thread, at any time. The event has private fields that identify its claim, so always copy an event
+whole. For an ordinary source or a timer, the call releases the source, and _flags_ may be
+*MUXQ_AGAIN*: see *muxq_wait*(3). For an event of the engine, _flags_ is 0 or *MUXQ_MORE*.
 
-An event of the engine has one of these in _events_, and 0 or a negative errno in
-_error_.
+If a thread exits with an event unfinished, the library names the thread and the source on standard
+error, unless the queue has been stopped. The claim remains, because the thread may have passed the
+event to another thread.
+
+*muxq_sender*() returns the address from which an unfinished datagram came, and stores the size of
+the address in \*_length_.
+
+## Events of the engine
+
+In an event of the engine, _error_ is 0 or a negative errno, and _events_ is one of these:
 
 *MUXQ_CONNECTED*
-	The first event of a source that was accepted or has TLS. Its file descriptor
-	is in _value_, and its TLS session, if any, in _data_.
+	The first event of a source that was accepted from a listener or uses TLS. _value_ is its
+	file descriptor, and _data_ is its TLS session, if it has one.
 
 *MUXQ_MESSAGE*
-	A message of _length_ bytes is at _data_. Its number is in _value_.
+	A message of _length_ bytes is at _data_. _value_ is its sequence number, modulo 2^32.
 
 *MUXQ_BODY*
-	_length_ bytes of a body are at _data_, and _value_ more are to come. See
+	_length_ bytes of a body are at _data_, and _value_ more bytes are still to come. See
 	*muxq_reframe*(3) and *muxq_detach*(3).
 
 *MUXQ_END*
-	The input has ended, and every message before is finished. _length_ counts
-	the bytes that made no whole message.
+	The input has ended, and all earlier messages are finished. _length_ is the number of
+	trailing bytes that did not make a whole message.
 
 *MUXQ_SENT*, *MUXQ_RECEIVED*
-	The operation whose cookie is in _value_ has ended, after _length_ bytes.
+	A send or a *muxq_receive*(3) has completed. _value_ is its cookie, and _length_ is the
+	number of bytes that were transferred.
 
 *MUXQ_CLOSED*
-	The source's last event. Its receiver frees the token and closes the file
-	descriptor.
+	The source's last event. The worker that gets it frees the token and closes the file
+	descriptor. _error_ is the first error of any of the source's sends.
 
 *MUXQ_REFUSED*
-	The instruction whose cookie is in _value_ was not run. There is no source.
+	The engine did not run the instruction whose cookie is in _value_. The event has no source
+	and no token.
 
-All but the last two must be finished, with *muxq_finish*() or *muxq_reply*(3). Until
-then, the data is the worker's to read and write. _flags_ is 0 or *MUXQ_MORE*.
-
-*muxq_sender*() says who sent a datagram that is not yet finished, and stores the
-size of the address in \*_length_.
+Each of these must be finished, with *muxq_finish*() or *muxq_reply*(3). Until then the worker may
+read and write the event's data, and the event counts towards the queue's _concurrency_ limit.
+*MUXQ_CLOSED* and *MUXQ_REFUSED* are exceptions: finishing them is allowed but not needed.
 
 # RETURN VALUE
 
-*muxq_finish*() returns 0, a negative errno, or *MUXQ_GONE* as *muxq_release*(3) does.
-A repeat changes nothing, and gives *-EALREADY*. *muxq_sender*() returns an address,
-or NULL.
+*muxq_finish*() returns 0, *MUXQ_GONE* if the source has been removed and the caller must free its
+token, or a negative errno. Unknown flags cause *-EINVAL*. Finishing an event twice returns
+*-EALREADY*, and cannot end a later claim. *muxq_sender*() returns an address or NULL.
 
 # ERRORS
 
-Besides those of the socket, *MUXQ_END* can carry:
+The _error_ of *MUXQ_END* is 0, an error of the socket such as *-ECONNRESET*, or one of the
+following. A reset can be reported ahead of messages that are still waiting for a buffer.
 
 *-ENODATA*
-	The stream ended inside a message or a body, or TLS ended with no close_notify.
+	The stream ended in the middle of a message or a body, or TLS ended without close_notify.
 
 *-EMSGSIZE*, *-EBADMSG*
-	A frame is longer than allowed, or shorter than its own header.
+	A message is longer than the source's _length_, or shorter than its own header. You can
+	still send the peer an explanation. The engine reads and discards the rest of the input, so
+	that a peer that writes everything before it reads will see that explanation.
 
 *-ETIMEDOUT*
-	A deadline of *muxq_attach*(3) has passed.
+	One of the deadlines of *muxq_attach*(3) has passed.
 
 *-ENOBUFS*
-	Sends have passed _max_unsent_, or the source was ended to free memory.
+	Waiting sends exceeded _max_unsent_, or the engine ended the source to free memory.
 
 *-EPROTO*, *-EIO*
-	TLS has failed, or has a record that the engine cannot take: see
-	*muxq_openssl*(3).
+	TLS failed, or a TLS record arrived that the engine cannot handle: see *muxq_openssl*(3).
 
-A message has *-EOPNOTSUPP* if its peer passed files with it, which were closed.
+A *MUXQ_MESSAGE* can carry an error too, which does not end the source. A datagram that is too long
+is truncated and has *-EMSGSIZE*. An ICMP error arrives as an empty message. If the peer of a unix
+socket passes file descriptors, they are closed, and the bytes arrive with *-EOPNOTSUPP*.
 
 # SEE ALSO
 

@@ -14,68 +14,85 @@ Link with *-lmuxq -lssl -lcrypto*. It needs OpenSSL 3.
 
 # DESCRIPTION
 
-Set _tls_ and _tls_arg_ in the options of *muxq_attach*(3), for a stream socket or its
-listener. Messages are then plain text, and sends are encrypted.
+To use TLS on a stream socket, or on all the connections of a listener, set _tls_ and _tls_arg_ in
+the options of *muxq_attach*(3). Messages are then delivered decrypted, and sends are encrypted.
+_tls_ is one of these:
 
 *&muxq_openssl_server*
-	_tls_arg_ is an *SSL_CTX*. A listener's must last until its *MUXQ_CLOSED*.
+	_tls_arg_ is an *SSL_CTX*. For a listener, it must stay valid until the listener's
+	*MUXQ_CLOSED*.
 
 *&muxq_openssl_client*
-	_tls_arg_ is an *SSL*, to which the source takes a reference of its own.
+	_tls_arg_ is an *SSL*. The source takes its own reference to it.
 
-Versions, ciphers and whether the peer is verified are as set in OpenSSL.
-Renegotiation is turned off. For another TLS library, _tls_ may point to a
-*struct muxq_tls_ops*, which _muxq_engine.h_ describes.
+The protocol versions, the ciphers and whether the peer is verified are whatever you set in OpenSSL.
+muxq turns renegotiation off. All the code that calls OpenSSL is in the header, so libmuxq itself
+needs only libc. To use another TLS library, point _tls_ at your own *struct muxq_tls_ops*, which
+_muxq_engine.h_ describes.
 
-Workers run the handshake within their waits, and all of it must fit in
-_message_timeout_ns_. Then *MUXQ_CONNECTED* comes, with the *SSL* in _data_. Do not use
-that after the finish. Before that event, sends give *-ENOTCONN*, and a shutdown, a
-drain or a remove cancels the handshake.
+Workers run the handshake from inside their waits, so OpenSSL's callbacks run there too. The whole
+handshake must complete within _message_timeout_ns_. Then *MUXQ_CONNECTED* is delivered, with the
+*SSL* in _data_. Read the peer's certificate or the ALPN result then, and do not use the *SSL* after
+finishing that event. During the handshake, sending, pausing, reframing and detaching fail with
+*-ENOTCONN*. Shutting down, draining or removing the source cancels the handshake.
 
-The peer's close_notify is *MUXQ_END* with no error. An end without it has *-ENODATA*.
-*muxq_shutdown*(3) and *MUXQ_LAST* send close_notify.
+The peer's close_notify is reported as *MUXQ_END* with no error. If the stream ends without
+close_notify, the error is *-ENODATA*, and you can still send. *muxq_shutdown*(3) and *MUXQ_LAST*
+send close_notify.
 
-For STARTTLS, call *muxq_detach*(3), reply, drop any *MUXQ_BODY*, and attach again at
-*MUXQ_CLOSED*.
+For STARTTLS, call *muxq_detach*(3) and send the reply. When *MUXQ_CLOSED* arrives, attach the
+socket again with _tls_. Discard any *MUXQ_BODY* events in between: they hold unencrypted bytes that
+anyone on the network path could have inserted.
 
-## Where it runs
+## Where encryption runs
 
-TLS 1.2 goes to the kernel after the handshake, if OpenSSL and the kernel can take
-both directions with that cipher, and the *SSL* has no info callback of its own.
-Everything else, and all of TLS 1.3, stays in the library. There workers encrypt
-within their waits, and the source cannot be detached.
+After the handshake, a TLS 1.2 connection moves to kernel TLS if OpenSSL and the kernel's *tls*
+module support its cipher in both directions. An info callback on the *SSL* itself prevents this,
+but one on its context does not. All other connections stay in the library. That includes all of TLS
+1.3, because its peer may change keys at any time, which Linux before 6.14 cannot handle.
 
-During the handshake, and for as long as it is in the library, a connection takes two
-more file descriptors and two more of _max_sources_. In the library it may also hold
-about 80 KiB each way outside _max_waiting_.
+In the kernel, each send is encrypted as it is made. *MUXQ_SENT* means that the socket has the
+bytes, and *muxq_detach*(3) leaves a socket that still has kernel TLS.
+
+In the library, workers encrypt from inside their waits, even if there are engine threads.
+*MUXQ_SENT* means only that the library has the bytes, and the source cannot be detached. Besides
+its socket's memory, the connection holds its session and about 80 KiB in each direction, none of
+which counts towards _max_waiting_.
+
+During the handshake, and for as long as it stays in the library, a connection uses two extra file
+descriptors and two extra sources out of _max_sources_.
 
 ## Sockets that already have kernel TLS
 
-Attach one with no _tls_. If it has only *TLS_TX*, it is refused with *-ENOPROTOOPT*.
-Session tickets are dropped. close_notify, or a FIN without it, is a clean end, and a
-fatal alert is *-EPROTO*. A key update ends the input with *-EIO* and stays in the
-socket. *muxq_detach*(3) then gives back the bytes that came before it.
+If you do the handshake and set *TLS_RX* and *TLS_TX* yourself, attach the socket without _tls_. A
+socket that has only *TLS_TX* is refused with *-ENOPROTOOPT*, because its messages would be
+ciphertext. If the socket has *TLS_TX*, *muxq_shutdown*(3) sends close_notify.
+
+The engine drops session tickets and the user_canceled alert. close_notify, or a FIN without it,
+ends the input with no error. Any other alert ends it with *-EPROTO*. A key update, or any other
+record that is not data, ends the input with *-EIO* and stays in the socket. *muxq_detach*(3) then
+gives back the bytes that came before that record, and you can read the record yourself.
 
 # ERRORS
 
-If the handshake of an accepted connection fails, the library closes it, and there is
-no event. A connection that the program attached gets only *MUXQ_CLOSED*, with an
-error of the socket or one of these:
+If the handshake of an accepted connection fails, the library closes the connection and delivers no
+event. A connection that the program attached itself gets only *MUXQ_CLOSED*, with an error of the
+socket or one of these:
 
 *-EKEYREJECTED*
-	The peer's certificate did not verify.
+	The peer's certificate failed verification.
 
 *-EPROTO*
-	TLS failed in another way.
+	TLS failed for another reason.
 
 *-ENODATA*
-	The peer closed.
+	The peer closed the connection.
 
 *-ETIMEDOUT*, *-ECANCELED*
 	The handshake took too long, or the program ended the source.
 
-Later, a record that does not decrypt gives *MUXQ_END* with *-EBADMSG* in the kernel, and
-*-EPROTO* in the library.
+After the handshake, a record that cannot be decrypted causes *MUXQ_END*. The error is *-EBADMSG*
+with kernel TLS, and *-EPROTO* in the library.
 
 # EXAMPLES
 

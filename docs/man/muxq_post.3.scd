@@ -14,8 +14,9 @@ int muxq_post(struct muxq *q, uint64_t token, uint64_t value);
 
 # DESCRIPTION
 
-One worker gets an event with _token_ and _value_, *MUXQ_POSTED* in _events_, and a
-_source_ of 0. It needs no release. Posts to one queue keep their order.
+*muxq_post*() queues an event for one worker. The event has the given _token_ and _value_,
+*MUXQ_POSTED* in _events_, and a _source_ of 0. It does not need to be finished. Events that are
+posted to one queue are delivered in order. A worker may post to another queue, to form a pipeline.
 
 # RETURN VALUE
 
@@ -24,7 +25,7 @@ _source_ of 0. It needs no release. Posts to one queue keep their order.
 # ERRORS
 
 *-EAGAIN*
-	The queue has _max_posts_ unclaimed, or the user has too many in all.
+	The queue has _max_posts_ unclaimed posted events, or the user has too many over all queues.
 
 # SEE ALSO
 

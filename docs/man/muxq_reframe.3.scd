@@ -16,25 +16,27 @@ int muxq_reframe(struct muxq *q, muxq_source source, uint64_t body,
 
 # DESCRIPTION
 
-The next _body_ bytes of _source_ come as *MUXQ_BODY* events, as they arrive. Those
-after them are cut by the framing of _opts_, or as before if that is NULL. Call it
-before finishing the header's message. It also applies to what the engine has
-already read, and replaces what is left of an earlier body.
+*muxq_reframe*() tells the engine what comes next in a stream. The next _body_ bytes of _source_ are
+delivered in *MUXQ_BODY* events as they arrive. The bytes after them are cut into messages by the
+framing in _opts_, or by the current framing if _opts_ is NULL.
 
-A body may have any length, and needs no registered memory. A piece is at most
-64 KiB, or one buffer if that is more. Its _value_ says how many bytes are still to
-come. Of _opts_, only the framing, its fields, _length_ and *MUXQ_LITTLE_ENDIAN*
-count: see *muxq_attach*(3).
+Call it before finishing the message that holds the header. It also applies to bytes that the engine
+has already read, and it replaces whatever is left of an earlier body.
 
-_flags_ is any of:
+A body may have any length, and needs no registered memory. Each piece is at most 64 KiB, or one
+buffer if that is larger. A piece's _value_ is the number of bytes still to come. Only _framing_,
+the fields of that framing, _length_ and *MUXQ_LITTLE_ENDIAN* are read from _opts_: see
+*muxq_attach*(3).
+
+_flags_ is any combination of these:
 
 *MUXQ_MORE*
-	Make no system call now: see *muxq_flush*(3).
+	Do not make a system call now: see *muxq_flush*(3).
 
 *MUXQ_PARTIAL*
-	What follows is more of the same request, as in a chunked body, until a
-	reframe without this flag. Meanwhile *muxq_drain*(3) waits,
-	_message_timeout_ns_ runs, and an end of the stream is *-ENODATA*.
+	What follows belongs to the same request, as in a chunked body, until the next call without
+	this flag. Until then *muxq_drain*(3) waits, _message_timeout_ns_ runs, and the end of the
+	stream is reported as *-ENODATA*.
 
 # RETURN VALUE
 
@@ -43,12 +45,13 @@ _flags_ is any of:
 # ERRORS
 
 *-EOPNOTSUPP*
-	The source has datagrams. Or its window is more than 1, and it has neither
-	been paused since its attach nor has an unfinished *MUXQ_CONNECTED*.
+	The source is a datagram socket, or its window is larger than 1, so that other workers may
+	already have the next bytes. A larger window is allowed if the source has been paused ever
+	since it was attached, or its *MUXQ_CONNECTED* is unfinished.
 
 *-EINVAL*, *-EMSGSIZE*, *-EPROTOTYPE*
-	The framing is one that *muxq_attach*(3) refuses. *-EINVAL* also means unknown
-	flags, or a source that is no attached connection.
+	*muxq_attach*(3) would refuse this framing. *-EINVAL* is also returned for unknown flags,
+	and for a source that is not an attached connection.
 
 *-ENOENT*, *-ENOTCONN*
 	The source has closed, or is still in its TLS handshake.
@@ -58,7 +61,7 @@ _flags_ is any of:
 ```
 #include <muxq_engine.h>
 
-/* After this message, each is a 2-byte length and so many bytes. */
+/* Each message after this one starts with a 2-byte length. */
 int upgrade(struct muxq *q, const struct muxq_event *ev)
 {
         struct muxq_attach_opts opts = {};

@@ -15,12 +15,12 @@ int muxq_unregister(struct muxq *q, void *memory);
 
 # DESCRIPTION
 
-*muxq_register*() pins writable memory that no file on a disk backs, so that the
-engine can send from it and receive into it. A queue takes 1,024 regions of up to
-16 GiB each. The epoll backend pins nothing.
+*muxq_register*() pins a region of memory, so that the engine can send from it and receive into it
+directly. The memory must be writable, and must not be backed by a file on disk. A queue can have
+1,024 regions of up to 16 GiB each. The epoll backend does not pin the memory.
 
-*muxq_unregister*() takes back the region that starts at _memory_. Sends that were
-given before go on, and keep the pages pinned.
+*muxq_unregister*() unregisters the region that starts at _memory_. Sends that were submitted
+earlier continue, and keep their pages pinned.
 
 # RETURN VALUE
 
@@ -29,13 +29,13 @@ given before go on, and keep the pages pinned.
 # ERRORS
 
 *-EDQUOT*
-	The user's processes together would pass *RLIMIT_MEMLOCK*.
+	The user's processes together would exceed *RLIMIT_MEMLOCK* (*ulimit -l*).
 
 *-EFAULT*
-	The memory is missing, read-only or a file's.
+	The memory is not mapped, is read-only, or is backed by a file.
 
 *-EEXIST*, *-ENOSPC*
-	It overlaps a region, or there are too many.
+	The memory overlaps a registered region, or the queue has too many regions.
 
 *-ENOENT*
 	No region starts at _memory_.

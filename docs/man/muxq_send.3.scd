@@ -26,83 +26,117 @@ int muxq_receive(struct muxq *q, muxq_source source,
 
 # DESCRIPTION
 
-*muxq_send*() sends up to 64 parts, and 1 GiB, as one message. Messages never mix,
-those of one thread keep their order, and one that does not fit goes on by itself.
-*muxq_send_to*() adds an address. *muxq_reply*() sends to the source or the sender
-of _event_, and then finishes it.
+*muxq_send*() sends up to 64 _parts_, of up to 1 GiB in all, as one message. Messages are never
+interleaved, and those from one thread are sent in order. If the socket cannot take a whole message,
+the engine sends the rest later. *muxq_send_to*() also takes a destination address.
 
-A part in registered memory must stay unchanged until *MUXQ_SENT*. A part in a
-message must not be written to, but the message may be finished at once. Parts in
-other memory are copied at once, up to the source's _max_unsent_.
+*muxq_reply*() sends to the source of _event_, and then finishes the event. The reply to a datagram
+goes to its sender, from the local address to which the datagram was sent. So does a
+*muxq_send_to*() on the same source with the address that *muxq_sender*(3) returned.
 
-_flags_ is any of:
+When a part's memory may be reused depends on where the part is:
+
+- In registered memory, it must stay unchanged until *MUXQ_SENT*.
+- In an unfinished message of any source, it must not be written to again, but that message may be
+  finished at once.
+- Anywhere else, it is copied during the call, and may be reused at once. One send may copy up to
+  the source's _max_unsent_.
+
+_flags_ is any combination of these:
 
 *MUXQ_MORE*
-	Make no system call now: see *muxq_flush*(3).
+	Do not make a system call now: see *muxq_flush*(3). One is still made if more than 4,096
+	bytes must be copied. With two or more engine threads, one is also made if a part lies in a
+	message other than the one being answered.
 
 *MUXQ_NOTIFY*
-	Deliver *MUXQ_SENT*, with _cookie_, at the end of this send.
+	Deliver one *MUXQ_SENT* event, with _cookie_, when this send has completed.
 
 *MUXQ_ZEROCOPY*
-	Lend the pages to TCP, and deliver *MUXQ_SENT* when they are back. Sends
-	below 16 KiB, on other sockets and under TLS are copied all the same.
+	Lend registered pages to TCP instead of copying them, and deliver *MUXQ_SENT* when TCP has
+	returned them. Sends below 16 KiB, on other kinds of socket or under TLS are still copied.
+	Removing a source while TCP has its pages resets the connection, because TCP could otherwise
+	send whatever you write there next.
 
 *MUXQ_PARTIAL*
-	Only for *muxq_reply*(): leave the event unfinished, though its data is no
-	longer the caller's. Under *MUXQ_IN_ORDER*, all the parts keep their message's
-	place. To stream at the reader's pace, add *MUXQ_NOTIFY*, and send the next part
-	at *MUXQ_SENT*, which comes even if the window is full.
+	For *muxq_reply*() on a stream: more of the reply follows, so leave the event unfinished.
+	The event's data may no longer be used after the first such call. A reply without this flag,
+	or *muxq_finish*(3), finishes the event. Under *MUXQ_IN_ORDER*, all the pieces keep their
+	message's place in the order. With *MUXQ_NOTIFY*, *MUXQ_SENT* is delivered even if the
+	window is full, and so even while the message of a *MUXQ_ONE_OWNER* source is unfinished.
 
 *MUXQ_LAST*
-	End the output after this send, with close_notify under TLS. The input goes on.
+	Close the sending direction after this send, like *shutdown*(2) with *SHUT_WR*. Under TLS,
+	close_notify is sent. Input continues, and later sends fail with *-EPIPE*.
 
 *MUXQ_FILE*
-	The last part is a *struct muxq_file*, with the _fd_, _offset_ and _length_ of a
-	range of a regular file, which is sent in its place. The range may have any
-	length. The descriptor may be closed after the call, since the library holds a
-	duplicate. The socket is made non-blocking. A file that shrinks meanwhile
-	fails the stream with *-ENODATA*.
+	The last part is a *struct muxq_file*, whose _fd_, _offset_ and _length_ give a range of a
+	regular file to send. See below.
 
-On a stream, a failure fails all later sends too, and leads to *MUXQ_END*. A
-datagram that fails gives *MUXQ_SENT* with the error.
+*muxq_receive*() reads the next bytes of a stream into _parts_, which must be in registered memory,
+instead of delivering them as messages. It completes with *MUXQ_RECEIVED*, and also works on a
+paused source. To receive a body this way, call it before finishing the header's message.
 
-*muxq_receive*() fills registered memory with the next bytes of a stream, which then
-make no messages, and ends with *MUXQ_RECEIVED*. To put a body where it belongs,
-call it before finishing the header's message.
+## Limits and failures
+
+The source's window limits how many replies can be waiting. Other waiting sends, and partial
+replies, may use up to the source's _max_unsent_ bytes of memory: by default 4 MiB, and at most 1
+GiB. Each counts as about 160 bytes plus what was copied. A send beyond the limit is refused with
+*-ENOBUFS*, which on a stream is a failed send. Use *MUXQ_NOTIFY* to pace a large output.
+
+When a send on a stream fails, all later sends fail too, and the source gets *MUXQ_END* even if it
+is paused. If it has already had *MUXQ_END* because the peer half-closed, it gets a second one,
+unless a *MUXQ_SENT* has reported the failure. When a datagram cannot be sent, the source gets
+*MUXQ_SENT* with the error, even without *MUXQ_NOTIFY*.
+
+## Files
+
+The library keeps a duplicate of the file's descriptor until the range has been sent, so yours may
+be closed after the call. It makes the socket non-blocking, and sets *TCP_CORK* while it sends a
+range of over 128 KiB. Workers call *sendfile*(2) from inside their waits, 2 MiB at a time.
+
+The range may have any length, and counts towards neither the 1 GiB limit nor _max_unsent_. The
+_length_ of *MUXQ_SENT* is capped at 2^32 - 1. If the file shrinks meanwhile, the stream fails with
+*-ENODATA* and a TCP connection is reset. An error in reading the file also fails and resets the
+stream.
 
 # RETURN VALUE
 
-0 or a negative errno, and then nothing has changed. What only the engine can
-judge, such as a source that has just closed, comes back as *MUXQ_REFUSED*.
+0 or a negative errno. A call that returns an error has changed nothing.
+
+An error that only the engine can detect is delivered later as a *MUXQ_REFUSED* event, such as
+*-ENOENT* for a source that has just closed. If the event ring is full, up to 4,096 such events are
+kept, and any more are only counted.
 
 # ERRORS
 
 *-EFAULT*
-	A part is NULL, or one to receive into is not registered.
+	A part is NULL, or a part to receive into is not in registered memory.
 
 *-EMSGSIZE*
-	The parts are too long.
+	The parts are longer than 1 GiB, or more than _max_unsent_ would have to be copied.
 
 *-EALREADY*
-	The event to reply to has been finished.
+	The event to reply to has already been finished.
 
 *-EOPNOTSUPP*
-	The source to receive from has datagrams, or has a window of more than 1 and
-	has not been paused since its attach. *MUXQ_PARTIAL* is given for datagrams, or
-	*MUXQ_LAST* or *MUXQ_FILE* for what is no TCP or unix stream socket.
+	*MUXQ_PARTIAL* was given for a datagram socket, or *MUXQ_LAST* or *MUXQ_FILE* for something
+	other than a TCP or unix stream socket. *muxq_receive*() returns this error in the same
+	cases as *muxq_reframe*(3).
 
 *-ENOBUFS*
-	The partial replies that wait for an earlier message's would pass _max_unsent_.
+	Partial replies that are waiting for the reply to an earlier message have a separate
+	allowance of _max_unsent_ bytes, and this one would exceed it. The stream is not harmed.
 
 *-ENOTCONN*
 	The source is still in its TLS handshake.
 
 *-EBADF*, *-ERANGE*, *-EMFILE*
-	The file is not open, ends before the range does, or cannot be duplicated.
+	The file is not open, the range goes past its end, or its descriptor cannot be duplicated.
 
 *-EINVAL*
-	There are too many parts, or unknown flags. With *MUXQ_FILE*, the last part has
-	another size, the file is not regular, or *MUXQ_ZEROCOPY* is given too.
+	There are too many parts, or unknown flags. With *MUXQ_FILE*, the last part has the wrong
+	size, the file is not a regular file, or *MUXQ_ZEROCOPY* was also given.
 
 # SEE ALSO
 

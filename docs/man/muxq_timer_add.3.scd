@@ -18,15 +18,15 @@ int muxq_timer_set(struct muxq *q, muxq_source source,
 
 # DESCRIPTION
 
-*muxq_timer_add*() adds a source that is delivered after _after_ns_, and then every
-_interval_ns_ unless that is 0. A negative _after_ns_ leaves it disarmed. The clock
-is *CLOCK_MONOTONIC*.
+*muxq_timer_add*() adds a timer as a source. The timer expires after _after_ns_, and then every
+_interval_ns_ unless that is 0. A negative _after_ns_ leaves it disarmed. The clock is
+*CLOCK_MONOTONIC*.
 
-Its events have *POLLIN*, and the number of expirations in _value_. Release and
-remove it like any source. *MUXQ_AGAIN* does nothing for it. All the timers of a
-queue share one file descriptor, and each counts towards _max_sources_.
+A timer's events have *POLLIN*, and the number of expirations in _value_. Finish its events and
+remove it as for any other source. *MUXQ_AGAIN* has no effect on a timer. All the timers of a queue
+share one file descriptor, but each counts towards _max_sources_.
 
-*muxq_timer_set*() sets it anew, and drops expirations that have not been claimed.
+*muxq_timer_set*() gives a timer new times, and drops any expirations that have not been claimed.
 
 # RETURN VALUE
 
@@ -40,8 +40,8 @@ queue share one file descriptor, and each counts towards _max_sources_.
 *-ENOENT*
 	_source_ has been removed.
 
-An add can also fail as *muxq_add*(3) does, and a queue's first as
-*timerfd_create*(2) does.
+*muxq_timer_add*() can also fail with the errors of *muxq_add*(3) and, for a queue's first timer,
+those of *timerfd_create*(2).
 
 # SEE ALSO
 

@@ -14,9 +14,9 @@ unsigned int muxq_version(void);
 
 # DESCRIPTION
 
-*muxq_version*() returns the version of the library in use. The macro *MUXQ_VERSION*
-is that of the header. Both are 0xMMmmpp, for major, minor and patch, so 0.2 is
-0x000200 and a later version compares greater.
+*muxq_version*() returns the version of the library in use, and the macro *MUXQ_VERSION* is the
+version of the header. Both have the form 0xMMmmpp, for major, minor and patch. Version 0.2 is
+0x000200, and a later version compares greater.
 
 # SEE ALSO
 

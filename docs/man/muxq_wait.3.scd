@@ -20,71 +20,77 @@ void muxq_leave(void);
 
 # DESCRIPTION
 
-*muxq_wait*() claims up to _max_ events. A negative _timeout_ns_ waits without
-limit. Later events wait for the first, so take one unless all requests are
-short. An event has these fields:
+*muxq_wait*() claims up to _max_ events and stores them in _events_. A negative _timeout_ns_ waits
+without limit. If a worker takes several events, the later ones wait while it handles the first, so
+take one at a time unless all requests are short. An event has these fields:
 
 _token_
-	As given when the source was added or the event posted.
+	The value that was given when the source was added or the event was posted.
 
 _source_
-	The source, which the receiver now owns; 0 for a posted event.
+	The handle of the source, which the caller now owns. It is 0 for a posted event.
 
 _events_
-	*POLLIN* and so on, *MUXQ_POSTED*, or one of those in *muxq_finish*(3). They
-	were true when it was published, so expect *EAGAIN* now and then.
+	Poll bits such as *POLLIN*, or *MUXQ_POSTED*, or one of the engine's events in
+	*muxq_finish*(3). Poll bits were true when the event was published, so expect an occasional
+	*EAGAIN*.
 
 _value_
-	A posted value, or how often a timer has expired.
+	The value of a posted event, or the number of times that a timer has expired.
 
 _error_, _data_, _length_
 	Set only by the engine.
 
-*muxq_release*() ends whatever claim a source has, from any thread. *muxq_finish*(3)
-does the same for one event, and so is safe against a repeat. With *MUXQ_AGAIN* in _flags_, the
-source is delivered again behind the others, whether or not it is ready. Use that
-for a source that was not drained.
+*muxq_release*() ends the current claim on a source, and may be called from any thread. It needs
+only the handle, so a repeated call could end another worker's claim. *muxq_finish*(3) is safe
+against that, and is needed for a source that is attached to the engine.
 
-*muxq_stop*() ends every wait, now and later. Releases and removes still work. A
-signal handler may call it.
+With *MUXQ_AGAIN* in _flags_, the source is delivered again after the other ready sources, whether
+or not it is ready. The new event includes the bits of this one. Use the flag if you did not read
+until *EAGAIN*, or have buffered input yourself. To get the source again only while it is ready, add
+it with *MUXQ_LEVEL* instead.
 
-*muxq_fd*() is for an existing event loop. Its descriptor is readable when there
-are events or the queue is stopped. Then call *muxq_wait*() with a timeout of 0
-until it returns 0. Do not close the descriptor.
+*muxq_stop*() makes every current and future wait return *-ESHUTDOWN*. Sources can still be released
+and removed. It is safe to call from a signal handler.
 
-*muxq_leave*() gives a worker of a scheduled queue its own CPUs, policy and
-priority back until its next wait. Call it before starting a thread or a program
-other than by *fork*(2), or that inherits one CPU.
+*muxq_fd*() returns a descriptor for an existing event loop to poll. It is readable when there may
+be events, regardless of the _concurrency_ limit, and when the queue is stopped. When it is
+readable, call *muxq_wait*() with a timeout of 0 until that returns 0. While the descriptor is being
+polled, each event also costs an interrupt. Do not close it.
+
+*muxq_leave*() is for workers of a queue that is in a group or a gang, or is coscheduled. It
+restores the calling thread's own CPU affinity, scheduling policy and priority until its next wait.
+Call it before starting a thread or a program by any means other than *fork*(2). Otherwise the new
+task may inherit an affinity of one CPU.
 
 # RETURN VALUE
 
-*muxq_wait*() returns the number of events, or 0 on a timeout. *muxq_release*()
-returns 0, or *MUXQ_GONE* if the source has been removed and its token is the
-caller's to free. *muxq_stop*() returns 0, and *muxq_fd*() a file descriptor.
-Failures are negative errno values.
+*muxq_wait*() returns the number of events, or 0 on a timeout. *muxq_release*() returns 0, or
+*MUXQ_GONE* if the source has been removed and the caller must free its token. *muxq_stop*() returns
+0, and *muxq_fd*() returns a file descriptor. Failures are negative errno values.
 
 # ERRORS
 
 *-EINTR*
-	A signal was handled while the wait slept, even with *SA_RESTART*. A stop and
-	a continue do not end a wait.
+	A signal handler ran while the wait slept, even one with *SA_RESTART*. Stopping and
+	continuing the process does not end a wait.
 
 *-ESHUTDOWN*
-	The queue is stopped.
+	The queue has been stopped.
 
 *-EINVAL*
-	A wait has no room for an event, or a release has unknown flags or a source
-	that is not claimed.
+	A wait was given no room for an event, or a release was given unknown flags or a source that
+	is not claimed.
 
 *-ENOENT*
-	_source_ is gone.
+	_source_ no longer exists.
 
 # EXAMPLES
 
 ```
 #include <muxq.h>
 
-int serve(void *conn);    /* returns whether it met EAGAIN */
+int serve(void *conn);    /* returns 1 if it read until EAGAIN */
 void close_and_free(void *conn);
 
 void work(struct muxq *q)
