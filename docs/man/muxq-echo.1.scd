@@ -18,13 +18,14 @@ muxq-echo, muxq-rpc, muxq-pipeline - small examples of muxq
 
 *muxq-echo* is a threaded echo server on loopback.
 
-*muxq-rpc serve* has eight workers serve the calls of one connection at once, on
-loopback. Replies go as they are ready, or with *in-order* in the order of their
-calls. *muxq-rpc call* makes a call that takes each _MILLISECONDS_, up to 10,000, and
-prints the replies as they come.
+*muxq-rpc serve* listens on loopback, and has eight workers serve the calls of one connection in
+parallel. Replies are sent as they become ready or, with *in-order*, in the order of the calls.
+*muxq-rpc call* makes one call for each argument, which takes that many _MILLISECONDS_, up to
+10,000. It prints the replies as they arrive.
 
-*muxq-pipeline* runs three stages on the cores of _GROUP_. One stage at a time is slow,
-for a phase of _MILLISECONDS_. It prints each stage's backlog and cores.
+*muxq-pipeline* runs a pipeline of three stages on the cores of _GROUP_. In each phase, which lasts
+_MILLISECONDS_ (by default 2,000), a different stage is slow. It prints each stage's backlog and
+cores.
 
 # SEE ALSO
 

@@ -26,16 +26,18 @@ int muxq_rdma_read(struct muxq *q, muxq_source source,
 
 # DESCRIPTION
 
-*muxq_rdma_grant*() opens registered memory to the peer of _source_ alone. _access_ is
-*MUXQ_REMOTE_READ*, *MUXQ_REMOTE_WRITE* or both. It waits until the connection is
-up, and fills \*_remote_, which the program then sends to the peer. The memory stays
-pinned and open until *muxq_rdma_revoke*() or the end of the connection, even after
-*muxq_unregister*(3).
+*muxq_rdma_grant*() lets the peer of _source_, and nobody else, access a range of registered memory.
+_access_ is *MUXQ_REMOTE_READ*, *MUXQ_REMOTE_WRITE* or both. The call waits until the connection is
+established, and fills in
+\*_remote_, which the program then sends to the peer in a message. The memory stays pinned and accessible until *muxq_rdma_revoke*() is called or the connection ends, even after *muxq_unregister*(3).
 
-*muxq_rdma_write*() writes _parts_ to the peer's memory, in order with the sends, and ends
-with *MUXQ_SENT*. *muxq_rdma_read*() fills registered memory from the peer's, and ends
-with *MUXQ_RECEIVED*. Add to the _address_ of a *struct muxq_remote* to reach further
-in. Any access beyond a grant ends the connection.
+*muxq_rdma_write*() writes _parts_ to the peer's memory, in order with the sends, and completes with
+*MUXQ_SENT*. *muxq_rdma_read*() reads the peer's memory into registered memory, and completes with
+*MUXQ_RECEIVED*. A send or a write starts only when all earlier reads have received their data.
+
+To access memory at an offset within a grant, add the offset to the _address_ of the
+*struct muxq_remote*. Any access outside a grant ends the connection. An operation that fails
+reports a _length_ of 0, although some of its data may have been transferred.
 
 # RETURN VALUE
 
@@ -47,14 +49,16 @@ in. Any access beyond a grant ends the connection.
 	The memory is not registered.
 
 *-E2BIG*
-	A grant covers more than 4,096 pages, or than the device allows.
+	The grant covers more than 4,096 pages, or more than the device allows. Soft RoCE
+	allows 512.
 
 *-EDQUOT*
-	The user has the module's _max_user_grants_, or the rdma cgroup its _hca_object_.
+	The user has reached the module's _max_user_grants_, or the rdma cgroup has reached its
+	_hca_object_ limit.
 
 *-EOPNOTSUPP*
-	The connection is over TCP or iWARP, or DMA is not coherent or goes through
-	bounce buffers.
+	The connection uses TCP or iWARP. A grant also fails if DMA is not coherent or goes through
+	bounce buffers, as in a confidential guest. Grants do work behind an IOMMU.
 
 # SEE ALSO
 
