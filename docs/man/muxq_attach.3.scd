@@ -41,7 +41,8 @@ delivered, and so is *MUXQ_END* if the peer resets the connection.
 ## Framing
 
 _framing_ says how the input is cut into messages. A message is delivered in one piece, including
-its header or delimiter, and can be as large as half the pool.
+its header or delimiter, and can be as large as half the engine's pool of receive buffers: see
+*muxq_engine_start*(3).
 
 *MUXQ_FRAMING_STREAM*
 	A message is whatever one read returns, up to _length_ bytes, which is one buffer by

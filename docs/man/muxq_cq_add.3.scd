@@ -24,9 +24,9 @@ Build with *pkg-config --cflags --libs muxq-verbs*.
 # DESCRIPTION
 
 These calls are for queue pairs that the program creates with libibverbs. They are in a separate
-library, so that libmuxq needs only libc. The library makes both kinds of channel non-blocking, arms
-each completion queue (CQ), polls it again after arming, and reads and acknowledges the channels'
-events. The calls have been tested only on soft RoCE.
+library (*-lmuxq_verbs -lmuxq*), so that libmuxq needs only libc. The library makes both kinds of
+channel non-blocking, arms each completion queue (CQ), polls it again after arming, and reads and
+acknowledges the channels' events. The calls have been tested only on soft RoCE.
 
 *muxq_cq_add*() adds a CQ that has a completion channel. The CQ is delivered once at the start, and
 then whenever it may have completions. Several CQs may share a channel if they are in the same

@@ -19,8 +19,8 @@ int muxq_backend(const struct muxq *q);
 
 # DESCRIPTION
 
-*muxq_open*() creates a queue and stores it in
-\*_q_. Pass NULL as _opts_ for the defaults. Otherwise set its _size_ and any of the following fields. The environment variables in *muxq*(7)
+*muxq_open*() creates a queue and stores it in \*_q_. Pass NULL as _opts_ for the defaults.
+Otherwise set its _size_ and any of the following fields. The environment variables in *muxq*(7)
 change the defaults of _backend_, _policy_, _flags_, _group_ and _gang_.
 
 _backend_

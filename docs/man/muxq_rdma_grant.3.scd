@@ -28,8 +28,9 @@ int muxq_rdma_read(struct muxq *q, muxq_source source,
 
 *muxq_rdma_grant*() lets the peer of _source_, and nobody else, access a range of registered memory.
 _access_ is *MUXQ_REMOTE_READ*, *MUXQ_REMOTE_WRITE* or both. The call waits until the connection is
-established, and fills in
-\*_remote_, which the program then sends to the peer in a message. The memory stays pinned and accessible until *muxq_rdma_revoke*() is called or the connection ends, even after *muxq_unregister*(3).
+established, and fills in \*_remote_, which the program then sends to the peer in a message. The
+memory stays pinned and accessible until *muxq_rdma_revoke*() is called or the connection ends, even
+after *muxq_unregister*(3).
 
 *muxq_rdma_write*() writes _parts_ to the peer's memory, in order with the sends, and completes with
 *MUXQ_SENT*. *muxq_rdma_read*() reads the peer's memory into registered memory, and completes with

@@ -18,9 +18,9 @@ int muxq_rdma_connect(const struct sockaddr_storage *addresses,
 # DESCRIPTION
 
 These calls make connections that the *muxq_rdma* module manages. They return file descriptors that
-can only be passed to muxq or closed. *muxq_attach*(3) turns a connection into a byte stream like a
-TCP socket, on which you may send at once. The calls need no libibverbs, and do not work on the
-epoll backend.
+are not sockets, and cannot be read or written directly. *muxq_attach*(3) turns a connection into a
+byte stream like a TCP socket, on which you may send at once. The calls need no libibverbs, and do
+not work on the epoll backend.
 
 *muxq_rdma_listen*() listens at an IPv4 or IPv6 _address_. If the port is 0, a free port is chosen
 and stored there. The wildcard address listens on every device. Add the descriptor to a queue with

@@ -31,10 +31,10 @@ interleaved, and those from one thread are sent in order. If the socket cannot t
 the engine sends the rest later. *muxq_send_to*() also takes a destination address.
 
 *muxq_reply*() sends to the source of _event_, and then finishes the event. The reply to a datagram
-goes to its sender, from the local address to which the datagram was sent. So does a
-*muxq_send_to*() on the same source with the address that *muxq_sender*(3) returned.
+goes to its sender, from the local address to which the datagram was sent. *muxq_send_to*() does the
+same if it is given the same source and the address that *muxq_sender*(3) returned.
 
-When a part's memory may be reused depends on where the part is:
+How soon you may reuse a part's memory depends on where the part is:
 
 - In registered memory, it must stay unchanged until *MUXQ_SENT*.
 - In an unfinished message of any source, it must not be written to again, but that message may be
@@ -81,8 +81,9 @@ paused source. To receive a body this way, call it before finishing the header's
 
 The source's window limits how many replies can be waiting. Other waiting sends, and partial
 replies, may use up to the source's _max_unsent_ bytes of memory: by default 4 MiB, and at most 1
-GiB. Each counts as about 160 bytes plus what was copied. A send beyond the limit is refused with
-*-ENOBUFS*, which on a stream is a failed send. Use *MUXQ_NOTIFY* to pace a large output.
+GiB. Each counts as about 160 bytes plus what was copied. A send beyond the limit fails with
+*-ENOBUFS*, and on a stream that also fails all later sends. Use *MUXQ_NOTIFY* to pace a large
+output.
 
 When a send on a stream fails, all later sends fail too, and the source gets *MUXQ_END* even if it
 is paused. If it has already had *MUXQ_END* because the peer half-closed, it gets a second one,

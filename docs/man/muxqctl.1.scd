@@ -10,6 +10,10 @@ muxqctl - watch the muxq module, and set up its groups and gangs
 
 # DESCRIPTION
 
+*muxqctl* shows what the muxq module is doing, and manages its groups and gangs. A _group_ is a set
+of programs that is guaranteed some cores, and lends them to other groups while it is idle. A _gang_
+is a parallel program that runs in the same time slots on every machine.
+
 Each command takes *--help*. Anyone may show the settings, but changing them needs *CAP_SYS_ADMIN*.
 A change lasts until the module is unloaded or a file is applied. For permanent settings, see
 *muxq.conf*(5).
@@ -90,14 +94,14 @@ hyphen or a dot. A _LIST_ of CPUs looks like *0-3,8*. A _USER_ is a name or a nu
 	is confined to the group's cores. *--cosched* gives its threads and children a short time
 	slice, so that they run soon after they wake; this needs Linux 6.12.
 
-*run --gang* _NAME_ [*--slot* _N_] [*--slots* _COUNT_*x*_MS_] [*--cpus* _LIST_] [*--cosched*] [*--*] _COMMAND_...
+*run --gang* _NAME_ [*--slot* _N_] [*--slots* _COUNTxMS_] [*--cpus* _LIST_] [*--cosched*] [*--*] _COMMAND_...
 	Runs _COMMAND_ on the gang's CPUs, in a new cgroup that the module freezes while the gang is
 	stopped. If root names a gang that does not exist, one is created from *--slot* and
 	*--cpus*, and is removed when its last member exits. The command does not start if the
 	machine's slots differ from *--slots*, or an existing gang differs from *--slot* or
 	*--cpus*.
 
-*follow* *--group* _NAME_ | *--gang* _NAME_ [*--slot* _N_] [*--slots* _COUNT_*x*_MS_] [*--cpus* _LIST_] _CGROUP_
+*follow* *--group* _NAME_ | *--gang* _NAME_ [*--slot* _N_] [*--slots* _COUNTxMS_] [*--cpus* _LIST_] _CGROUP_
 	Puts the existing cgroup directory _CGROUP_, with everything below it, in a group or a gang,
 	and exits. This lasts until the cgroup is removed, *follow --stop* is run, or the module is
 	unloaded. The caller must be able to write _CGROUP/cgroup.freeze_, and be an administrator
@@ -131,6 +135,8 @@ columns show the file of the same name. The others are *ENTITLED* (_entitlement_
 
 # CHECKS OF DOCTOR
 
+Each check reports any of the problems that are listed under its name.
+
 *module*
 	The module is not installed for this kernel, or there are no headers to build it. It is
 	installed but not loaded, here or on a container's host. It is unsigned, or signed with an
@@ -148,7 +154,7 @@ columns show the file of the same name. The others are *ENTITLED* (_entitlement_
 
 *rdma*
 	_muxq_rdma.ko_, installed or in the current directory, was built for another *ib_core*, as
-	can happen with OFED. Once it is loaded: you lack access to the RDMA device nodes.
+	can happen with OFED. That module is loaded, but you may not open the RDMA device nodes.
 
 *unload*
 	Another module, or a process that has an fd or only a mapping, would make *rmmod* fail. Only
