@@ -82,7 +82,7 @@ TEST(ioctls_check_every_field)
 		bad[i] = attachment(1, fds[0]);
 	bad[0].source = 1;
 	bad[1].source = RAW_HANDLE(60000);
-	bad[2].flags = 2;
+	bad[2].flags = MUXQ_ATTACH_FLAGS + 1;
 	bad[3].window = 0;
 	bad[4].frame.kind = MUXQ_FRAME_DELIMITER + 1;
 	bad[5].reserved[1] = 1;
