@@ -6,7 +6,7 @@
 #   make tomcat       the connector for Tomcat: see connectors/connectors.mk
 #   make install      see tools/install/install.mk, also for "make deb"
 #   make demo         a guest serves TCP and RDMA from one queue
-#   make demo-launchers  MPI jobs take turns on two guests, under mpirun and srun
+#   make demo-launchers  MPI jobs alternate on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make test-kcsan   and under KCSAN
@@ -112,34 +112,23 @@ $(VERBS_LIB).1: $(call objects,libshim/verbs/*.c) \
 
 lib: $(LIB)
 
-# The programs
+# The programs. Each example is one file, and needs nothing but the library.
 
-PROGRAMS := $(addprefix build/bin/,muxq-bench muxq-echo muxq-kv muxq-kv-client \
-	muxq-pipeline muxq-rpc)
-KV := tools/examples/kv
-ARGS := tools/examples/args.c
+EXAMPLES := $(patsubst tools/examples/%.c,build/bin/muxq-%,$(wildcard tools/examples/*.c))
+PROGRAMS := $(EXAMPLES) build/bin/muxq-bench build/bin/muxq-bench-bounds
+
+$(EXAMPLES): build/bin/muxq-%: build/obj/tools/examples/%.o $(LIB)
+	$(call link,-lmuxq)
+
+include tools/programs/programs.mk
 
 build/bin/muxq-bench: $(call objects,tools/bench/*.c) $(LIB)
 	$(call link,-lmuxq $(VERBS_LIBS) -luring -ljson-c -lm)
 
-build/bin/muxq-echo: $(call objects,tools/examples/echo.c) $(LIB)
+build/bin/muxq-bench-bounds: $(call objects,tools/bench/bounds/*.c $(CLUSTER)) $(LIB)
 	$(call link,-lmuxq)
 
-build/bin/muxq-kv: $(call objects,$(KV)/*.c $(ARGS)) $(VERBS_LIB)
-	$(call link,-lmuxq_verbs -lmuxq $(VERBS_LIBS) -lxxhash)
-
-build/bin/muxq-kv-client: $(call objects,$(KV)/client/*.c $(KV)/stream.c $(ARGS))
-	$(call link,$(VERBS_LIBS))
-
-build/bin/muxq-pipeline: $(call objects,tools/examples/pipeline.c $(ARGS)) $(LIB)
-	$(call link,-lmuxq)
-
-build/bin/muxq-rpc: $(call objects,tools/examples/rpc.c $(ARGS)) $(LIB)
-	$(call link,-lmuxq)
-
-include tools/examples/http/http.mk
-include tools/examples/parallel.mk
-include tools/examples/mpi/mpi.mk
+include tools/launchers/launchers.mk
 include tools/muxqctl/muxqctl.mk
 include connectors/connectors.mk
 include tools/install/install.mk
@@ -176,13 +165,13 @@ include selftests/fuzz/fuzz.mk
 demo:
 	tools/packages build guest
 	$(MAKE) $(JOBS) user
-	tools/vm/run --rdma -- tools/examples/demo
+	tools/vm/run --rdma -- tools/demo/transports
 
 demo-launchers:
 	tools/packages build guest launchers
 	$(MAKE) build/chrony build/slurm
 	$(MAKE) $(JOBS) user build/bin/lockstep
-	tools/examples/launchers
+	tools/launchers/demo
 
 check-docs:
 	tools/packages build c++

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
 #   make test-models   check the models, and that each fails without a step
-#   make test-parsers  fuzz the examples' parsers; FUZZ_SECONDS=N runs for longer
+#   make test-parsers  fuzz the programs' parsers; FUZZ_SECONDS=N runs for longer
 #   make test-arm64    the selftests in arm64 guests, with 4K and 16K pages
 #   make test-machines   the selftests that matter on each kind of machine
 #   make check-machines  only compile the modules for their kernels
@@ -47,7 +47,7 @@ test-models:
 FUZZERS := $(addprefix build/parsers/,kv tsplib tsp timewarp)
 FUZZ_CFLAGS := -std=gnu11 -D_GNU_SOURCE -MMD -MP -gline-tables-only -Wall -Werror \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	-Ilibshim/include -Itools/examples
+	-Ilibshim/include -Itools/programs
 FUZZ_EDITS := $(foreach s,data bss,--rename-section .$(s)=program_$(s)) \
 	$(foreach f,main exit errx calloc free mmap,--redefine-sym $(f)=program_$(f))
 FUZZ_IGNORED := $(foreach f,backend close engine_start finish offload post register \
@@ -58,7 +58,7 @@ FUZZ_RANK := $(filter-out %/transport.o,$(call fuzzed,$(CLUSTER))) \
 	$(call fuzzed,selftests/parsers/peers.c selftests/parsers/program.c)
 
 # Their loops would take most of the time, and compare nothing from outside.
-$(call fuzzed,tools/examples/tsp/bound.c selftests/parsers/program.c): \
+$(call fuzzed,tools/programs/tsp/bound.c selftests/parsers/program.c): \
 	FUZZ_CFLAGS += -O2 -fno-sanitize-coverage=trace-cmp,stack-depth
 
 build/obj/fuzzed/%.o: %.c selftests/verification.mk
@@ -68,8 +68,8 @@ build/obj/fuzzed/%.o: %.c selftests/verification.mk
 
 build/parsers/kv: $(call fuzzed,$(patsubst %,$(KV)/%.c,buffer commands connection \
 	keys reply request store transaction))
-build/parsers/tsplib build/parsers/tsp: $(call fuzzed,tools/examples/tsp/*.c) $(FUZZ_RANK)
-build/parsers/timewarp: $(call fuzzed,tools/examples/timewarp/*.c) $(FUZZ_RANK)
+build/parsers/tsplib build/parsers/tsp: $(call fuzzed,tools/programs/tsp/*.c) $(FUZZ_RANK)
+build/parsers/timewarp: $(call fuzzed,tools/programs/timewarp/*.c) $(FUZZ_RANK)
 
 $(FUZZERS): build/parsers/%: build/obj/fuzzed/selftests/parsers/%.o
 	mkdir -p $(@D)

@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317
 set -u
 . selftests/lib/tap.sh
-. tools/examples/kv.sh
+. tools/programs/kv/server.sh
 
 redis_port=6390
 work=$(mktemp -d)

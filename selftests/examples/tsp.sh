@@ -52,7 +52,7 @@ bounds_spread() {
 }
 
 awk -v dir="$work" -f selftests/lib/tsp.awk
-awk -v cities=60 -v seed=3 -f tools/examples/tsp/random.awk >"$work/large.tsp"
+awk -v cities=60 -v seed=3 -f tools/programs/tsp/random.awk >"$work/large.tsp"
 alone=$("$tsp" --threads 1 "$work/large.tsp") || alone=failed
 
 check "reads every matrix" solves_each FULL_MATRIX {UPPER,LOWER}{,_DIAG}_{ROW,COL}

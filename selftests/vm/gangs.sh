@@ -83,7 +83,7 @@ fi
 . selftests/lib/ranks.sh
 
 run_guests() {
-	awk -v cities=60 -v seed=3 -f tools/examples/tsp/random.awk >"$work/cities"
+	awk -v cities=60 -v seed=3 -f tools/programs/tsp/random.awk >"$work/cities"
 	make -s build/chrony >&2 &&
 		MUXQ_BACKEND=kernel tools/vm/run --kernel 6.12 --rdma --cpus 1 --timeout 120 \
 			--writable "$work" --peer "tools/vm/sync-clocks $0 --rank 1 $work" -- \

@@ -9,7 +9,7 @@ set -u
 . selftests/lib/tap.sh
 
 kernel=$1
-problem='awk -v cities=60 -v seed=3 -f tools/examples/tsp/random.awk'
+problem='awk -v cities=60 -v seed=3 -f tools/programs/tsp/random.awk'
 tsp='build/bin/muxq-tsp --no-guess /dev/stdin'
 phold='build/bin/muxq-timewarp --processes 16 --remote 50 --end 20'
 

@@ -12,7 +12,7 @@
 
 /* The script's last line is the counter, which must show every request. */
 static const char script[] =
-	"bash -ec '. tools/examples/kv.sh; kv_start; "
+	"bash -ec '. tools/programs/kv/server.sh; kv_start; "
 	"redis-benchmark -p $kv_port -c 50 -n %d -t incr --csv 2>/dev/null; "
 	"redis-cli -p $kv_port get counter:__rand_int__; kv_stop'";
 

@@ -55,7 +55,7 @@ static void gone(uint64_t fd, void *arg)
 int main(int argc, char **argv)
 {
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-	struct muxq_run_opts pool = { sizeof(pool), handle, .gone = gone };
+	struct muxq_run_opts run = { sizeof(run), handle, .gone = gone };
 	struct sockaddr_in addr = { .sin_family = AF_INET };
 	struct muxq *q;
 
@@ -68,6 +68,6 @@ int main(int argc, char **argv)
 	errno = -(muxq_open(&q, NULL) ?: muxq_timer_add(q, -1, 0, 0, &retry));
 	if (!errno)
 		errno = -(muxq_add(q, fd, POLLIN, fd, &listener) ?:
-				  muxq_run(q, &pool));
+				  muxq_run(q, &run));
 	err(1, "cannot serve");
 }

@@ -10,11 +10,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#include "args.h"
 
 #define STAGES 3
 #define ITEMS 256
@@ -98,15 +97,16 @@ static void show_phase(int slow, long ms)
 int main(int argc, char **argv)
 {
 	struct muxq_opts opts = { .size = sizeof(opts), .group = argv[1] };
-	long ms = 2000;
+	char *rest = "";
+	long ms = argc == 3 ? strtol(argv[2], &rest, 10) : 2000;
 
 	if (argc < 2 || argc > 3 || argv[1][0] == '-') {
 		fputs("Usage: muxq-pipeline GROUP [MILLISECONDS-A-PHASE]\n",
 		      stderr);
 		return 2;
 	}
-	if (argc == 3)
-		ms = arg_number("MILLISECONDS-A-PHASE", argv[2], 1, 600000);
+	if (*rest || ms < 1 || ms > 600000)
+		errx(2, "MILLISECONDS-A-PHASE takes a number from 1 to 600000");
 
 	for (int i = 0; i < STAGES; i++)
 		check(muxq_open(&stages[i].queue, &opts),

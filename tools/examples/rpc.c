@@ -12,10 +12,9 @@
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "args.h"
 
 #define WORKERS 8
 #define MAX_MS 10000
@@ -37,6 +36,16 @@ static struct muxq_attach_opts framing = {
 	.length = sizeof(struct call),
 	.sharing = MUXQ_ANY_ORDER,
 };
+
+static long number(const char *name, const char *text, long min, long max)
+{
+	char *end;
+	long value = strtol(text, &end, 10);
+
+	if (end == text || *end || value < min || value > max)
+		errx(2, "%s takes a number from %ld to %ld", name, min, max);
+	return value;
+}
 
 static void answer(struct muxq *q, const struct muxq_event *event)
 {
@@ -77,7 +86,7 @@ static void gone(uint64_t fd, void *arg)
 	close(fd);
 }
 
-static void serve(const struct addrinfo *address)
+static void serve(const struct sockaddr_in *address)
 {
 	struct muxq_run_opts run = { sizeof(run), handle, gone,
 				     .workers = WORKERS };
@@ -86,7 +95,7 @@ static void serve(const struct addrinfo *address)
 
 	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
-	    bind(fd, address->ai_addr, address->ai_addrlen) ||
+	    bind(fd, (void *)address, sizeof(*address)) ||
 	    listen(fd, SOMAXCONN))
 		err(1, "cannot listen");
 	errno = -(muxq_open(&q, NULL) ?: muxq_engine_start(q, NULL));
@@ -96,7 +105,8 @@ static void serve(const struct addrinfo *address)
 	err(1, "cannot serve");
 }
 
-static void make_calls(const struct addrinfo *address, char **times, int count)
+static void make_calls(const struct sockaddr_in *address, char **times,
+		       int count)
 {
 	int i, fd = socket(AF_INET, SOCK_STREAM, 0);
 	struct call calls[MAX_CALLS], reply;
@@ -107,9 +117,9 @@ static void make_calls(const struct addrinfo *address, char **times, int count)
 		calls[i] = (struct call){
 			htonl(sizeof(*calls) - sizeof(calls->length)),
 			htonl(i + 1),
-			htonl(arg_number("MILLISECONDS", times[i], 0, MAX_MS)),
+			htonl(number("MILLISECONDS", times[i], 0, MAX_MS)),
 		};
-	if (connect(fd, address->ai_addr, address->ai_addrlen) ||
+	if (connect(fd, (void *)address, sizeof(*address)) ||
 	    send(fd, calls, count * sizeof(*calls), MSG_NOSIGNAL) < 0)
 		err(1, "cannot call");
 
@@ -126,21 +136,20 @@ int main(int argc, char **argv)
 {
 	bool in_order = argc == 4 && !strcmp(argv[3], "in-order");
 	bool serves = (argc == 3 || in_order) && !strcmp(argv[1], "serve");
-	struct addrinfo *address;
+	struct sockaddr_in address = { .sin_family = AF_INET };
 
 	if (!serves && (argc < 4 || strcmp(argv[1], "call"))) {
 		fputs(usage, stderr);
 		return 2;
 	}
-	address =
-		arg_address("127.0.0.1", arg_number("PORT", argv[2], 1, 65535));
+	address.sin_port = htons(number("PORT", argv[2], 1, 65535));
+	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (in_order)
 		framing.sharing = MUXQ_IN_ORDER;
 	if (serves)
-		serve(address);
+		serve(&address);
 	else
-		make_calls(address, argv + 3, argc - 3);
-	freeaddrinfo(address);
+		make_calls(&address, argv + 3, argc - 3);
 	return 0;
 }

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "../../examples/args.h"
-#include "../../examples/cluster/cluster.h"
+#include "../../programs/args.h"
+#include "../../programs/cluster/cluster.h"
 
 /* Long enough for a worker to be asleep again, even in an emulated guest. */
 #define PAUSE_US 2000

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* How the programs start. A bad value on the command line ends one with status 2. */
-#ifndef EXAMPLES_ARGS_H
-#define EXAMPLES_ARGS_H
+#ifndef PROGRAMS_ARGS_H
+#define PROGRAMS_ARGS_H
 
 #include <netdb.h>
 

@@ -2,7 +2,7 @@
 #
 # What "make demo-launchers" adds. Nothing else needs Open MPI or Slurm.
 
-build/bin/lockstep: tools/examples/mpi/lockstep.c
+build/bin/lockstep: tools/launchers/mpi/lockstep.c
 	mkdir -p $(@D)
 	mpicc -std=gnu11 $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -o $@ $<
 

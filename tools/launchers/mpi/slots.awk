@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# Usage: awk -v slot=MS -f turns.awk OUTPUT-A OUTPUT-B
+# Usage: awk -v slot=MS -f slots.awk OUTPUT-A OUTPUT-B
 #
 # From the output of two lockstep jobs, shows when each made its steps while both were
 # under way. Fails unless nearly all of one's were in even slots, and the other's in odd.
