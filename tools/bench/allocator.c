@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "bench.h"
 #include "services.h"
 
 #define SLICE_NS 10000
@@ -75,8 +76,6 @@ static double rate_with(int groups)
 
 void bench_allocator(void)
 {
-	static const char *const columns[] = { "share of a CPU", "ns a period",
-					       NULL };
 	static const int sizes[] = { 1, 2, 16, 100 };
 	double alone, worst = 0;
 
@@ -84,8 +83,8 @@ void bench_allocator(void)
 	manage_cpus(1);
 	set_realtime(2);
 	alone = rate_with(0);
-	table("What the allocator costs, by groups that want one core",
-	      columns);
+	table(COLUMNS("share of a CPU", "ns a period"),
+	      "What the allocator costs, by groups that want one core");
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		double share = 1 - rate_with(sizes[i]) / alone;
 		char name[16];

@@ -2,7 +2,6 @@
 /* HTTP clients on loopback, in one thread, that check every reply. */
 #include <err.h>
 #include <math.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "bench.h"
+#include "clients.h"
 
 #define CONNECTIONS 64
 #define REQUEST(path) "GET " path " HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -30,7 +29,7 @@ struct http_clients {
 	char request[128];
 	struct iovec body;
 	struct connection all[CONNECTIONS];
-	/* Those with no request, from idle[first] on. They take turns. */
+	/* Those with no request, from idle[first] on. They are used round-robin. */
 	struct connection *idle[CONNECTIONS];
 	unsigned int first, nr_idle;
 };
@@ -39,11 +38,7 @@ struct http_clients *http_connect(int port, const char *path, const void *body,
 				  size_t length)
 {
 	struct http_clients *clients = zalloc(1, sizeof(*clients));
-	struct sockaddr_in address = {
-		.sin_family = AF_INET,
-		.sin_port = htons(port),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
+	struct sockaddr_in address = loopback(port);
 
 	snprintf(clients->request, sizeof(clients->request), REQUEST("%s"),
 		 path);

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* cores: what groups gain over pinning, and what they keep beside a flood. */
-#include <fcntl.h>
 #include <math.h>
 #include <muxq_sched_abi.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "bench.h"
+#include "rounds.h"
 #include "services.h"
 
 #define ROUNDS 7
@@ -91,55 +87,25 @@ static double bursts_rate(enum sharing how)
 }
 
 /* Prints the median, the least and the most. */
-static void spread_row(const char *name, const double *samples)
+static void spread_row(enum sharing how, const struct rounds *all, int figure)
 {
-	double sorted[ROUNDS], figures[3];
-
-	for (int i = 0; i < ROUNDS; i++)
-		sorted[i] = samples[i];
-	figures[0] = quantile(sorted, ROUNDS, 0.5);
-	figures[1] = sorted[0];
-	figures[2] = sorted[ROUNDS - 1];
-	row(name, figures);
+	row(names[how], (double[]){ median(&all[how], figure),
+				    rounds_quantile(&all[how], figure, 0),
+				    rounds_quantile(&all[how], figure, 1) });
 }
 
 static double throughput_ratio(void)
 {
-	static const char *const columns[] = { "jobs a second", "least", "most",
-					       NULL };
-	double rates[LINUX + 1][ROUNDS], ratios[ROUNDS];
+	static struct rounds rates[LINUX + 1];
 
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < ROUNDS; round++)
 		for (int how = GROUPS; how <= LINUX; how++)
-			rates[how][round] = bursts_rate(how);
-		ratios[round] = rates[GROUPS][round] / rates[PINNED][round];
-	}
-	table("Two services with alternating bursts", columns);
+			*next_round(&rates[how]) = bursts_rate(how);
+	table(COLUMNS("jobs a second", "least", "most"),
+	      "Two services with alternating bursts");
 	for (int how = GROUPS; how <= LINUX; how++)
-		spread_row(names[how], rates[how]);
-	return quantile(ratios, ROUNDS, 0.5);
-}
-
-/* Runs @run in a process of its own, and in @cgroup unless that is NULL. */
-static pid_t start_process(void (*run)(void *arg), void *arg,
-			   const char *cgroup)
-{
-	pid_t child = fork();
-
-	must(child >= 0);
-	if (child)
-		return child;
-	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
-	if (cgroup)
-		cgroup_write(cgroup, "cgroup.procs", "0");
-	run(arg);
-	for (;;)
-		pause();
-}
-
-static void stop_process(pid_t child)
-{
-	must(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+		spread_row(how, rates, 0);
+	return median_ratio(&rates[GROUPS], &rates[PINNED], 0);
 }
 
 struct flood {
@@ -179,6 +145,11 @@ static unsigned int answer(struct muxq *q, const struct muxq_event *event,
 	}
 	return 0;
 }
+
+enum {
+	P50_MS,
+	P99_MS
+};
 
 struct light {
 	struct service service;
@@ -229,13 +200,13 @@ static void remove_cgroups(void)
 }
 
 /* The client stands for another machine, so nothing here may keep it waiting. */
-static double light_p99(enum sharing how, int round, double *p50)
+static void light_latency(enum sharing how, int round, double *figures)
 {
 	struct light light = {
 		.service.handle = answer,
 		.service.group = how == GROUPS ? "bench-a" : NULL,
 		.service.workers = 2,
-		.connection = zalloc(1, sizeof(struct job)),
+		.connection = jobs_open(1, 0, NULL),
 	};
 	unsigned short seed[3] = { 1, 2, round };
 	bool in_cgroups = how >= WEIGHTS && how <= FOLLOWED;
@@ -243,7 +214,6 @@ static double light_p99(enum sharing how, int round, double *p50)
 	pthread_t collector;
 	int64_t due;
 
-	connections_open(light.connection, 1);
 	if (in_cgroups)
 		make_cgroups(how);
 	server = start_process(run_light, &light, in_cgroups ? "light" : NULL);
@@ -265,42 +235,29 @@ static double light_p99(enum sharing how, int round, double *p50)
 	if (in_cgroups)
 		remove_cgroups();
 	jobs_free(light.connection, 1);
-	*p50 = quantile(light.latencies_ms, REQUESTS, 0.5);
-	return quantile(light.latencies_ms, REQUESTS, 0.99);
+	figures[P50_MS] = quantile(light.latencies_ms, REQUESTS, 0.5);
+	figures[P99_MS] = quantile(light.latencies_ms, REQUESTS, 0.99);
 }
 
-/* The median over the rounds of the p99 with groups, over that with @peer. */
-static double p99_against(double p99[][ROUNDS], enum sharing peer)
+static void compare_latencies(struct rounds latencies[NR_SHARINGS])
 {
-	double ratios[ROUNDS];
-
-	for (int round = 0; round < ROUNDS; round++)
-		ratios[round] = p99[GROUPS][round] / p99[peer][round];
-	return quantile(ratios, ROUNDS, 0.5);
-}
-
-static void compare_latencies(double p99[][ROUNDS])
-{
-	static const char *const columns[] = { "median", "least", "most",
-					       NULL };
 	static const enum sharing order[] = { ALONE, GROUPS,  FOLLOWED,
 					      LINUX, WEIGHTS, LEAST_WEIGHT,
 					      IDLE };
-	double p50[NR_SHARINGS][ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
 		progress("latency, round %d of %d", round + 1, ROUNDS);
 		for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-			p99[order[i]][round] = light_p99(order[i], round,
-							 &p50[order[i]][round]);
+			light_latency(order[i], round,
+				      next_round(&latencies[order[i]]));
 	}
-
-	table("A light service beside a flood: p50 in ms", columns);
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		spread_row(names[order[i]], p50[order[i]]);
-	table("A light service beside a flood: p99 in ms", columns);
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		spread_row(names[order[i]], p99[order[i]]);
+	for (int figure = P50_MS; figure <= P99_MS; figure++) {
+		table(COLUMNS("median", "least", "most"),
+		      "A light service beside a flood: p%d in ms",
+		      figure == P50_MS ? 50 : 99);
+		for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+			spread_row(order[i], latencies, figure);
+	}
 }
 
 static double billed_per_used(long *billed, long *used)
@@ -313,7 +270,7 @@ static double billed_per_used(long *billed, long *used)
 	return (*billed - billed_before) / 1e3 / (*used - used_before);
 }
 
-/* The worst of some windows of two seconds, for a pool that is in no group itself. */
+/* The worst of some windows of two seconds, for a thread pool that is in no group itself. */
 static double bill_error(void)
 {
 	long billed = 0, used = 0;
@@ -351,7 +308,6 @@ static unsigned int meet(struct muxq *q, const struct muxq_event *event,
 /* The flood has borrowed both cores, and each of its jobs lasts five periods. */
 static double periods_to_entitlement(void)
 {
-	static const char *const columns[] = { "p50", "p99", "most", NULL };
 	struct service service = {
 		.handle = meet,
 		.group = "bench-a",
@@ -378,7 +334,8 @@ static double periods_to_entitlement(void)
 	service_stop(&service);
 	stop_process(flood);
 
-	table("Periods until a group has both its cores back", columns);
+	table(COLUMNS("p50", "p99", "most"),
+	      "Periods until a group has both its cores back");
 	row(names[GROUPS],
 	    (double[]){ quantile(periods, ARRAY_SIZE(periods), 0.5),
 			quantile(periods, ARRAY_SIZE(periods), 0.99),
@@ -388,7 +345,8 @@ static double periods_to_entitlement(void)
 
 void bench_cores(void)
 {
-	double throughput, p99[NR_SHARINGS][ROUNDS], error, periods;
+	static struct rounds latencies[NR_SHARINGS];
+	double throughput, error, periods, to_best = 0;
 
 	must(usable_cpus() == 2);
 	work_calibrate();
@@ -399,18 +357,19 @@ void bench_cores(void)
 
 	throughput = throughput_ratio();
 	error = bill_error();
-	compare_latencies(p99);
+	compare_latencies(latencies);
+	for (int how = WEIGHTS; how <= IDLE; how++)
+		to_best = fmax(to_best, median_ratio(&latencies[GROUPS],
+						     &latencies[how], P99_MS));
 	periods = periods_to_entitlement();
 
 	group_set("bench-a", -1);
 	group_set("bench-b", -1);
 	manage_cpus(0);
 	result("throughput_vs_static", throughput);
-	result("entitled_p99_vs_alone", p99_against(p99, ALONE));
-	result("entitled_p99_vs_cpu_weight",
-	       fmax(fmax(p99_against(p99, WEIGHTS),
-			 p99_against(p99, LEAST_WEIGHT)),
-		    p99_against(p99, IDLE)));
+	result("entitled_p99_vs_alone",
+	       median_ratio(&latencies[GROUPS], &latencies[ALONE], P99_MS));
+	result("entitled_p99_vs_cpu_weight", to_best);
 	result("bill_error", error);
 	result("periods_to_entitlement", periods);
 }

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <math.h>
 #include <muxq_sched_abi.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "bench.h"
+#include "link.h"
+#include "rounds.h"
 #include "services.h"
 
 #define ROUNDS 9
@@ -50,20 +50,13 @@ static const struct way {
 
 enum {
 	STEP_MS,
-	HOG_SHARE,
-	NR_COSCHED_FIGURES
+	HOG_SHARE
 };
 
-static double samples[NR_WAYS][ROUNDS][NR_COSCHED_FIGURES];
+static struct rounds rounds[NR_WAYS];
 
-static pid_t start_hog(void)
+static void hog(void *unused)
 {
-	pid_t child = fork();
-
-	must(child >= 0);
-	if (child)
-		return child;
-	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
 	for (;;)
 		;
 }
@@ -126,8 +119,7 @@ static void adopt(const struct way *way)
 	cgroup_write(way->weight ? "job" : "hogs", "cgroup.procs", "0");
 }
 
-static void run(int fd, size_t how, const pid_t *hogs,
-		double figures[NR_COSCHED_FIGURES])
+static void run(int fd, size_t how, const pid_t *hogs, double *figures)
 {
 	int64_t elapsed, hogged;
 	struct muxq *q;
@@ -153,38 +145,21 @@ static void run(int fd, size_t how, const pid_t *hogs,
 		fmin(figures[HOG_SHARE], link_swap(fd, figures[HOG_SHARE]));
 }
 
-static double median_of(size_t how, int figure)
-{
-	double values[ROUNDS];
-
-	for (int round = 0; round < ROUNDS; round++)
-		values[round] = samples[how][round][figure];
-	return quantile(values, ROUNDS, 0.5);
-}
-
-/* muxq's step over that of a peer: the median of the rounds' ratios. */
 static double step_against(size_t peer)
 {
-	double ratios[ROUNDS];
-
-	for (int round = 0; round < ROUNDS; round++)
-		ratios[round] = samples[COSCHED][round][STEP_MS] /
-				samples[peer][round][STEP_MS];
-	return quantile(ratios, ROUNDS, 0.5);
+	return median_ratio(&rounds[COSCHED], &rounds[peer], STEP_MS);
 }
 
 static void report(void)
 {
-	static const char *const columns[] = { "ms a step",
-					       "hogs' share of fair", NULL };
-	double share = median_of(COSCHED, HOG_SHARE), to_best = 0;
+	double share = median(&rounds[COSCHED], HOG_SHARE), to_best = 0;
 
-	table("A lock-step job beside two hogs", columns);
+	table(COLUMNS("ms a step", "hogs' share of fair"),
+	      "A lock-step job beside two hogs");
 	for (size_t how = 0; how < NR_WAYS; how++) {
-		row(ways[how].name, (double[]){ median_of(how, STEP_MS),
-						median_of(how, HOG_SHARE) });
-		if (how != COSCHED &&
-		    median_of(how, HOG_SHARE) >= fmin(share, 1) - SHARE_NOISE)
+		median_row(ways[how].name, &rounds[how]);
+		if (how != COSCHED && median(&rounds[how], HOG_SHARE) >=
+					      fmin(share, 1) - SHARE_NOISE)
 			to_best = fmax(to_best, step_against(how));
 	}
 	result("step_vs_uncoordinated",
@@ -205,17 +180,17 @@ void bench_cosched(void)
 	cgroup_write("hogs", "cpu.weight", "200");
 	cgroup_write("hogs", "cgroup.procs", "0");
 	for (int i = 0; i < HOGS; i++)
-		hogs[i] = start_hog();
+		hogs[i] = start_process(hog, NULL, NULL);
 
 	for (int round = 0; round < ROUNDS; round++) {
 		if (link_leads())
 			progress("round %d of %d", round + 1, ROUNDS);
 		for (size_t how = 0; how < NR_WAYS; how++)
-			run(fd, how, hogs, samples[how][round]);
+			run(fd, how, hogs, next_round(&rounds[how]));
 	}
 
 	for (int i = 0; i < HOGS; i++)
-		must(!kill(hogs[i], SIGKILL) && waitpid(hogs[i], NULL, 0) > 0);
+		stop_process(hogs[i]);
 	cgroup_write(NULL, "cgroup.procs", "0");
 	cgroup_remove("job");
 	cgroup_remove("hogs");

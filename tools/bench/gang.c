@@ -13,9 +13,11 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "bench.h"
+#include "link.h"
+#include "rounds.h"
 #include "services.h"
 
 #define ROUNDS 21
@@ -51,14 +53,6 @@ struct record {
 static struct record *record;
 static int record_fd;
 
-static int64_t real_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
-
 static struct boundary *boundary_near(int64_t time)
 {
 	return &record->boundaries[(time + record->slot_ns / 2) /
@@ -68,7 +62,7 @@ static struct boundary *boundary_near(int64_t time)
 static int64_t note_time(void)
 {
 	static int64_t last;
-	int64_t now = real_ns();
+	int64_t now = clock_ns(CLOCK_REALTIME);
 
 	if (last && now - last > record->slot_ns * 3 / 4) {
 		boundary_near(last)->stopped = last;
@@ -131,7 +125,8 @@ void bench_gang_job(void)
 	tell(CONTROL_FD, 0);
 	hear(CONTROL_FD);
 	if (record->only_watch)
-		for (int64_t end = real_ns() + WATCH_NS; note_time() < end;)
+		for (int64_t end = clock_ns(CLOCK_REALTIME) + WATCH_NS;
+		     note_time() < end;)
 			;
 	else
 		lock_step(fd);
@@ -189,7 +184,7 @@ static double run(int link, enum sharing how)
 		.count = JOBS,
 		.length_us = how == SHORT_SLOTS ? 10000 : 100000,
 	};
-	bool in_turn = how == BACK_TO_BACK || how == AGAIN;
+	bool one_by_one = how == BACK_TO_BACK || how == AGAIN;
 	int jobs[JOBS], status;
 	int64_t start;
 
@@ -206,10 +201,10 @@ static double run(int link, enum sharing how)
 	start = now_ns();
 	for (int i = 0; i < JOBS; i++) {
 		tell(jobs[i], 0);
-		if (in_turn)
+		if (one_by_one)
 			hear(jobs[i]);
 	}
-	for (int i = 0; i < JOBS && !in_turn; i++)
+	for (int i = 0; i < JOBS && !one_by_one; i++)
 		hear(jobs[i]);
 	link_swap(link, 0);
 	start = now_ns() - start;
@@ -225,19 +220,19 @@ static int64_t clock_error(int link)
 	int64_t best = INT64_MAX, error = 0, theirs;
 
 	for (int i = 0; i < 50; i++) {
-		int64_t sent = real_ns(), trip;
+		int64_t sent = clock_ns(CLOCK_REALTIME), trip;
 
 		if (link_leads())
 			tell(link, 0);
 		else
 			hear(link);
-		theirs = real_ns();
+		theirs = clock_ns(CLOCK_REALTIME);
 		if (!link_leads()) {
 			must(write(link, &theirs, sizeof(theirs)) > 0);
 			continue;
 		}
 		must(recv(link, &theirs, sizeof(theirs), MSG_WAITALL) > 0);
-		trip = real_ns() - sent;
+		trip = clock_ns(CLOCK_REALTIME) - sent;
 		if (trip < best) {
 			best = trip;
 			error = theirs - sent - trip / 2;
@@ -280,25 +275,16 @@ enum {
 	STEP_US,
 	OVER_STEPS,
 	LOST,
-	CLOCK_ERROR_US,
-	NR_GANG_FIGURES
+	CLOCK_ERROR_US
 };
 
 void bench_gang(void)
 {
-	static const char *const columns[] = { "seconds",
-					       "over back to back",
-					       "us a step",
-					       "over its own steps",
-					       "share of a slot lost",
-					       "clock error us",
-					       NULL };
 	static const char *const names[] = {
 		"back to back",	  "100 ms slots", "back to back again",
 		"clock watchers", "10 ms slots",  "uncoordinated"
 	};
-	double samples[NR_SHARINGS][NR_GANG_FIGURES][ROUNDS];
-	double medians[NR_SHARINGS][NR_GANG_FIGURES];
+	static struct rounds rounds[NR_SHARINGS];
 	int link = link_open(0);
 
 	record_fd = memfd_create("record", MFD_CLOEXEC);
@@ -308,7 +294,10 @@ void bench_gang(void)
 	record->work_rate = work_rate;
 
 	for (int round = 0; round < ROUNDS; round++) {
+		const double *first = rounds[BACK_TO_BACK].figures[round];
+
 		for (int how = 0; how < NR_SHARINGS; how++) {
+			double *figures = next_round(&rounds[how]);
 			bool gangs = in_gangs(how);
 			double seconds = run(link, how);
 			int64_t error = clock_error(link);
@@ -317,40 +306,34 @@ void bench_gang(void)
 					      (double)record->steps_ns /
 						      record->steps / SECOND;
 
-			samples[how][STEP_US][round] = step * 1e6;
-			samples[how][OVER_STEPS][round] =
-				seconds / (JOBS * STEPS * step);
-			samples[how][SECONDS][round] = seconds;
-			samples[how][RATIO][round] =
-				how == WATCHING ?
-					NAN :
-					seconds / samples[BACK_TO_BACK][SECONDS]
-							 [round];
-			samples[how][LOST][round] =
-				gangs ? share_lost(link, error) : NAN;
-			samples[how][CLOCK_ERROR_US][round] =
-				gangs ? llabs(error) / 1e3 : NAN;
+			figures[STEP_US] = step * 1e6;
+			figures[OVER_STEPS] = seconds / (JOBS * STEPS * step);
+			figures[SECONDS] = seconds;
+			figures[RATIO] = how == WATCHING ?
+						 NAN :
+						 seconds / first[SECONDS];
+			figures[LOST] = gangs ? share_lost(link, error) : NAN;
+			figures[CLOCK_ERROR_US] = gangs ? llabs(error) / 1e3 :
+							  NAN;
 		}
 		if (link_leads())
 			progress(
 				"round %d of %d: %.2f and %.2f s back to back, %.2f s in gangs, %.3f of their steps",
-				round + 1, ROUNDS,
-				samples[BACK_TO_BACK][SECONDS][round],
-				samples[AGAIN][SECONDS][round],
-				samples[GANGS][SECONDS][round],
-				samples[GANGS][OVER_STEPS][round]);
+				round + 1, ROUNDS, first[SECONDS],
+				rounds[AGAIN].figures[round][SECONDS],
+				rounds[GANGS].figures[round][SECONDS],
+				rounds[GANGS].figures[round][OVER_STEPS]);
 	}
 	if (!link_leads())
 		return;
 
-	table("Two lock-step jobs", columns);
-	for (int how = 0; how < NR_SHARINGS; how++) {
-		for (int f = 0; f < NR_GANG_FIGURES; f++)
-			medians[how][f] =
-				quantile(samples[how][f], ROUNDS, 0.5);
-		row(names[how], medians[how]);
-	}
-	result("time_vs_back_to_back", medians[GANGS][RATIO]);
-	result("time_vs_own_steps", medians[GANGS][OVER_STEPS]);
-	result("switch_share", medians[WATCHING][LOST]);
+	table(COLUMNS("seconds", "over back to back", "us a step",
+		      "over its own steps", "share of a slot lost",
+		      "clock error us"),
+	      "Two lock-step jobs");
+	for (int how = 0; how < NR_SHARINGS; how++)
+		median_row(names[how], &rounds[how]);
+	result("time_vs_back_to_back", median(&rounds[GANGS], RATIO));
+	result("time_vs_own_steps", median(&rounds[GANGS], OVER_STEPS));
+	result("switch_share", median(&rounds[WATCHING], LOST));
 }

@@ -2,7 +2,6 @@
 /* http: a file over keep-alive, from muxq-http and from nginx. Run it at the top. */
 #include <err.h>
 #include <math.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "clients.h"
 
 #define PORT 18080
 #define RUN_NS (SECOND / 2)
@@ -76,11 +76,7 @@ static void __attribute__((noreturn)) become(const struct server *server)
 
 static pid_t start(const struct server *server)
 {
-	struct sockaddr_in address = {
-		.sin_family = AF_INET,
-		.sin_port = htons(PORT),
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
+	struct sockaddr_in address = loopback(PORT);
 	pid_t pid = fork();
 	bool refused;
 
@@ -119,9 +115,6 @@ static void measure(pid_t pid, struct http_clients *clients, double figures[2])
 
 void bench_http(void)
 {
-	static const char *const columns[] = {
-		"1 KiB", "with client", "1 MiB", "with its client", NULL,
-	};
 	double figures[ARRAY_SIZE(servers)][2 * ARRAY_SIZE(files)];
 	double best[ARRAY_SIZE(files)] = { INFINITY, INFINITY };
 	char *content = zalloc(files[1].length, 1), text[64];
@@ -154,8 +147,8 @@ void bench_http(void)
 	sprintf(text, "rm -r %s", root);
 	must(!system(text));
 
-	sprintf(text, "The server's %s for a request", clock_unit());
-	table(text, columns);
+	table(COLUMNS("1 KiB", "with client", "1 MiB", "with its client"),
+	      "The server's %s for a request", clock_unit());
 	for (size_t s = 0; s < ARRAY_SIZE(servers); s++)
 		row(servers[s].name, figures[s]);
 	result("cpu_vs_nginx", figures[0][0] / best[0]);

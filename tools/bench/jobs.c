@@ -2,15 +2,13 @@
 /* The sources, and the one echo handler and client that every contender gets. */
 #include <err.h>
 #include <errno.h>
-#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "bench.h"
+#include "jobs.h"
 
 #define REQUESTS_PER_READ 16
 
@@ -23,29 +21,19 @@ struct request {
 
 _Static_assert(sizeof(struct request) == REQUEST_SIZE, "no padding");
 
-/* By the thread's own clock, which stands still while it is preempted. */
-static void work_for(int64_t ns)
-{
-	struct timespec now;
-	int64_t end = 0, used;
-
-	do {
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-		used = now.tv_sec * SECOND + now.tv_nsec;
-		end = end ?: used + ns;
-	} while (used < end);
-}
-
 void request_serve(const void *request)
 {
 	int64_t ns = ((const struct request *)request)->service_ns;
 
-	if (!ns)
-		return;
-	if (ns > 0)
+	if (ns > 0) {
 		sleep_until(now_ns() + ns);
-	else
-		work_for(-ns);
+	} else if (ns < 0) {
+		/* The thread's own clock stands still while it is preempted. */
+		int64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) - ns;
+
+		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+			;
+	}
 }
 
 /* A short read has drained the socket, so this suits an edge trigger too. */
@@ -68,44 +56,32 @@ static void echo(struct job *job)
 	} while (size == sizeof(requests));
 }
 
-static void no_delay(int fd)
+struct job *jobs_open(int connections, int eventfds,
+		      void (*handle)(struct job *job))
 {
-	int on = 1;
+	struct job *jobs = zalloc(connections + eventfds, sizeof(*jobs)), *job;
+	struct sockaddr_in address;
+	int listener = listen_loopback(&address, 16);
 
-	must(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
-}
-
-void connections_open(struct job *jobs, int count)
-{
-	struct sockaddr_in address = { .sin_family = AF_INET };
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-	socklen_t size = sizeof(address);
-
-	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	must(!bind(listener, (void *)&address, size) && !listen(listener, 16));
-	must(!getsockname(listener, (void *)&address, &size));
-
-	for (struct job *job = jobs; job < jobs + count; job++) {
+	for (job = jobs; job < jobs + connections; job++) {
 		job->handle = echo;
 		job->client = socket(AF_INET, SOCK_STREAM, 0);
-		must(!connect(job->client, (void *)&address, size));
+		must(!connect(job->client, (void *)&address, sizeof(address)));
 		job->fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
-		no_delay(job->client);
-		no_delay(job->fd);
+		set_option(job->client, SOL_TCP, TCP_NODELAY, 1);
+		set_option(job->fd, SOL_TCP, TCP_NODELAY, 1);
 	}
 	close(listener);
-}
 
-void eventfds_open(struct job *jobs, int count, void (*handle)(struct job *job))
-{
-	for (struct job *job = jobs; job < jobs + count; job++) {
+	for (; job < jobs + connections + eventfds; job++) {
 		job->handle = handle;
 		job->client = -1;
 		job->fd = eventfd(0, EFD_NONBLOCK);
 		if (job->fd < 0)
 			err(1, "cannot open %d eventfds (see ulimit -n)",
-			    count);
+			    eventfds);
 	}
+	return jobs;
 }
 
 void jobs_free(struct job *jobs, int count)

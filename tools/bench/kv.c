@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "bench.h"
+#include "rounds.h"
 
 #define REQUESTS 10000
 
@@ -26,14 +27,13 @@ static void read_totals(double totals[NR_SERVERS + 1])
 			     read_key("/sys/kernel/muxq/kicks", "");
 }
 
-static struct sample run(const struct entrant *entrant)
+static void run(const struct entrant *entrant, double *figures)
 {
 	enum contender_id id = entrant->id;
 	bool kernel = contenders[id].backend == MUXQ_BACKEND_KERNEL;
 	double before[NR_SERVERS + 1], after[NR_SERVERS + 1], events = 0;
 	char command[sizeof(script) + 16];
 	int64_t busy = busy_ns();
-	struct sample s;
 	FILE *output;
 	long counter;
 
@@ -44,23 +44,22 @@ static struct sample run(const struct entrant *entrant)
 	read_totals(before);
 	output = popen(command, "re");
 	if (!output ||
-	    fscanf(output, "%*[^\n] \"INCR\",\"%lf%*[^\n] %ld",
-		   &s.figures[RATE], &counter) != 2 ||
+	    fscanf(output, "%*[^\n] \"INCR\",\"%lf%*[^\n] %ld", &figures[RATE],
+		   &counter) != 2 ||
 	    pclose(output))
 		errx(1, "muxq-kv or redis-benchmark failed");
 	if (counter < REQUESTS)
 		errx(1, "wrong reply: the counter is %ld", counter);
 	read_totals(after);
 
-	s.figures[CPU_US] = (busy_ns() - busy) / 1e3 / REQUESTS;
+	figures[CPU_US] = (busy_ns() - busy) / 1e3 / REQUESTS;
 	for (int i = 0; i < NR_SERVERS; i++)
 		events += after[i] - before[i];
 	events = kernel ? events : NAN;
 	for (int i = 0; i < NR_SERVERS; i++)
-		s.figures[SHARES + i] = 100 * (after[i] - before[i]) / events;
-	s.figures[SWITCHES] = NAN;
-	s.figures[CALLS] = (after[NR_SERVERS] - before[NR_SERVERS]) / events;
-	return s;
+		figures[SHARES + i] = 100 * (after[i] - before[i]) / events;
+	figures[SWITCHES] = NAN;
+	figures[CALLS] = (after[NR_SERVERS] - before[NR_SERVERS]) / events;
 }
 
 void bench_kv(void)
@@ -72,7 +71,7 @@ void bench_kv(void)
 	};
 
 	timed_rounds("INCR from 50 clients", entrants, ARRAY_SIZE(entrants),
-		     TIMED_ROUNDS, run);
+		     MAX_ROUNDS, run);
 	result("rate_vs_epoll_backend",
 	       ratio_to_best(entrants, entrants + 2, 1));
 }

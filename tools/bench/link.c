@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "services.h"
+#include "link.h"
 
 #define PORT 7400
 
@@ -42,11 +42,10 @@ struct sockaddr_in link_address(int number)
 int link_open(int number)
 {
 	struct sockaddr_in address = link_address(number);
-	int on = 1, fd = socket(AF_INET, SOCK_STREAM, 0), listener = fd;
+	int fd = socket(AF_INET, SOCK_STREAM, 0), listener = fd;
 
 	if (link_leads()) {
-		must(!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on,
-				 sizeof(on)));
+		set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
 		must(!bind(fd, (void *)&address, sizeof(address)));
 		must(!listen(fd, 1));
 		fd = accept(listener, NULL, NULL);
@@ -57,7 +56,7 @@ int link_open(int number)
 			sleep_until(now_ns() + 20 * MS);
 		}
 	}
-	must(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
+	set_option(fd, SOL_TCP, TCP_NODELAY, 1);
 	return fd;
 }
 

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "mux.h"
 
 #define TRACING "/sys/kernel/tracing/"
 #define SOURCES_PER_CPU 256
@@ -80,14 +81,12 @@ static void await_events(long count)
 static void measure(enum contender_id id, double *locks)
 {
 	int cpus = usable_cpus();
-	struct worker *workers;
 	struct mux *mux;
 
 	nr_jobs = cpus * SOURCES_PER_CPU;
-	jobs = zalloc(nr_jobs, sizeof(*jobs));
-	eventfds_open(jobs, nr_jobs, pass_on);
+	jobs = jobs_open(0, nr_jobs, pass_on);
 	mux = mux_open(id, jobs, nr_jobs, 2 * cpus);
-	workers = workers_start(mux, 1, false);
+	workers_start(mux, 1, false);
 	for (int i = 0; i < cpus * TOKENS_PER_CPU; i++)
 		must(!eventfd_write(jobs[i].fd, 1));
 	await_events(EVENTS);
@@ -104,9 +103,7 @@ static void measure(enum contender_id id, double *locks)
 		locks[f] = 1.0 / (events - first);
 		locks[f] *= locks_taken() - before;
 	}
-	workers_stop(workers);
 	mux_close(mux);
-	jobs_free(jobs, nr_jobs);
 }
 
 /* Returns muxq's figures. */
@@ -115,16 +112,14 @@ static const double *measure_all(void)
 	static const enum contender_id ids[] = {
 		MUXQ_AUTO, MUXQ_ALWAYS, EPOLL_ONESHOT, EPOLL_EDGE, EPOLL_POLLER,
 	};
-	static const char *const columns[] = { "shared", "all", NULL };
 	static double locks[ARRAY_SIZE(ids)][ARRAY_SIZE(filters)];
-	char title[64];
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 		progress("%s", contenders[ids[i]].name);
 		measure(ids[i], locks[i]);
 	}
-	sprintf(title, "Locks taken for an event, on %d CPUs", usable_cpus());
-	table(title, columns);
+	table(COLUMNS("shared", "all"), "Locks taken for an event, on %d CPUs",
+	      usable_cpus());
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		row(contenders[ids[i]].name, locks[i]);
 	return locks[0];

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* messages: the engine against those who share connections, or nothing. */
-#include <stdio.h>
-
 #include "bench.h"
+#include "meter.h"
+#include "tail.h"
 
 #define HOT_CONNECTIONS 16
 #define HOT_REQUESTS 40000
@@ -18,37 +18,25 @@ static void measure_echoes(double totals[], double singles[], double *floor)
 	static const enum contender_id ids[] = {
 		ENGINE, ENGINE_EPOLL, MUXQ_AUTO, EPOLL_ONESHOT, IO_URING_RECV,
 	};
-	static const char *const columns[] = {
-		"1 ready",
-		"32 ready",
-		"32 ready, 1 a call",
-		NULL,
-	};
-	static const struct echo_case cases[] = {
-		{ now_ns, ECHOES, .ready = 1, .batch = MAX_BATCH },
-		{ now_ns, ECHOES, .ready = 32, .batch = MAX_BATCH },
-		{ now_ns, ECHOES, .ready = 32, .batch = 1 },
-	};
-	double added[ARRAY_SIZE(ids)][ARRAY_SIZE(cases)];
-	double floors[ARRAY_SIZE(cases)];
-	char title[64];
+	double added[ARRAY_SIZE(ids)][SLEEPING];
+	double floors[SLEEPING];
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 		progress("echoes through %s", contenders[ids[i]].name);
-		for (size_t c = 0; c < ARRAY_SIZE(cases); c++) {
-			struct echo_cost cost = echo_cost(ids[i], &cases[c]);
+		for (size_t c = 0; c < SLEEPING; c++) {
+			struct echo_cost cost =
+				echo_cost(ids[i], &echo_cases[c]);
 
 			added[i][c] = cost.added;
 			if (!i)
 				floors[c] = cost.floor;
 		}
-		singles[ids[i]] = added[i][0];
-		totals[ids[i]] = floors[1] + added[i][1];
+		singles[ids[i]] = added[i][ONE_READY];
+		totals[ids[i]] = floors[MANY_READY] + added[i][MANY_READY];
 	}
-	*floor = floors[1];
+	*floor = floors[MANY_READY];
 
-	sprintf(title, "Added to an echo, in %s", clock_unit());
-	table(title, columns);
+	table(COLUMNS(CASE_COLUMNS), "Added to an echo, in %s", clock_unit());
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		row(contenders[ids[i]].name, added[i]);
 	row("(the echo)", floors);
@@ -57,14 +45,12 @@ static void measure_echoes(double totals[], double singles[], double *floor)
 /* Each connection always has requests outstanding: a new one for each reply. */
 static double steady_calls(enum contender_id id, int64_t work_ns)
 {
-	struct job *jobs = zalloc(STEADY_CONNECTIONS, sizeof(*jobs));
-	struct worker *workers;
-	struct mux *mux;
+	struct job *jobs = jobs_open(STEADY_CONNECTIONS, 0, NULL);
+	struct mux *mux =
+		mux_open(id, jobs, STEADY_CONNECTIONS, STEADY_WORKERS);
 	double calls;
 
-	connections_open(jobs, STEADY_CONNECTIONS);
-	mux = mux_open(id, jobs, STEADY_CONNECTIONS, STEADY_WORKERS);
-	workers = workers_start(mux, 1, false);
+	workers_start(mux, 1, false);
 	for (int round = 0; round <= STEADY_ROUNDS; round++) {
 		for (int i = 0; i < STEADY_CONNECTIONS * STEADY_DEPTH; i++) {
 			struct job *job = &jobs[i % STEADY_CONNECTIONS];
@@ -76,9 +62,7 @@ static double steady_calls(enum contender_id id, int64_t work_ns)
 		}
 	}
 	calls = mux_calls_per_event(mux);
-	workers_stop(workers);
 	mux_close(mux);
-	jobs_free(jobs, STEADY_CONNECTIONS);
 	return calls;
 }
 
@@ -87,15 +71,13 @@ void bench_messages(void)
 	static const enum contender_id hot_ids[] = {
 		ENGINE, ENGINE_THREAD, ENGINE_EPOLL, EPOLL_ONESHOT, USER_QUEUE,
 	};
-	static const char *const call_columns[] = { "no work", "50 us of work",
-						    NULL };
 	double hot[NR_IDS][NR_TAIL_FIGURES];
 	double totals[NR_IDS], singles[NR_IDS], calls[NR_IDS][2], floor;
 
 	measure_echoes(totals, singles, &floor);
 
-	table("Workers' system calls for a message, under steady load",
-	      call_columns);
+	table(COLUMNS("no work", "50 us of work"),
+	      "Workers' system calls for a message, under steady load");
 	for (int id = ENGINE; id <= ENGINE_THREAD; id++) {
 		calls[id][0] = steady_calls(id, 0);
 		calls[id][1] = steady_calls(id, STEADY_WORK_NS);
@@ -107,7 +89,7 @@ void bench_messages(void)
 		tail_measure(hot_ids[i], HOT_CONNECTIONS, HOT_LOAD,
 			     HOT_REQUESTS, hot[hot_ids[i]]);
 	}
-	table("Latency on 16 connections at half load", tail_columns);
+	table(TAIL_COLUMNS, "Latency on 16 connections at half load");
 	for (size_t i = 0; i < ARRAY_SIZE(hot_ids); i++)
 		row(contenders[hot_ids[i]].name, hot[hot_ids[i]]);
 

@@ -2,9 +2,17 @@
 /* What one echo costs, client and all, on one CPU. */
 #include <sched.h>
 
-#include "bench.h"
+#include "meter.h"
 
 #define CONNECTIONS 32
+
+const struct echo_case echo_cases[NR_CASES] = {
+	[ONE_READY] = { ECHOES, .ready = 1, .batch = MAX_BATCH },
+	[MANY_READY] = { ECHOES, .ready = 32, .batch = MAX_BATCH },
+	[ONE_A_CALL] = { ECHOES, .ready = 32, .batch = 1 },
+	[SLEEPING] = { ECHOES, .ready = 1, .batch = MAX_BATCH,
+		       .sleeping = true },
+};
 
 struct run {
 	enum contender_id id;
@@ -28,7 +36,7 @@ static void exchange(struct run *run, int requests)
 		for (int i = 0; !mux && i < ready; i++)
 			jobs[i].handle(&jobs[i]);
 		for (int i = 0; mux && !run->c->sleeping && i < ready;)
-			i += mux->contender->turn(&run->worker);
+			i += mux->contender->serve(&run->worker);
 		if (mux && mux->contender->flush)
 			mux->contender->flush(&run->worker);
 		for (int i = 0; i < ready; i++)
@@ -47,9 +55,9 @@ static void *measure(void *arg)
 		must(!sched_setscheduler(0, SCHED_IDLE, &no_priority));
 	settle();
 	exchange(run, run->c->requests / 8);
-	start = run->c->meter();
+	start = now_ns();
 	exchange(run, run->c->requests);
-	run->each = (double)(run->c->meter() - start) / run->c->requests;
+	run->each = (double)(now_ns() - start) / run->c->requests;
 	return NULL;
 }
 
@@ -57,24 +65,19 @@ static void *measure(void *arg)
 static void *run_pinned(void *arg)
 {
 	struct run *run = arg;
-	int count = CONNECTIONS + run->c->idle;
 	struct mux *mux;
 
 	pin_to(0);
-	run->jobs = zalloc(count, sizeof(*run->jobs));
-	connections_open(run->jobs, CONNECTIONS);
-	eventfds_open(run->jobs + CONNECTIONS, run->c->idle, NULL);
+	run->jobs = jobs_open(CONNECTIONS, run->c->idle, NULL);
 	measure(run);
 	run->cost.floor = run->each;
 
-	mux = mux_open(run->id, run->jobs, count, 1);
+	mux = mux_open(run->id, run->jobs, CONNECTIONS + run->c->idle, 1);
 	run->worker = (struct worker){ mux, .batch = run->c->batch };
 	if (run->c->sleeping) {
-		struct worker *workers =
-			workers_start(mux, run->c->batch, true);
-
+		workers_start(mux, run->c->batch, true);
 		pthread_join(spawn(measure, run), NULL);
-		workers_stop(workers);
+		workers_stop(mux);
 	} else {
 		worker_attach(&run->worker);
 		measure(run);
@@ -84,7 +87,6 @@ static void *run_pinned(void *arg)
 
 	mux_shares(mux, run->cost.shares);
 	mux_close(mux);
-	jobs_free(run->jobs, count);
 	return NULL;
 }
 

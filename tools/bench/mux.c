@@ -7,19 +7,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "bench.h"
+#include "mux.h"
 
 static sem_t attached;
 
 struct mux *mux_open(enum contender_id id, struct job *jobs, int nr_jobs,
-		     int workers)
+		     int nr_workers)
 {
 	struct mux *mux = zalloc(1, sizeof(*mux));
 
 	mux->contender = &contenders[id];
 	mux->jobs = jobs;
 	mux->nr_jobs = nr_jobs;
-	mux->workers = workers;
+	mux->nr_workers = nr_workers;
 	if (mux->contender->open)
 		mux->contender->open(mux);
 	return mux;
@@ -27,8 +27,11 @@ struct mux *mux_open(enum contender_id id, struct job *jobs, int nr_jobs,
 
 void mux_close(struct mux *mux)
 {
+	if (mux->workers)
+		workers_stop(mux);
 	if (mux->contender->close)
 		mux->contender->close(mux);
+	jobs_free(mux->jobs, mux->nr_jobs);
 	free(mux);
 }
 
@@ -87,39 +90,38 @@ static void *work(void *arg)
 	worker_attach(worker);
 	sem_post(&attached);
 	while (!worker->mux->stopping)
-		worker->mux->contender->turn(worker);
+		worker->mux->contender->serve(worker);
 	worker_detach(worker);
 	return NULL;
 }
 
-struct worker *workers_start(struct mux *mux, unsigned int batch, bool pinned)
+void workers_start(struct mux *mux, unsigned int batch, bool pinned)
 {
-	struct worker *workers = zalloc(mux->workers, sizeof(*workers));
+	struct worker *workers = zalloc(mux->nr_workers, sizeof(*workers));
 
 	sem_init(&attached, 0, 0);
-	for (int i = 0; i < mux->workers; i++) {
+	for (int i = 0; i < mux->nr_workers; i++) {
 		workers[i] = (struct worker){ mux, i, batch, .pinned = pinned };
 		workers[i].thread = spawn(work, &workers[i]);
 		must(!sem_wait(&attached));
 	}
-	return workers;
+	mux->workers = workers;
 }
 
 static void interrupt(int number)
 {
 }
 
-void workers_stop(struct worker *workers)
+void workers_stop(struct mux *mux)
 {
-	struct mux *mux = workers->mux;
-
 	signal(SIGUSR1, interrupt);
 	mux->stopping = true;
-	for (int i = 0; i < mux->workers; i++) {
-		while (pthread_tryjoin_np(workers[i].thread, NULL)) {
-			pthread_kill(workers[i].thread, SIGUSR1);
+	for (int i = 0; i < mux->nr_workers; i++) {
+		while (pthread_tryjoin_np(mux->workers[i].thread, NULL)) {
+			pthread_kill(mux->workers[i].thread, SIGUSR1);
 			sleep_until(now_ns() + MS);
 		}
 	}
-	free(workers);
+	free(mux->workers);
+	mux->workers = NULL;
 }

@@ -5,12 +5,12 @@
  * each of its connections.
  */
 #include <math.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
 #include "bench.h"
+#include "rounds.h"
 
 #define WORKERS 200
 #define CONNECTIONS_PER_CPU 200
@@ -18,25 +18,18 @@
 #define FINALISTS 3
 #define ROUNDS 11
 
-static struct client {
-	_Alignas(128) atomic_long replies;
-	atomic_long switches;
-	pthread_t thread;
-} clients[CPU_SETSIZE];
-
 static struct job *jobs;
-static atomic_bool stopping;
 static int cpus, blocking_percent;
 
 static void *ask(void *arg)
 {
-	struct client *client = arg;
-	int cpu = client - clients, count = cpus * CONNECTIONS_PER_CPU;
+	struct loader *client = arg;
+	int cpu = client - loaders, count = cpus * CONNECTIONS_PER_CPU;
 	unsigned short seed[3] = { cpu, 2, 3 };
 
 	pin_to(cpu);
 	for (bool first = true, last = false; !last; first = false) {
-		last = !first && stopping;
+		last = !first && load_stopping;
 		for (int i = cpu; i < count; i += cpus) {
 			bool blocks = nrand48(seed) % 100 < blocking_percent;
 
@@ -45,73 +38,41 @@ static void *ask(void *arg)
 			if (!last)
 				request_send(&jobs[i], 0,
 					     blocks ? BLOCK_NS : 0);
-			client->replies += !first;
+			client->done += !first;
 		}
 		client->switches = context_switches(RUSAGE_THREAD);
 	}
 	return NULL;
 }
 
-static long replies(void)
-{
-	long sum = 0;
-
-	for (int i = 0; i < cpus; i++)
-		sum += clients[i].replies;
-	return sum;
-}
-
-/* Those of all threads but the clients. */
-static long workers_switches(void)
-{
-	long sum = context_switches(RUSAGE_SELF);
-
-	for (int i = 0; i < cpus; i++)
-		sum -= clients[i].switches;
-	return sum;
-}
-
-static struct sample run(const struct entrant *entrant)
+static void run(const struct entrant *entrant, double *figures)
 {
 	int count = cpus * CONNECTIONS_PER_CPU;
 	bool per_core = entrant->workers == cpus;
-	struct worker *workers;
-	struct sample sample;
-	long switches, events;
+	long switches, events = 0;
 	struct mux *mux;
 
-	jobs = zalloc(count, sizeof(*jobs));
-	connections_open(jobs, count);
+	jobs = jobs_open(count, 0, NULL);
 	mux = mux_open(entrant->id, jobs, count, entrant->workers);
-	workers = workers_start(
-		mux,
-		per_core || !contenders[entrant->id].shared ? MAX_BATCH : 1,
-		per_core);
+	workers_start(mux, per_core || !mux->contender->shared ? MAX_BATCH : 1,
+		      per_core);
 
-	stopping = false;
-	for (int i = 0; i < cpus; i++)
-		clients[i] = (struct client){};
-	switches = workers_switches();
-	for (int i = 0; i < cpus; i++)
-		clients[i].thread = spawn(ask, &clients[i]);
-	sample = sample_rate(mux, replies);
-	stopping = true;
-	for (int i = 0; i < cpus; i++)
-		pthread_join(clients[i].thread, NULL);
-	events = replies();
-	sample.figures[SWITCHES] =
-		(double)(workers_switches() - switches) / events;
-
-	workers_stop(workers);
+	/* The switches are those of all threads but the clients. */
+	switches = context_switches(RUSAGE_SELF);
+	sample_rate(mux, cpus, ask, figures);
+	switches = context_switches(RUSAGE_SELF) - switches;
+	for (int i = 0; i < cpus; i++) {
+		switches -= loaders[i].switches;
+		events += loaders[i].done;
+	}
+	figures[SWITCHES] = (double)switches / events;
 	mux_close(mux);
-	jobs_free(jobs, count);
-	return sample;
 }
 
 static int by_rate(const void *a, const void *b)
 {
-	double x = ((const struct entrant *)a)->samples->figures[RATE];
-	double y = ((const struct entrant *)b)->samples->figures[RATE];
+	double x = ((const struct entrant *)a)->rounds.figures[0][RATE];
+	double y = ((const struct entrant *)b)->rounds.figures[0][RATE];
 
 	return (x < y) - (x > y);
 }
@@ -126,7 +87,6 @@ static void find_best(struct entrant *tried, const char *mix)
 	static const char *const columns[] = { "one a CPU", "8",   "20",
 					       "50",	    "200", NULL };
 	double rates[ARRAY_SIZE(peers)][ARRAY_SIZE(columns) - 1];
-	char title[80];
 	int count = 0;
 
 	for (size_t p = 0; p < ARRAY_SIZE(peers); p++) {
@@ -136,12 +96,11 @@ static void find_best(struct entrant *tried, const char *mix)
 
 			entrant->id = peers[p];
 			entrant->workers = atoi(columns[c]) ?: cpus;
-			entrant->samples[0] = run(entrant);
-			rates[p][c] = entrant->samples->figures[RATE];
+			run(entrant, entrant->rounds.figures[0]);
+			rates[p][c] = entrant->rounds.figures[0][RATE];
 		}
 	}
-	sprintf(title, "%s: echoes a second, by workers", mix);
-	table(title, columns);
+	table(columns, "%s: echoes a second, by workers", mix);
 	for (size_t p = 0; p < ARRAY_SIZE(peers); p++)
 		row(contenders[peers[p]].name, rates[p]);
 	qsort(tried, count, sizeof(*tried), by_rate);
@@ -167,10 +126,9 @@ void bench_pool(void)
 		ratios[i] = ratio_to_best(entrants, entrants + 1, FINALISTS);
 		worst = fmin(worst, ratios[i]);
 		if (!blocking_percent)
-			switches = median_figure(entrants, SWITCHES);
+			switches = median(&entrants->rounds, SWITCHES);
 	}
-	table("Over the best peer",
-	      (const char *const[]){ "0% block", "10%", "100%", NULL });
+	table(COLUMNS("0% block", "10%", "100%"), "Over the best peer");
 	row(contenders[MUXQ_AUTO].name, ratios);
 	result("rate_vs_best_peer", worst);
 	result("switches_per_event", switches);

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "mux.h"
+#include "services.h"
+#include "verbs.h"
 
 #define CONNECTIONS 8
 #define RDMA_ECHOES 4096
@@ -92,11 +95,10 @@ static void network_connect(struct network *n, int devices)
 	close(listener.fd);
 }
 
+/* A queue that is the server's alone has been closed with its service. */
 static void network_close(struct network *n)
 {
 	muxq_close(n->queues[CLIENT]);
-	if (n->queues[SERVER] != n->queues[CLIENT])
-		muxq_close(n->queues[SERVER]);
 	for (int i = 0; i < 2 * CONNECTIONS; i++)
 		close(n->fds[i % 2][i / 2]);
 }
@@ -172,24 +174,17 @@ static void measure_costs(void (*run)(void *arg, int ready, int echoes),
 	}
 }
 
-static void *run_workers(void *q)
-{
-	struct muxq_run_opts opts = { sizeof(opts), serve,
-				      .workers = STEADY_WORKERS };
-
-	must(!muxq_run(q, &opts));
-	return NULL;
-}
-
 /* Sets the echoes a second, and the server's system calls for each. */
 static void measure_load(int devices, int64_t work_ns, double figures[2])
 {
 	struct network n = { { engine_queue(0), engine_queue(1) },
 			     .work_ns = work_ns };
 	struct mux server = { &contenders[ENGINE], .queue = n.queues[SERVER] };
-	pthread_t workers = spawn(run_workers, server.queue);
+	struct service service = { serve, .workers = STEADY_WORKERS,
+				   .queue = server.queue };
 	int64_t start;
 
+	service_start(&service);
 	network_connect(&n, devices);
 	settle();
 	start = now_ns();
@@ -199,25 +194,17 @@ static void measure_load(int devices, int64_t work_ns, double figures[2])
 	figures[0] = (double)STEADY_ECHOES * SECOND / (now_ns() - start);
 	figures[1] = mux_calls_per_event(&server);
 
-	muxq_stop(server.queue);
-	pthread_join(workers, NULL);
+	service_stop(&service);
 	network_close(&n);
 }
 
 void bench_rdma(void)
 {
-	static const char *const cost_columns[] = { "1 ready", "8 ready",
-						    NULL };
-	static const char *const load_columns[] = {
-		"a second",	   "calls each", "with 50 us of work",
-		"calls each then", NULL,
-	};
 	struct sockaddr_storage addresses[MAX_DEVICES] = {};
 	int devices = device_addresses(addresses);
 	double own[2], verbs[2], loads[MAX_DEVICES][4];
 	struct muxq *q = engine_queue(0);
 	struct network n = { .queues = { q, q } };
-	char title[64];
 	void *peer;
 
 	progress("the module's connections");
@@ -228,8 +215,8 @@ void bench_rdma(void)
 	peer = verbs_open(addresses, CONNECTIONS);
 	measure_costs(verbs_exchange, peer, verbs);
 
-	sprintf(title, "A whole echo, in %s", clock_unit());
-	table(title, cost_columns);
+	table(COLUMNS("1 ready", "8 ready"), "A whole echo, in %s",
+	      clock_unit());
 	row("muxq_rdma", own);
 	row("verbs and epoll", verbs);
 
@@ -238,7 +225,9 @@ void bench_rdma(void)
 		measure_load(i + 1, 0, loads[i]);
 		measure_load(i + 1, STEADY_WORK_NS, loads[i] + 2);
 	}
-	table("Echoes under heavy load, with an engine thread", load_columns);
+	table(COLUMNS("a second", "calls each", "with 50 us of work",
+		      "calls each then"),
+	      "Echoes under heavy load, with an engine thread");
 	for (int i = 0; i < devices; i++)
 		row(i ? "two devices" : "one device", loads[i]);
 

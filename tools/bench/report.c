@@ -9,7 +9,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "bench.h"
+#include "report.h"
+#include "util.h"
 
 #define NAME_WIDTH 21
 
@@ -43,8 +44,14 @@ static int column_width(const char *column)
 	return strlen(column) > 8 ? strlen(column) : 8;
 }
 
-void table(const char *title, const char *const *columns)
+void table(const char *const *columns, const char *format, ...)
 {
+	char title[128];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(title, sizeof(title), format, args);
+	va_end(args);
 	tables = tables ?: json_object_new_object();
 	current = json_object_new_object();
 	json_object_object_add(tables, title, current);

@@ -9,6 +9,7 @@
 
 #include "../../libshim/rings.h"
 #include "bench.h"
+#include "jobs.h"
 
 #define ENTRIES MUXQ_RING_ENTRIES_MAX
 #define FILLS 200
@@ -113,29 +114,28 @@ static double ns_per_event(int threads, unsigned int batch)
 	return quantile(race.ns, FILLS, 0.5);
 }
 
-/* Two threads take strict turns to write one cache line. */
+/* Two threads strictly alternate in writing one cache line. */
 static void *bounce(void *arg)
 {
 	int self = (struct racer *)arg - racers;
 
 	pin_to(self * (usable_cpus() - 1));
-	for (int turn = self; turn < BOUNCES; turn += 2) {
-		while (arrived != turn)
+	for (int n = self; n < BOUNCES; n += 2) {
+		while (arrived != n)
 			;
-		atomic_store_explicit(&arrived, turn + 1, memory_order_release);
+		atomic_store_explicit(&arrived, n + 1, memory_order_release);
 	}
 	return NULL;
 }
 
 void bench_ring(void)
 {
-	static const char *const columns[] = { "1 a call", "8 a call",
-					       "32 a call", NULL };
 	double ns[3] = {};
 	char name[32];
 	int64_t start;
 
-	table("Nanoseconds between events, for all threads together", columns);
+	table(COLUMNS("1 a call", "8 a call", "32 a call"),
+	      "Nanoseconds between events, for all threads together");
 	for (int threads = 1; threads <= usable_cpus(); threads *= 2) {
 		ns[0] = ns_per_event(threads, 1);
 		ns[1] = ns_per_event(threads, 8);

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "bench.h"
+#include "meter.h"
 
 #define FEW 1000
 #define MANY 100000
@@ -53,18 +54,16 @@ static double wakeups(const struct mux *mux)
 
 static void measure_idle(enum contender_id id, double *figures)
 {
-	struct job *jobs = zalloc(MANY, sizeof(*jobs));
-	struct worker *workers;
+	struct job *jobs = jobs_open(0, MANY, NULL);
 	struct mux *mux;
 	int64_t start;
 	double before;
 
-	eventfds_open(jobs, MANY, NULL);
 	settle();
 	before = memory_in_use();
 	start = now_ns();
 	mux = mux_open(id, jobs, MANY, IDLE_WORKERS);
-	workers = workers_start(mux, 1, false);
+	workers_start(mux, 1, false);
 	figures[ADD] = (double)(now_ns() - start) / MANY;
 	settle();
 	figures[BYTES] = (memory_in_use() - before) / MANY;
@@ -72,10 +71,7 @@ static void measure_idle(enum contender_id id, double *figures)
 	before = wakeups(mux);
 	sleep_until(now_ns() + IDLE_SECONDS * SECOND);
 	figures[IDLE_WAKEUPS] = (wakeups(mux) - before) / IDLE_SECONDS;
-
-	workers_stop(workers);
 	mux_close(mux);
-	jobs_free(jobs, MANY);
 }
 
 /* In a random order, and none is due before all have been added. */
@@ -99,15 +95,9 @@ static void measure_timers(enum contender_id id)
 
 void bench_scale(void)
 {
-	static const char *const columns[] = {
-		"event among 1,000", "among 100,000",
-		"bytes a source",    "an add",
-		"idle wake-ups/s",   NULL,
-	};
-	struct echo_case c = { now_ns, ECHOES, .ready = 1, .batch = 1 };
+	struct echo_case c = { ECHOES, .ready = 1, .batch = 1 };
 	double figures[NR_CONTENDERS][NR_COLUMNS];
 	const double *muxq = figures[MUXQ_AUTO];
-	char title[64];
 
 	for (int column = AMONG_FEW; column <= AMONG_MANY; column++) {
 		c.idle = column == AMONG_FEW ? FEW : MANY;
@@ -121,13 +111,13 @@ void bench_scale(void)
 		measure_idle(id, figures[id]);
 	}
 
-	sprintf(title, "Idle sources, with costs in %s", clock_unit());
-	table(title, columns);
+	table(COLUMNS("event among 1,000", "among 100,000", "bytes a source",
+		      "an add", "idle wake-ups/s"),
+	      "Idle sources, with costs in %s", clock_unit());
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		row(contenders[id].name, figures[id]);
 
-	table("A million timers",
-	      (const char *const[]){ "bytes each", "an add", NULL });
+	table(COLUMNS("bytes each", "an add"), "A million timers");
 	measure_timers(MUXQ_AUTO);
 	measure_timers(MUXQ_EPOLL);
 

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <muxq_sched_abi.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "services.h"
@@ -130,6 +132,26 @@ void cgroup_remove(const char *name)
 	must(!rmdir(cgroup_path(name, "")));
 }
 
+pid_t start_process(void (*run)(void *arg), void *arg, const char *cgroup)
+{
+	pid_t child = fork();
+
+	must(child >= 0);
+	if (child)
+		return child;
+	must(!prctl(PR_SET_PDEATHSIG, SIGKILL));
+	if (cgroup)
+		cgroup_write(cgroup, "cgroup.procs", "0");
+	run(arg);
+	for (;;)
+		pause();
+}
+
+void stop_process(pid_t child)
+{
+	must(!kill(child, SIGKILL) && waitpid(child, NULL, 0) == child);
+}
+
 static void *serve(void *arg)
 {
 	struct service *service = arg;
@@ -154,7 +176,7 @@ void service_start(struct service *service)
 		.group = service->group ?: "",
 	};
 
-	must(!muxq_open(&service->queue, &opts));
+	must(service->queue || !muxq_open(&service->queue, &opts));
 	service->thread = spawn(serve, service);
 }
 

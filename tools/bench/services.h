@@ -3,9 +3,8 @@
 #define BENCH_SERVICES_H
 
 #include <muxq.h>
-#include <netinet/in.h>
 
-#include "bench.h"
+#include "util.h"
 
 /* A fixed amount of computing, which takes @ns on a CPU of its own. */
 extern double work_rate;
@@ -28,6 +27,10 @@ void cgroup_write(const char *name, const char *file, const char *text);
 void cgroup_follow(const char *name, const char *group);
 void cgroup_remove(const char *name);
 
+/* Runs @run in a process of its own, and in @cgroup unless that is NULL. */
+pid_t start_process(void (*run)(void *arg), void *arg, const char *cgroup);
+void stop_process(pid_t child);
+
 /* A queue and its workers. The handler's argument is the service. */
 struct service {
 	unsigned int (*handle)(struct muxq *q, const struct muxq_event *event,
@@ -36,21 +39,13 @@ struct service {
 	int workers;
 	bool pinned;
 	int cpu;
+	struct muxq *queue; /* if NULL, service_start() opens one */
 
-	struct muxq *queue;
 	pthread_t thread;
 	atomic_long done;
 };
 
 void service_start(struct service *service);
 void service_stop(struct service *service);
-
-/* link.c: the machine with the lesser address leads, and reports. */
-bool link_leads(void);
-struct sockaddr_in link_address(int number);
-/* A TCP connection to the other, which calls this with the same number. */
-int link_open(int number);
-/* Returns the other's value, and so also waits for it. */
-double link_swap(int fd, double value);
 
 #endif

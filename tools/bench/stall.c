@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "contenders.h"
 
 #define PEERS 5000
 #define WORKERS 4
@@ -26,7 +27,6 @@
 
 /* Each echoes messages that start with their length. */
 struct server {
-	enum contender_id id;
 	struct muxq *q;
 	int listener, epoll_fd;
 	struct sockaddr_in address;
@@ -125,16 +125,10 @@ static void server_start(struct server *s, enum contender_id id)
 {
 	struct muxq_opts opts = { sizeof(opts),
 				  .backend = contenders[id].backend };
-	socklen_t size = sizeof(s->address);
 
-	*s = (struct server){ id, .listener = socket(AF_INET, SOCK_STREAM, 0) };
-	s->address.sin_family = AF_INET;
-	s->address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	must(!setsockopt(s->listener, SOL_TCP, TCP_NODELAY, &(int){ 1 },
-			 sizeof(int)));
-	must(!bind(s->listener, (void *)&s->address, size) &&
-	     !listen(s->listener, 1) &&
-	     !getsockname(s->listener, (void *)&s->address, &size));
+	*s = (struct server){};
+	s->listener = listen_loopback(&s->address, 1);
+	set_option(s->listener, SOL_TCP, TCP_NODELAY, 1);
 	if (id == EPOLL_ONESHOT)
 		s->epoll_fd = epoll_create1(0);
 	else
@@ -171,12 +165,10 @@ static int dial(struct server *s, bool bad)
 	};
 	int fd = socket(AF_INET, SOCK_STREAM, 0), other;
 
-	must(!setsockopt(fd, SOL_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)));
+	set_option(fd, SOL_TCP, TCP_NODELAY, 1);
 	if (bad) {
-		must(!setsockopt(fd, SOL_TCP, TCP_MAXSEG, &(int){ 1460 },
-				 sizeof(int)));
-		must(!setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ 2048 },
-				 sizeof(int)));
+		set_option(fd, SOL_TCP, TCP_MAXSEG, 1460);
+		set_option(fd, SOL_SOCKET, SO_RCVBUF, 2048);
 	}
 	must(!connect(fd, (void *)&s->address, sizeof(s->address)));
 	other = accept4(s->listener, NULL, NULL, SOCK_NONBLOCK);
@@ -239,8 +231,7 @@ static void misbehave(struct server *s)
 
 		peers[i] = dial(s, true);
 		if (i % KINDS == DEAF) {
-			must(!setsockopt(peers[i], SOL_SOCKET, SO_SNDBUF,
-					 &(int){ 128 << 10 }, sizeof(int)));
+			set_option(peers[i], SOL_SOCKET, SO_SNDBUF, 128 << 10);
 			must(send(peers[i], many, DEAF_MESSAGE * DEAF_MESSAGES,
 				  MSG_DONTWAIT) > 0);
 		} else {
@@ -320,15 +311,13 @@ static double compare(const char *title, uint32_t length, int64_t mean_gap)
 {
 	static const enum contender_id ids[] = { ENGINE, ENGINE_EPOLL,
 						 EPOLL_ONESHOT };
-	static const char *const columns[] = { "alone", "beside 5,000",
-					       "their first 5 s", NULL };
 	double figures[ARRAY_SIZE(ids)][NR_STALL_FIGURES];
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
 		progress("%u bytes on %s", length, contenders[ids[i]].name);
 		measure(ids[i], length, mean_gap, figures[i]);
 	}
-	table(title, columns);
+	table(COLUMNS("alone", "beside 5,000", "their first 5 s"), "%s", title);
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		row(contenders[ids[i]].name, figures[i]);
 	return figures[0][BESIDE] / figures[0][ALONE];

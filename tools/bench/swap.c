@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * swap: four jobs take turns on two machines of one CPU, and each streams from one
- * to the other. The receive pool is swapped between them, or split four ways.
+ * swap: four jobs alternate on two machines of one CPU, and each streams from one
+ * to the other. The receive buffers are swapped between them, or split four ways.
  * The machines' clocks must agree.
  */
 #include <errno.h>
@@ -12,13 +12,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bench.h"
+#include "link.h"
+#include "rounds.h"
 #include "services.h"
 
 #define PARAMETERS "/sys/module/muxq_rdma/parameters/"
 #define FIGURES "/sys/class/misc/muxq_rdma/pool/"
 #define JOBS 4
 #define BUFFERS 8
-/* Enough for the whole window of every job, so that the pool limits nothing. */
+/* Enough for the whole window of every job, so that the buffers limit nothing. */
 #define AMPLE 64
 #define PAIRS 15
 #define WARM_UP_NS (400 * MS)
@@ -31,18 +34,15 @@ enum {
 	MB_A_SECOND,
 	LEAST_SHARE,
 	RECALLS,
-	REPLACED,
-	NR_SWAP_FIGURES
+	REPLACED
 };
 
 struct streamer {
-	struct muxq *queue;
-	pthread_t worker;
+	struct service service; /* first; it counts what was received */
 	int fd;
 	muxq_source source;
 	char *memory;
 	uint64_t sent;
-	atomic_long received;
 };
 
 static atomic_bool measuring;
@@ -75,7 +75,7 @@ static void send_next(struct streamer *job, int place)
 			      MESSAGE_SIZE };
 
 	*(uint64_t *)part.iov_base = job->sent++;
-	must(!muxq_send(job->queue, job->source, &part, 1,
+	must(!muxq_send(job->service.queue, job->source, &part, 1,
 			MUXQ_NOTIFY | MUXQ_MORE, place));
 }
 
@@ -86,21 +86,11 @@ static unsigned int stream(struct muxq *q, const struct muxq_event *event,
 
 	must(!event->error || !measuring);
 	if (event->events == MUXQ_MESSAGE)
-		must(*(uint64_t *)event->data == (uint64_t)job->received++);
+		must(*(uint64_t *)event->data == (uint64_t)job->service.done++);
 	else if (event->events == MUXQ_SENT && !event->error)
 		send_next(job, event->value);
 	must(!muxq_finish(q, event, MUXQ_MORE));
 	return 0;
-}
-
-static void *run_job(void *arg)
-{
-	struct streamer *job = arg;
-	struct muxq_run_opts opts = { sizeof(opts), stream, .arg = job,
-				      .workers = 1 };
-
-	must(!muxq_run(job->queue, &opts));
-	return NULL;
 }
 
 /* The machine that leads receives. */
@@ -116,8 +106,9 @@ static void job_open(struct streamer *job, int number, int listener,
 					   .length = MESSAGE_SIZE };
 
 	sprintf(gang, "swap%d", number);
-	must(!muxq_open(&job->queue, &opts) &&
-	     !muxq_engine_start(job->queue, NULL));
+	job->service = (struct service){ stream, .workers = 1 };
+	must(!muxq_open(&job->service.queue, &opts) &&
+	     !muxq_engine_start(job->service.queue, NULL));
 	if (link_leads()) {
 		must(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, 10000) ==
 		     1);
@@ -125,9 +116,11 @@ static void job_open(struct streamer *job, int number, int listener,
 	} else {
 		job->fd = muxq_rdma_connect(address, 1);
 	}
-	must(!muxq_attach(job->queue, job->fd, &attach, 0, &job->source));
+	must(!muxq_attach(job->service.queue, job->fd, &attach, 0,
+			  &job->source));
 	job->memory = zalloc(DEPTH, MESSAGE_SIZE);
-	must(!muxq_register(job->queue, job->memory, DEPTH * MESSAGE_SIZE));
+	must(!muxq_register(job->service.queue, job->memory,
+			    DEPTH * MESSAGE_SIZE));
 }
 
 static void jobs_start(struct streamer *jobs, int link)
@@ -154,7 +147,7 @@ static void jobs_start(struct streamer *jobs, int link)
 	for (int i = 0; i < JOBS; i++) {
 		for (int place = 0; !link_leads() && place < DEPTH; place++)
 			send_next(&jobs[i], place);
-		jobs[i].worker = spawn(run_job, &jobs[i]);
+		service_start(&jobs[i].service);
 	}
 }
 
@@ -163,15 +156,13 @@ static void jobs_stop(struct streamer *jobs, int link)
 	measuring = false;
 	link_swap(link, 0);
 	for (int i = 0; i < JOBS; i++) {
-		must(!muxq_stop(jobs[i].queue));
-		pthread_join(jobs[i].worker, NULL);
-		muxq_close(jobs[i].queue);
+		service_stop(&jobs[i].service);
 		close(jobs[i].fd);
 		free(jobs[i].memory);
 	}
 }
 
-static void measure(struct streamer *jobs, double figures[NR_SWAP_FIGURES])
+static void measure(struct streamer *jobs, double *figures)
 {
 	long recalls = read_key(FIGURES "recalls", "");
 	long replaced = read_key(FIGURES "replaced", "");
@@ -179,10 +170,10 @@ static void measure(struct streamer *jobs, double figures[NR_SWAP_FIGURES])
 	int64_t start = now_ns();
 
 	for (int i = 0; i < JOBS; i++)
-		counts[i] = jobs[i].received;
+		counts[i] = jobs[i].service.done;
 	sleep_until(start + RUN_NS);
 	for (int i = 0; i < JOBS; i++) {
-		counts[i] = jobs[i].received - counts[i];
+		counts[i] = jobs[i].service.done - counts[i];
 		total += counts[i];
 	}
 	seconds = (double)(now_ns() - start) / SECOND;
@@ -194,8 +185,7 @@ static void measure(struct streamer *jobs, double figures[NR_SWAP_FIGURES])
 		(read_key(FIGURES "replaced", "") - replaced) / seconds;
 }
 
-static void run(int link, int buffers, int parts,
-		double figures[NR_SWAP_FIGURES])
+static void run(int link, int buffers, int parts, double *figures)
 {
 	struct streamer jobs[JOBS] = {};
 
@@ -209,55 +199,34 @@ static void run(int link, int buffers, int parts,
 	jobs_stop(jobs, link);
 }
 
-static void report(const char *name, double samples[PAIRS][NR_SWAP_FIGURES])
-{
-	double medians[NR_SWAP_FIGURES], values[PAIRS];
-
-	for (int figure = 0; figure < NR_SWAP_FIGURES; figure++) {
-		for (int pair = 0; pair < PAIRS; pair++)
-			values[pair] = samples[pair][figure];
-		medians[figure] = quantile(values, PAIRS, 0.5);
-	}
-	row(name, medians);
-}
-
 static void compare(int link, int slot_ms, const char *key)
 {
-	static const char *const columns[] = {
-		"MB a second",
-		"slowest job's share of fair",
-		"recalls a second",
-		"replaced a second",
-		NULL,
-	};
-	double swapped[PAIRS][NR_SWAP_FIGURES], split[PAIRS][NR_SWAP_FIGURES];
+	struct rounds swapped = {}, split = {}, ample = {};
 	struct muxq_slots_config slots = { .count = JOBS,
 					   .length_us = slot_ms * 1000 };
-	double ample[PAIRS][NR_SWAP_FIGURES], ratios[PAIRS];
-	char title[80];
 
 	administer(MUXQ_IOC_SET_SLOTS, &slots);
 	for (int pair = 0; pair < PAIRS; pair++) {
-		run(link, BUFFERS, 1, swapped[pair]);
-		run(link, BUFFERS, JOBS, split[pair]);
-		run(link, AMPLE, JOBS, ample[pair]);
-		if (!link_leads())
-			continue;
-		ratios[pair] =
-			swapped[pair][MB_A_SECOND] / split[pair][MB_A_SECOND];
-		progress("%d ms slots, pair %d of %d: %.2f", slot_ms, pair + 1,
-			 PAIRS, ratios[pair]);
+		run(link, BUFFERS, 1, next_round(&swapped));
+		run(link, BUFFERS, JOBS, next_round(&split));
+		run(link, AMPLE, JOBS, next_round(&ample));
+		if (link_leads())
+			progress("%d ms slots, pair %d of %d: %.2f", slot_ms,
+				 pair + 1, PAIRS,
+				 swapped.figures[pair][MB_A_SECOND] /
+					 split.figures[pair][MB_A_SECOND]);
 	}
 	if (!link_leads())
 		return;
 
-	sprintf(title, "Four streaming jobs on %d buffers, %d ms slots",
-		BUFFERS, slot_ms);
-	table(title, columns);
-	report("swapped", swapped);
-	report("split four ways", split);
-	report("16 buffers for each job", ample);
-	result(key, quantile(ratios, PAIRS, 0.5));
+	table(COLUMNS("MB a second", "slowest job's share of fair",
+		      "recalls a second", "replaced a second"),
+	      "Four streaming jobs on %d buffers, %d ms slots", BUFFERS,
+	      slot_ms);
+	median_row("swapped", &swapped);
+	median_row("split four ways", &split);
+	median_row("16 buffers for each job", &ample);
+	result(key, median_ratio(&swapped, &split, MB_A_SECOND));
 }
 
 void bench_swap(void)

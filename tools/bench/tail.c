@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "rounds.h"
+#include "tail.h"
 
 #define CONNECTIONS 1000
 #define WORKERS 8
@@ -19,10 +21,6 @@
 #define CURVE_REQUESTS 20000
 #define COMPUTING_REQUESTS 5000
 #define COMPUTING_ROUNDS 5
-
-const char *const tail_columns[] = {
-	"p50 ms", "p99 ms", "p99.9 ms", "CPU us each", SHARE_COLUMNS, NULL,
-};
 
 struct run {
 	struct job *jobs;
@@ -74,15 +72,13 @@ static void generate(struct run *run)
 static void measure(enum contender_id id, struct run run, double *figures)
 {
 	int connections = run.connections, requests = run.requests;
-	struct worker *workers;
 	pthread_t collector;
 	struct mux *mux;
 	int64_t busy;
 
-	run.jobs = zalloc(connections, sizeof(*run.jobs));
+	run.jobs = jobs_open(connections, 0, NULL);
 	run.epoll_fd = epoll_create1(0);
 	run.latencies_ms = zalloc(requests, sizeof(double));
-	connections_open(run.jobs, connections);
 	for (int i = 0; i < connections; i++) {
 		struct epoll_event event = { EPOLLIN, { .ptr = &run.jobs[i] } };
 
@@ -90,8 +86,8 @@ static void measure(enum contender_id id, struct run run, double *figures)
 				&event));
 	}
 	mux = mux_open(id, run.jobs, connections, run.workers);
-	workers = workers_start(mux, contenders[id].shared ? 1 : MAX_BATCH,
-				run.computes && run.workers == usable_cpus());
+	workers_start(mux, contenders[id].shared ? 1 : MAX_BATCH,
+		      run.computes && run.workers == usable_cpus());
 	settle();
 
 	busy = busy_ns();
@@ -104,10 +100,8 @@ static void measure(enum contender_id id, struct run run, double *figures)
 	figures[P999] = quantile(run.latencies_ms, requests, 0.999);
 	mux_shares(mux, &figures[TAIL_SHARES]);
 
-	workers_stop(workers);
 	mux_close(mux);
 	close(run.epoll_fd);
-	jobs_free(run.jobs, connections);
 	free(run.latencies_ms);
 }
 
@@ -147,33 +141,25 @@ static int next_computing(int id)
 /* Timed. The load keeps the CPUs half busy under a thread for each, clients and all. */
 void bench_computing(void)
 {
-	static double figures[NR_CONTENDERS][COMPUTING_ROUNDS][NR_TAIL_FIGURES];
-	double medians[NR_CONTENDERS][NR_TAIL_FIGURES],
-		values[COMPUTING_ROUNDS];
+	static struct rounds rounds[NR_CONTENDERS];
+	double trial[NR_TAIL_FIGURES];
 	double gap_ns = 4.0 * MEAN_NS / usable_cpus();
 
-	measure_computing(EPOLL_SHARDED, gap_ns, medians[0]);
-	gap_ns = medians[0][TAIL_CPU_US] * 1e3 * 100 / HEADLINE_LOAD /
-		 usable_cpus();
+	measure_computing(EPOLL_SHARDED, gap_ns, trial);
+	gap_ns = trial[TAIL_CPU_US] * 1e3 * 100 / HEADLINE_LOAD / usable_cpus();
 	for (int round = 0; round < COMPUTING_ROUNDS; round++) {
 		progress("round %d of %d", round + 1, COMPUTING_ROUNDS);
 		for (int id = 0; id < NR_CONTENDERS; id = next_computing(id))
-			measure_computing(id, gap_ns, figures[id][round]);
+			measure_computing(id, gap_ns, next_round(&rounds[id]));
 	}
 
-	table("Latency at half load, with handlers that compute", tail_columns);
-	for (int id = 0; id < NR_CONTENDERS; id = next_computing(id)) {
-		for (int f = 0; f < NR_TAIL_FIGURES; f++) {
-			for (int round = 0; round < COMPUTING_ROUNDS; round++)
-				values[round] = figures[id][round][f];
-			medians[id][f] =
-				quantile(values, COMPUTING_ROUNDS, 0.5);
-		}
-		row(contenders[id].name, medians[id]);
-	}
+	table(TAIL_COLUMNS, "Latency at half load, with handlers that compute");
+	for (int id = 0; id < NR_CONTENDERS; id = next_computing(id))
+		median_row(contenders[id].name, &rounds[id]);
 	result("computing_p99_vs_sharded",
-	       medians[MUXQ_AUTO][P99] / fmin(medians[EPOLL_SHARDED][P99],
-					      medians[IO_URING][P99]));
+	       median(&rounds[MUXQ_AUTO], P99) /
+		       fmin(median(&rounds[EPOLL_SHARDED], P99),
+			    median(&rounds[IO_URING], P99)));
 }
 
 /* Also writes the curve to $MUXQ_BENCH_CURVE, if that is set, for tail.gnuplot. */
@@ -206,10 +192,10 @@ void bench_tail(void)
 	}
 	must(!fclose(file));
 
-	table("Latency at half load", tail_columns);
+	table(TAIL_COLUMNS, "Latency at half load");
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		row(contenders[id].name, headline[id]);
-	table("p99 in ms, by load", load_names);
+	table(load_names, "p99 in ms, by load");
 	for (int id = 0; id < NR_CONTENDERS; id++)
 		row(contenders[id].name, curve[id]);
 

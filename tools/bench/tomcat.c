@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "bench.h"
+#include "clients.h"
+#include "rounds.h"
 
 #define ROUNDS 9
 #define RUN_NS (2 * SECOND)
@@ -62,11 +64,6 @@ enum {
 	P50_MS,
 	P99_MS,
 	NR_COLUMNS
-};
-
-static const char *const columns[] = {
-	"a second", "server us", "with client", "switches",
-	"p50 ms",   "p99 ms",	 NULL,
 };
 
 static long answer(struct jvm *jvm)
@@ -159,56 +156,35 @@ static void warm_up(struct jvm *jvm)
 	} while (share > WARM);
 }
 
-/* The connectors take turns, so that a change in the host's speed meets them all. */
-struct comparison {
-	double samples[NR_CONNECTORS][ROUNDS][NR_COLUMNS];
-	double medians[NR_CONNECTORS][NR_COLUMNS];
-};
-
+/* The connectors alternate, so that a change in the host's speed meets them all. */
 static void compare(const char *title, const struct http_load *load,
-		    struct comparison *c)
+		    struct rounds rounds[NR_CONNECTORS])
 {
-	double values[ROUNDS];
-
 	for (int round = 0; round < ROUNDS; round++)
 		for (int i = 0; i < NR_CONNECTORS; i++)
-			measure(&connectors[i], load, c->samples[i][round]);
+			measure(&connectors[i], load, next_round(&rounds[i]));
 
-	table(title, columns);
-	for (int i = 0; i < NR_CONNECTORS; i++) {
-		for (int column = 0; column < NR_COLUMNS; column++) {
-			for (int round = 0; round < ROUNDS; round++)
-				values[round] = c->samples[i][round][column];
-			c->medians[i][column] = quantile(values, ROUNDS, 0.5);
-		}
-		row(connectors[i].name, c->medians[i]);
-	}
+	table(COLUMNS("a second", "server us", "with client", "switches",
+		      "p50 ms", "p99 ms"),
+	      "%s", title);
+	for (int i = 0; i < NR_CONNECTORS; i++)
+		median_row(connectors[i].name, &rounds[i]);
 }
 
-/* The module's figure over that of @peer: the median of the rounds' ratios. */
-static double ratio(const struct comparison *c, int peer, int column)
-{
-	double ratios[ROUNDS];
-
-	for (int round = 0; round < ROUNDS; round++)
-		ratios[round] = c->samples[MODULE][round][column] /
-				c->samples[peer][round][column];
-	return quantile(ratios, ROUNDS, 0.5);
-}
-
-static double ratio_to_best_nio(const struct comparison *c, int column)
+static double ratio_to_best_nio(const struct rounds *rounds, int column)
 {
 	int best = NIO;
 
 	for (int i = NIO; i < NR_CONNECTORS; i++)
-		if (c->medians[i][column] < c->medians[best][column])
+		if (median(&rounds[i], column) < median(&rounds[best], column))
 			best = i;
-	return ratio(c, best, column);
+	return median_ratio(&rounds[MODULE], &rounds[best], column);
 }
 
 void bench_tomcat(void)
 {
-	static struct comparison saturated, part, blocking;
+	static struct rounds saturated[NR_CONNECTORS], part[NR_CONNECTORS],
+		blocking[NR_CONNECTORS];
 	struct http_load load = { .ns = RUN_NS };
 
 	start(&ours);
@@ -219,19 +195,20 @@ void bench_tomcat(void)
 	warm_up(&ours);
 	warm_up(&stock);
 
-	compare("Saturated, by threads", &load, &saturated);
+	compare("Saturated, by threads", &load, saturated);
 	for (int i = NIO; i < NR_CONNECTORS; i++)
 		load.rate =
-			fmax(load.rate, saturated.medians[i][PER_SECOND] / 3);
-	compare("At a third of NIO's best rate", &load, &part);
+			fmax(load.rate, median(&saturated[i], PER_SECOND) / 3);
+	compare("At a third of NIO's best rate", &load, part);
 	load.slow_every = SLOW_EVERY;
 	compare("The same, where one request in ten sleeps 20 ms", &load,
-		&blocking);
+		blocking);
 
-	result("part_load_cpu_vs_stock", ratio_to_best_nio(&part, SERVER_US));
+	result("part_load_cpu_vs_stock", ratio_to_best_nio(part, SERVER_US));
 	result("saturated_cpu_vs_stock",
-	       ratio_to_best_nio(&saturated, SERVER_US));
-	result("blocking_p99_vs_stock", ratio_to_best_nio(&blocking, P99_MS));
+	       ratio_to_best_nio(saturated, SERVER_US));
+	result("blocking_p99_vs_stock", ratio_to_best_nio(blocking, P99_MS));
 	result("module_cpu_vs_epoll_backend",
-	       ratio(&saturated, EPOLL_BACKEND, SERVER_US));
+	       median_ratio(&saturated[MODULE], &saturated[EPOLL_BACKEND],
+			    SERVER_US));
 }

@@ -4,76 +4,42 @@
  * Each CPU has one pinned worker and one pinned client, and in a contender that
  * does not share, that client's connections belong to that worker.
  */
-#include <sched.h>
-
 #include "bench.h"
+#include "rounds.h"
 
 #define CONNECTIONS_PER_CPU 32
 
-static struct client {
-	_Alignas(128) atomic_long replies;
-	pthread_t thread;
-} clients[CPU_SETSIZE];
-
 static struct job *jobs;
-static atomic_bool stopping;
 static int cpus;
 
 static void *ask(void *arg)
 {
-	struct client *client = arg;
-	int cpu = client - clients, count = cpus * CONNECTIONS_PER_CPU;
+	struct loader *client = arg;
+	int cpu = client - loaders, count = cpus * CONNECTIONS_PER_CPU;
 
 	pin_to(cpu);
-	while (!stopping) {
+	while (!load_stopping) {
 		for (int i = cpu; i < count; i += cpus)
 			request_send(&jobs[i], 0, 0);
 		for (int i = cpu; i < count; i += cpus)
 			reply_receive(&jobs[i]);
-		client->replies += CONNECTIONS_PER_CPU;
+		client->done += CONNECTIONS_PER_CPU;
 	}
 	return NULL;
 }
 
-static long replies(void)
+static void run(const struct entrant *entrant, double *figures)
 {
-	long sum = 0;
-
-	for (int i = 0; i < cpus; i++)
-		sum += clients[i].replies;
-	return sum;
-}
-
-static struct sample run(const struct entrant *entrant)
-{
+	/* muxq has no call to spread over a batch, and its docs say to take one. */
+	bool singly = entrant->id == MUXQ_AUTO || entrant->id == MUXQ_PATIENT;
 	int count = cpus * CONNECTIONS_PER_CPU;
-	struct worker *workers;
-	struct sample sample;
 	struct mux *mux;
 
-	jobs = zalloc(count, sizeof(*jobs));
-	connections_open(jobs, count);
+	jobs = jobs_open(count, 0, NULL);
 	mux = mux_open(entrant->id, jobs, count, cpus);
-	/* muxq has no call to spread over a batch, and its docs say to take one. */
-	workers = workers_start(mux,
-				entrant->id == MUXQ_AUTO ||
-						entrant->id == MUXQ_PATIENT ?
-					1 :
-					MAX_BATCH,
-				true);
-
-	stopping = false;
-	for (int i = 0; i < cpus; i++)
-		clients[i].thread = spawn(ask, &clients[i]);
-	sample = sample_rate(mux, replies);
-	stopping = true;
-	for (int i = 0; i < cpus; i++)
-		pthread_join(clients[i].thread, NULL);
-
-	workers_stop(workers);
+	workers_start(mux, singly ? 1 : MAX_BATCH, true);
+	sample_rate(mux, cpus, ask, figures);
 	mux_close(mux);
-	jobs_free(jobs, count);
-	return sample;
 }
 
 void bench_uniform(void)
@@ -87,7 +53,7 @@ void bench_uniform(void)
 	entrants[NR_CONTENDERS + 2].id = MUXQ_PATIENT;
 	cpus = usable_cpus();
 	timed_rounds("Uniform 64-byte echoes", entrants, ARRAY_SIZE(entrants),
-		     TIMED_ROUNDS, run);
+		     MAX_ROUNDS, run);
 	result("rate_vs_thread_per_core",
 	       ratio_to_best(entrants, entrants + EPOLL_SHARDED, 3));
 }

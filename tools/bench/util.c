@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "bench.h"
+#include "util.h"
 
 void fail(const char *file, int line, const char *what)
 {
@@ -33,12 +33,17 @@ pthread_t spawn(void *(*run)(void *arg), void *arg)
 	return thread;
 }
 
-int64_t now_ns(void)
+int64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	must(!clock_gettime(clock, &now));
 	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+int64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
 }
 
 void sleep_until(int64_t ns)
@@ -112,11 +117,10 @@ long read_key(const char *path, const char *key)
 
 int64_t process_ns(pid_t pid)
 {
-	struct timespec time;
 	clockid_t clock;
 
-	must(!clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &time));
-	return time.tv_sec * SECOND + time.tv_nsec;
+	must(!clock_getcpuclockid(pid, &clock));
+	return clock_ns(clock);
 }
 
 int64_t server_ns(pid_t pid)
@@ -157,4 +161,27 @@ double quantile(double *values, size_t count, double share)
 {
 	qsort(values, count, sizeof(*values), compare);
 	return values[(size_t)(share * (count - 1) + 0.5)];
+}
+
+struct sockaddr_in loopback(int port)
+{
+	return (struct sockaddr_in){ .sin_family = AF_INET,
+				     .sin_port = htons(port),
+				     .sin_addr = { htonl(INADDR_LOOPBACK) } };
+}
+
+void set_option(int fd, int level, int name, int value)
+{
+	must(!setsockopt(fd, level, name, &value, sizeof(value)));
+}
+
+int listen_loopback(struct sockaddr_in *address, int backlog)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(*address);
+
+	*address = loopback(0);
+	must(!bind(fd, (void *)address, size) && !listen(fd, backlog) &&
+	     !getsockname(fd, (void *)address, &size));
+	return fd;
 }

@@ -7,7 +7,7 @@
 #include <rdma/rdma_verbs.h>
 #include <sys/epoll.h>
 
-#include "bench.h"
+#include "verbs.h"
 
 #define MAX_ENDS 64
 #define RECEIVES 4
@@ -20,7 +20,7 @@ struct end {
 	unsigned int sends;
 };
 
-struct slot {
+struct buffer {
 	char data[REQUEST_SIZE];
 	struct end *end;
 };
@@ -32,13 +32,13 @@ struct verbs {
 	unsigned int unacknowledged;
 	uint64_t asked, answered;
 	struct end ends[2][MAX_ENDS];
-	struct slot slots[2][MAX_ENDS][RECEIVES];
+	struct buffer buffers[2][MAX_ENDS][RECEIVES];
 };
 
-static void post_receive(struct verbs *v, struct slot *slot)
+static void post_receive(struct verbs *v, struct buffer *buffer)
 {
-	must(!rdma_post_recv(slot->end->id, slot, slot->data, REQUEST_SIZE,
-			     v->mr));
+	must(!rdma_post_recv(buffer->end->id, buffer, buffer->data,
+			     REQUEST_SIZE, v->mr));
 }
 
 static void post_send(struct end *end, void *data)
@@ -56,7 +56,7 @@ static void open_cq(struct verbs *v, struct rdma_cm_id *id)
 
 	must(channel);
 	v->cq = ibv_create_cq(id->verbs, 4096, NULL, channel, 0);
-	v->mr = ibv_reg_mr(id->pd, v->slots, sizeof(v->slots),
+	v->mr = ibv_reg_mr(id->pd, v->buffers, sizeof(v->buffers),
 			   IBV_ACCESS_LOCAL_WRITE);
 	v->epoll_fd = epoll_create1(0);
 	must(v->cq && v->mr && !ibv_req_notify_cq(v->cq, 0));
@@ -77,8 +77,8 @@ static void end_start(struct verbs *v, int serves, int i, struct rdma_cm_id *id)
 	must(!rdma_create_qp(id, NULL, &attr));
 	v->ends[serves][i] = (struct end){ id, .serves = serves };
 	for (int n = 0; n < RECEIVES; n++) {
-		v->slots[serves][i][n].end = &v->ends[serves][i];
-		post_receive(v, &v->slots[serves][i][n]);
+		v->buffers[serves][i][n].end = &v->ends[serves][i];
+		post_receive(v, &v->buffers[serves][i][n]);
 	}
 }
 
@@ -129,19 +129,19 @@ static void await(struct verbs *v)
 
 static void complete(struct verbs *v, const struct ibv_wc *wc)
 {
-	struct slot *slot = (void *)(uintptr_t)wc->wr_id;
+	struct buffer *buffer = (void *)(uintptr_t)wc->wr_id;
 
 	must(wc->status == IBV_WC_SUCCESS);
-	if (!slot)
+	if (!buffer)
 		return;
-	if (slot->end->serves) {
-		request_serve(slot->data);
-		post_send(slot->end, slot->data);
+	if (buffer->end->serves) {
+		request_serve(buffer->data);
+		post_send(buffer->end, buffer->data);
 	} else {
-		request_check(slot->data);
+		request_check(buffer->data);
 		v->answered++;
 	}
-	post_receive(v, slot);
+	post_receive(v, buffer);
 }
 
 void verbs_exchange(void *arg, int ready, int echoes)
