@@ -5,7 +5,7 @@
 #   make lib          only libmuxq, which needs nothing but libc
 #   make tomcat       the connector for Tomcat: see connectors/connectors.mk
 #   make install      see tools/install/install.mk, also for "make deb"
-#   make demo         a guest serves TCP and RDMA from one queue
+#   make demo         muxq beside epoll and io_uring, measured in a guest
 #   make demo-launchers  MPI jobs alternate on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
 #   make test-debug   the same under KASAN, lockdep and kmemleak
@@ -165,7 +165,7 @@ include selftests/fuzz/fuzz.mk
 demo:
 	tools/packages build guest
 	$(MAKE) $(JOBS) user
-	tools/vm/run --rdma -- tools/demo/transports
+	tools/vm/run --icount --rdma -- tools/demo
 
 demo-launchers:
 	tools/packages build guest launchers

@@ -57,7 +57,7 @@ types 'git clone --bare /srv/muxq.bundle origin.git'
 
 check "git clone" works 'git clone "file://$HOME/origin.git" muxq'
 check "another distribution is told what it needs" another_distribution_is_told
-check "make demo" works 'make demo' 'system calls an event'
+check "make demo" works 'make demo' 'an epoll for each thread .* times muxq'
 check "make test" works 'make test' '^[0-9]+ passed, 0 failed'
 
 release=$(apt-cache depends linux-headers-amd64 | sed -n 's/.*Depends: linux-headers-//p')

@@ -11,6 +11,7 @@ void bench_computing(void);
 void bench_cores(void);
 void bench_cosched(void);
 void bench_cost(void);
+void bench_demo(void);
 void bench_gang(void);
 void bench_gang_job(void);
 void bench_http(void);

@@ -23,6 +23,7 @@ static const struct {
 	{ "storm", bench_storm },	  { "swap", bench_swap },
 	{ "tail", bench_tail },		  { "tomcat", bench_tomcat },
 	{ "uniform", bench_uniform },	  { "http", bench_http },
+	{ "demo", bench_demo },
 };
 
 int main(int argc, char **argv)
