@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor.h"
+#include "address.h"
+#include "args.h"
 
 static struct in6_addr mapped(const void *ipv4)
 {

@@ -7,7 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "args.h"
 #include "config.h"
+#include "module.h"
+#include "plan.h"
 
 #define DEFAULT_PATH "/etc/muxq/muxq.conf"
 

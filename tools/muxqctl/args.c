@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Options, numbers, names and users on the command line. */
+#include <muxq_sched_abi.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "muxqctl.h"
+#include "args.h"
 
 #define NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."

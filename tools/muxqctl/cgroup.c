@@ -11,7 +11,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "cgroup.h"
+#include "module.h"
 
 static char *made;
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "args.h"
+#include "cgroup.h"
 #include "config.h"
 
 #define MAX_FILE_SIZE (4 << 20)
@@ -59,9 +61,7 @@ static uint32_t parse_count(const char *what, const char *text, uint32_t min,
 
 static void parse_list(const char *list, struct cpus *cpus)
 {
-	if (!*list || !cpus_parse(list, cpus))
-		die("'%s' is not a list of CPUs below %d, such as 0-3,8", list,
-		    MUXQ_MAX_CPUS);
+	cpus_parse_given(list, cpus);
 	cpus_check_present(cpus);
 }
 

@@ -2,7 +2,9 @@
 /* Lists of CPUs, as the kernel writes them. */
 #include <stdio.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "cpus.h"
+#include "module.h"
 
 static bool scan_range(const char **list, struct cpus *cpus)
 {
@@ -31,6 +33,14 @@ bool cpus_parse(const char *list, struct cpus *cpus)
 			return false;
 	} while (*list++ == ',');
 	return !list[-1];
+}
+
+void cpus_parse_given(const char *list, struct cpus *cpus)
+{
+	if (!*list || !cpus_parse(list, cpus))
+		usage_error(
+			"'%s' is not a list of CPUs below %d, such as 0-3,8",
+			list, MUXQ_MAX_CPUS);
 }
 
 int cpus_count(const struct cpus *cpus)

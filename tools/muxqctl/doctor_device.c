@@ -11,7 +11,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "args.h"
+#include "doctor_checks.h"
+#include "doctor_report.h"
+#include "module.h"
+#include "process.h"
 
 #define PASS_IT_IN "Fix: Start the container with '--device " DEVICE "'."
 #define ALLOW_IT "DeviceAllow=" DEVICE
@@ -39,16 +43,6 @@ static void explain_missing(void)
 	detail(PASS_IT_IN);
 	detail("     Give a service BindPaths=" DEVICE " and " ALLOW_IT
 	       ". Bind-mount it into a chroot.");
-}
-
-static void explain_stale(dev_t number)
-{
-	report("device", PROBLEM, DEVICE " is not the module's device, %u:%u",
-	       major(number), minor(number));
-	detail("Cause: It was made by hand, or before the module was last loaded.");
-	detail("Fix: Restart the container; or remove the file, and run 'mknod -m 660 " DEVICE
-	       " c %u %u'.",
-	       major(number), minor(number));
 }
 
 static bool is_listed_in(const struct group *group, const char *user)
@@ -135,7 +129,13 @@ int check_device(void)
 	}
 	/* Opening some other device could do anything. */
 	if (number && (!S_ISCHR(device.st_mode) || device.st_rdev != number)) {
-		explain_stale(number);
+		report("device", PROBLEM,
+		       DEVICE " is not the module's device, %u:%u",
+		       major(number), minor(number));
+		detail("Cause: It was made by hand, or before the module was last loaded.");
+		detail("Fix: Restart the container; or remove the file, and run 'mknod -m 660 " DEVICE
+		       " c %u %u'.",
+		       major(number), minor(number));
 		return -1;
 	}
 	fd = open(DEVICE, O_RDWR | O_CLOEXEC);

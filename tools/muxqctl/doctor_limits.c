@@ -8,7 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "doctor_checks.h"
+#include "doctor_report.h"
+#include "module.h"
 
 #define PARAMETERS "/sys/module/muxq/parameters"
 /* The kernel's defaults, which are low for a server. */
@@ -105,8 +107,10 @@ static uint64_t soft_limit(int resource)
 	return getrlimit(resource, &limit) ? RLIM_INFINITY : limit.rlim_cur;
 }
 
-static void check_rlimits(void)
+void check_limits(void)
 {
+	if (!access(SYSFS "/refusals", F_OK))
+		check_refusals();
 	if (soft_limit(RLIMIT_NOFILE) <= FEW_FILES) {
 		report("limits", NOTE,
 		       "a process may have only %" PRIu64
@@ -122,11 +126,4 @@ static void check_rlimits(void)
 		       soft_limit(RLIMIT_MEMLOCK) >> 10);
 		detail("Fix: If that is too little, raise 'ulimit -l', or a service's LimitMEMLOCK=.");
 	}
-}
-
-void check_limits(void)
-{
-	if (!access(SYSFS "/refusals", F_OK))
-		check_refusals();
-	check_rlimits();
 }

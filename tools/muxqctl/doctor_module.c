@@ -6,29 +6,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "doctor_checks.h"
+#include "doctor_report.h"
+#include "module.h"
 
 #define SECURE_BOOT \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define MODINFO(field) SBIN "modinfo -F " field " muxq"
-
-char *output_of(const char *command)
-{
-	FILE *output = popen(command, "re");
-	char *line = NULL;
-	size_t size;
-
-	if (!output)
-		return NULL;
-	if (getline(&line, &size, output) > 1) {
-		line[strcspn(line, "\n")] = '\0';
-	} else {
-		free(line);
-		line = NULL;
-	}
-	pclose(output);
-	return line;
-}
 
 static bool file_has(const char *path, const char *word)
 {

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "doctor_checks.h"
+#include "doctor_report.h"
 
 #define FILE_OF(module) "\"$(modinfo -F filename " module ")\""
 /* The installed one, or else what make has left here. */

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "doctor.h"
+#include "args.h"
+#include "doctor_checks.h"
+#include "doctor_report.h"
+#include "process.h"
 
 #define MODULE "/sys/module/muxq"
 

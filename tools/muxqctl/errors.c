@@ -6,7 +6,7 @@
 #include <wchar.h>
 #include <wctype.h>
 
-#include "muxqctl.h"
+#include "errors.h"
 
 int failure_status = 1;
 const struct command *current_command;
@@ -14,16 +14,12 @@ const char *error_place;
 jmp_buf *after_mistake;
 void (*before_message)(void);
 
-static NORETURN void out_of_memory(void)
-{
-	fputs("muxqctl: out of memory\n", stderr);
-	exit(failure_status);
-}
-
 void *allocated(void *result)
 {
-	if (!result)
-		out_of_memory();
+	if (!result) {
+		fputs("muxqctl: out of memory\n", stderr);
+		exit(failure_status);
+	}
 	return result;
 }
 
@@ -60,9 +56,7 @@ char *vformat_text(const char *format, va_list args)
 {
 	char *text;
 
-	if (vasprintf(&text, format, args) < 0)
-		out_of_memory();
-	return text;
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *format_text(const char *format, ...)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Every figure that the module shows. docs/sysfs.md says more of each. */
-#include "monitor.h"
+#include "figures.h"
+#include "module.h"
 
 #define FIGURE(file, kind, text)                         \
 	{                                                \
@@ -19,7 +20,7 @@ const struct figure total_figures[] = {
 	       "Events published by the callback"),
 	FIGURE("served_by_worker", COUNTER, "Events published by a worker"),
 	FIGURE("served_by_muxer", COUNTER, "Events published by a muxer"),
-	FIGURE("batches", COUNTER, "Turns with something to serve"),
+	FIGURE("batches", COUNTER, "Batches with something to serve"),
 	FIGURE("worker_wakeups", COUNTER, "Wake-ups of workers"),
 	FIGURE("muxer_wakeups", COUNTER, "Wake-ups of muxers"),
 	FIGURE("waits", COUNTER, "System calls to sleep or to serve"),
@@ -66,7 +67,7 @@ static const struct figure selector_figures[] = {
 
 static const struct figure muxer_figures[] = {
 	FIGURE("events", COUNTER, "Events that this muxer published"),
-	FIGURE("batches", COUNTER, "Turns with something to serve"),
+	FIGURE("batches", COUNTER, "Batches with something to serve"),
 	{ "wakeups", COUNTER, "Wake-ups of this muxer", "thread_wakeups" },
 	{},
 };

@@ -2,8 +2,10 @@
 /* muxqctl follow: a group or a gang for a cgroup that something else has made. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "muxqctl.h"
+#include "cgroup.h"
+#include "gang_join.h"
 
 static void stop_following(const char *path)
 {
@@ -22,28 +24,12 @@ static void stop_following(const char *path)
 
 static int follow_main(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "group", required_argument, NULL, 'g' },
-		{ "stop", no_argument, NULL, 'x' },
-		{ "gang", required_argument, NULL, 'G' },
-		{ "slot", required_argument, NULL, 's' },
-		{ "slots", required_argument, NULL, 'S' },
-		{ "cpus", required_argument, NULL, 'C' },
-		HELP_OPTION,
-		{},
-	};
 	struct gang_options gang = {};
 	const char *group = NULL, *path;
-	bool stop = false;
-	int option, err;
+	bool stop;
+	int err;
 
-	while ((option = next_option(argc, argv, known, false)) != -1) {
-		if (option == 'g')
-			group = optarg;
-		else if (!gang_take_option(&gang, option))
-			stop = true;
-	}
-	check_group_or_gang(group, &gang);
+	stop = parse_membership(argc, argv, "stop", false, &group, &gang);
 	if (stop == (group || gang.name) || argc - optind != 1)
 		usage_error("give --group, --gang or --stop, and one CGROUP");
 	path = argv[optind];

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* muxqctl gang: the slots, and the gangs that take turns in them. */
+/* muxqctl gang: the slots, and the gangs that alternate in them. */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "gang.h"
+#include "table.h"
 
 static uint32_t parse_slot(const char *text)
 {
@@ -15,14 +19,6 @@ static uint32_t parse_slot(const char *text)
 			"--slot takes a whole number from 0 to %u, not '%s'",
 			MUXQ_SLOT_BY_NAME - 1, text);
 	return slot;
-}
-
-static void parse_cpus(const char *list, struct cpus *cpus)
-{
-	if (!*list || !cpus_parse(list, cpus))
-		usage_error(
-			"'%s' is not a list of CPUs below %d, such as 0-3,8",
-			list, MUXQ_MAX_CPUS);
 }
 
 void gang_describe(const struct gang_options *options, struct gang *gang)
@@ -41,7 +37,7 @@ void gang_describe(const struct gang_options *options, struct gang *gang)
 	};
 	memcpy(gang->config.name, name, strlen(name));
 	if (list) {
-		parse_cpus(list, &gang->cpus);
+		cpus_parse_given(list, &gang->cpus);
 		gang->config.cpus = (uintptr_t)gang->cpus.set;
 		gang->config.cpus_size = sizeof(gang->cpus.set);
 	}
@@ -80,6 +76,53 @@ static void set_slots(const char *count, const char *length)
 	err = configure(MUXQ_IOC_SET_SLOTS, &config);
 	if (err)
 		die("cannot set the slots: %s", strerror(err));
+}
+
+static const struct column columns[] = {
+	{ "GANG", NULL, NAME },		 { "OWNER", "owner", USER },
+	{ "SLOT", "slot", COUNT },	 { "STATE", "state", TEXT },
+	{ "MEMBERS", "members", COUNT }, { "TURNS", "turns", COUNT },
+	{ "RUN(s)", "run_ns", SECONDS }, { "SAVED", "saved", COUNT },
+	{ "CPUS", "cpus", TEXT },	 {},
+};
+
+static uint64_t slots_figure(const char *file)
+{
+	uint64_t value;
+
+	if (!read_number(&value, SYSFS "/slots/%s", file))
+		die(NO_MODULE);
+	return value;
+}
+
+static void show_clock(void)
+{
+	struct timex clock;
+	unsigned int state = muxq_clock_report(&clock);
+
+	if (!state)
+		printf("Clock: unknown (%m)");
+	else if (state == MUXQ_CLOCK_UNSYNCHRONISED)
+		printf("Clock: not synchronised");
+	else
+		printf("Clock: synchronised, to about %ld us", clock.esterror);
+	printf("; steps noticed: %" PRIu64 "\n", slots_figure("clock_steps"));
+}
+
+static void gang_list(void)
+{
+	uint64_t switches = slots_figure("switches");
+
+	printf("Slots: %" PRIu64 " of %g ms\n", slots_figure("count"),
+	       slots_figure("length_us") / 1e3);
+	show_clock();
+	printf("Switches: %" PRIu64, switches);
+	if (switches)
+		printf(", taking %.0f us on average and %.0f us at most",
+		       slots_figure("switch_ns") / 1e3 / switches,
+		       slots_figure("longest_switch_ns") / 1e3);
+	puts("\n");
+	print_table("gangs", columns);
 }
 
 static int gang_main(int argc, char **argv)

@@ -6,7 +6,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "cgroup.h"
+#include "gang_join.h"
 
 /* A transient gang can go between its making and our joining it. */
 #define JOIN_ATTEMPTS 10
@@ -95,29 +97,43 @@ void gang_follow(const struct gang_options *options, const char *path,
 	gang_check_clock(name);
 }
 
-bool gang_take_option(struct gang_options *options, int option)
+bool parse_membership(int argc, char **argv, const char *flag, bool in_order,
+		      const char **group, struct gang_options *gang)
 {
-	if (option == 'G')
-		options->name = optarg;
-	else if (option == 's')
-		options->slot = optarg;
-	else if (option == 'S')
-		options->slots = optarg;
-	else if (option == 'C')
-		options->cpus = optarg;
-	else
-		return false;
-	return true;
-}
+	const struct option options[] = {
+		{ "group", required_argument, NULL, 'g' },
+		{ flag, no_argument, NULL, 'f' },
+		{ "gang", required_argument, NULL, 'G' },
+		{ "slot", required_argument, NULL, 's' },
+		{ "slots", required_argument, NULL, 'S' },
+		{ "cpus", required_argument, NULL, 'C' },
+		HELP_OPTION,
+		{},
+	};
+	bool flagged = false;
+	int option;
 
-void check_group_or_gang(const char *group, const struct gang_options *gang)
-{
-	if (gang->name && group)
+	while ((option = next_option(argc, argv, options, in_order)) != -1) {
+		if (option == 'g')
+			*group = optarg;
+		else if (option == 'G')
+			gang->name = optarg;
+		else if (option == 's')
+			gang->slot = optarg;
+		else if (option == 'S')
+			gang->slots = optarg;
+		else if (option == 'C')
+			gang->cpus = optarg;
+		else
+			flagged = true;
+	}
+	if (gang->name && *group)
 		usage_error("--group and --gang do not go together");
 	if (!gang->name && (gang->slot || gang->slots || gang->cpus))
 		usage_error("--slot, --slots and --cpus go with --gang");
 	if (gang->name)
 		check_name("gang", gang->name);
-	if (group)
-		check_name("group", group);
+	if (*group)
+		check_name("group", *group);
+	return flagged;
 }

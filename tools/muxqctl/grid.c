@@ -5,7 +5,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "muxqctl.h"
+#include "grid.h"
 
 /* How many places on a terminal the @size bytes at @text take. */
 static int width_of(const char *text, size_t size)

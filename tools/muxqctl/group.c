@@ -2,15 +2,49 @@
 /* muxqctl group: the managed CPUs, the period and the groups. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "cpus.h"
+#include "module.h"
+#include "table.h"
 
 struct request {
 	const char *operand;
 	const char *cores, *owner; /* NULL unless given */
 };
+
+static bool group_number(const char *group, const char *file, uint64_t *value)
+{
+	return read_number(value, SYSFS "/groups/%s/%s", group, file);
+}
+
+/* Returns their list, for messages. */
+static const char *managed_cpus(struct cpus *cpus)
+{
+	const char *list = read_line(SYSFS "/cores/cpus");
+
+	if (!list || !cpus_parse(list, cpus))
+		die("cannot read " SYSFS "/cores/cpus");
+	return *list ? list : "none";
+}
+
+/* Of all groups but @except, which may be NULL. */
+static unsigned int entitled_cores(const char *except)
+{
+	char **names = names_in("groups");
+	unsigned int total = 0;
+	uint64_t cores;
+
+	for (char **name = names; *name; name++)
+		if (strcmp(*name, except ?: "") &&
+		    group_number(*name, "entitlement", &cores))
+			total += cores;
+	free_names(names);
+	return total;
+}
 
 static void set_cpus(const struct request *request)
 {
@@ -57,16 +91,6 @@ static struct muxq_group_config group_named(const char *name)
 	return config;
 }
 
-static NORETURN void explain_shortage(const struct muxq_group_config *config)
-{
-	struct cpus cpus;
-	const char *list = managed_cpus(&cpus);
-
-	die("too few CPUs to entitle '%s' to %u: %d managed (%s), and other groups are entitled to %u",
-	    config->name, config->entitlement, cpus_count(&cpus), list,
-	    entitled_cores(config->name));
-}
-
 static void set_group(const struct request *request)
 {
 	struct muxq_group_config config = group_named(request->operand);
@@ -84,8 +108,14 @@ static void set_group(const struct request *request)
 	config.owner = request->owner ? parse_user(request->owner) : owner;
 
 	err = configure(MUXQ_IOC_SET_GROUP, &config);
-	if (err == ENOSPC)
-		explain_shortage(&config);
+	if (err == ENOSPC) {
+		struct cpus cpus;
+		const char *list = managed_cpus(&cpus);
+
+		die("too few CPUs to entitle '%s' to %u: %d managed (%s), and other groups are entitled to %u",
+		    config.name, config.entitlement, cpus_count(&cpus), list,
+		    entitled_cores(config.name));
+	}
 	if (err == EMFILE)
 		die("cannot make '%s': there are %d groups, which is the limit",
 		    config.name, MUXQ_GROUPS_MAX);
@@ -109,6 +139,35 @@ static void remove_group(const struct request *request)
 		    config.name, workers);
 	if (err)
 		die("cannot remove group '%s': %s", config.name, strerror(err));
+}
+
+static const struct column columns[] = {
+	{ "GROUP", NULL, NAME },
+	{ "OWNER", "owner", USER },
+	{ "ENTITLED", "entitlement", COUNT },
+	{ "WORKERS", "workers", COUNT },
+	{ "DEMAND", "demand", COUNT },
+	{ "CORES", "cores", COUNT },
+	{ "OWN(s)", "entitled_ns", SECONDS },
+	{ "BORROWED(s)", "borrowed_ns", SECONDS },
+	{ "LENT(s)", "lent_ns", SECONDS },
+	{ "EVICTIONS", "evictions", COUNT },
+	{ "CPUS", "cpus", TEXT },
+	{},
+};
+
+static void group_list(void)
+{
+	const char *list;
+	struct cpus cpus;
+	uint64_t period;
+
+	list = managed_cpus(&cpus);
+	if (!read_number(&period, SYSFS "/cores/period_us"))
+		die(NO_MODULE);
+	printf("Managed CPUs: %s (%d, of which %u entitled)\nPeriod: %g ms\n\n",
+	       list, cpus_count(&cpus), entitled_cores(NULL), period / 1e3);
+	print_table("groups", columns);
 }
 
 static const struct action {

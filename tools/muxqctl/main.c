@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "muxqctl.h"
+#include "errors.h"
 
 static const struct command *const commands[] = {
 	&doctor_command,  &top_command,	  &stats_command,

@@ -9,7 +9,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "module.h"
 
 bool module_is_loaded(void)
 {
@@ -99,11 +100,6 @@ bool read_number(uint64_t *value, const char *format, ...)
 	return true;
 }
 
-bool group_number(const char *group, const char *file, uint64_t *value)
-{
-	return read_number(value, SYSFS "/groups/%s/%s", group, file);
-}
-
 static int is_name(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
@@ -132,27 +128,4 @@ void free_names(char **names)
 	for (char **name = names; *name; name++)
 		free(*name);
 	free(names);
-}
-
-const char *managed_cpus(struct cpus *cpus)
-{
-	const char *list = read_line(SYSFS "/cores/cpus");
-
-	if (!list || !cpus_parse(list, cpus))
-		die("cannot read " SYSFS "/cores/cpus");
-	return *list ? list : "none";
-}
-
-unsigned int entitled_cores(const char *except)
-{
-	char **names = names_in("groups");
-	unsigned int total = 0;
-	uint64_t cores;
-
-	for (char **name = names; *name; name++)
-		if (strcmp(*name, except ?: "") &&
-		    group_number(*name, "entitlement", &cores))
-			total += cores;
-	free_names(names);
-	return total;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "plan.h"
 
 struct planner {
 	const struct config *wanted, *current;

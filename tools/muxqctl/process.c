@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "module.h"
+#include "process.h"
 
 char *read_text(const char *format, ...)
 {

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* A snapshot in the text format of Prometheus. */
 #include <inttypes.h>
+#include <muxq_abi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor.h"
+#include "args.h"
+#include "figures.h"
+#include "prometheus.h"
+#include "units.h"
 
 /* What one family of metrics is made from. */
 struct series {
@@ -114,27 +118,21 @@ static void print_buckets(const struct series *series, json_object *row)
 	printf("%" PRIu64 "\n", sum);
 }
 
-static void print_histogram(const struct series *series)
+static void print_figures(const struct series *series,
+			  const struct figure *figures)
 {
-	json_object *row;
+	json_object *first = row_at(series->rows, 0), *row;
 
+	for (const struct figure *figure = figures; figure->name; figure++)
+		if (figure->help && child(first, figure->name))
+			print_figure(series, figure);
+	if (figures != total_figures || !first)
+		return;
 	printf("# HELP %sdelay_seconds From arrival to claim, for one event in %d\n",
 	       series->prefix, MUXQ_SAMPLE_PERIOD);
 	printf("# TYPE %sdelay_seconds histogram\n", series->prefix);
 	for_each_row(row, series->rows)
 		print_buckets(series, row);
-}
-
-static void print_figures(const struct series *series,
-			  const struct figure *figures)
-{
-	json_object *first = row_at(series->rows, 0);
-
-	for (const struct figure *figure = figures; figure->name; figure++)
-		if (figure->help && child(first, figure->name))
-			print_figure(series, figure);
-	if (figures == total_figures && first)
-		print_histogram(series);
 }
 
 static void print_section(const struct section *section, json_object *content)

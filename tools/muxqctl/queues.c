@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* A process's queues, from fdinfo. */
+/* A process's queues, from fdinfo, and what follows from their figures. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "monitor.h"
+#include "args.h"
+#include "queues.h"
 
 struct search {
 	const struct process *process;
@@ -74,7 +76,7 @@ static bool add_queue(int fd, void *arg)
 	return !row_at(search->list, search->first + process->queues - 1);
 }
 
-void add_queues(json_object *list, const struct process *process)
+void add_queues(const struct process *process, void *list)
 {
 	struct search search = { process, list,
 				 json_object_array_length(list) };
@@ -83,16 +85,11 @@ void add_queues(json_object *list, const struct process *process)
 		each_module_fd(process, add_queue, &search);
 }
 
-static void add_queues_to(const struct process *process, void *list)
-{
-	add_queues(list, process);
-}
-
 json_object *list_queues(pid_t pid)
 {
 	json_object *list = allocated(json_object_new_array());
 
-	each_process(pid, add_queues_to, list);
+	each_process(pid, add_queues, list);
 	return list;
 }
 
@@ -106,4 +103,45 @@ struct brief oldest_claim(json_object *queue)
 	double ns = number_at(queue, "oldest_claim_ms") * 1e6;
 
 	return brief_time(number_at(queue, "claimed") ? ns : NAN);
+}
+
+static uint64_t samples_in(const char *bucket, json_object *now,
+			   json_object *before)
+{
+	uint64_t last = number_at(child(now, "delays"), bucket);
+	uint64_t first = number_at(child(before, "delays"), bucket);
+
+	return last > first ? last - first : 0;
+}
+
+uint64_t delay_samples(json_object *now, json_object *before)
+{
+	json_object_iter bucket;
+	uint64_t sum = 0;
+
+	json_object_object_foreachC(child(now, "delays"), bucket)
+		sum += samples_in(bucket.key, now, before);
+	return sum;
+}
+
+struct brief delay_percentile(json_object *now, json_object *before,
+			      unsigned int permille)
+{
+	uint64_t all = delay_samples(now, before), sum = 0, end_us = 0, us;
+	struct brief brief = { "-" };
+	json_object_iter bucket;
+
+	if (!all)
+		return brief;
+	json_object_object_foreachC(child(now, "delays"), bucket) {
+		if (!parse_number(bucket.key, UINT64_MAX, &us))
+			break;
+		end_us = us;
+		sum += samples_in(bucket.key, now, before);
+		if (sum * 1000 >= all * permille)
+			return brief_time(end_us * 1e3);
+	}
+	snprintf(brief.text, sizeof(brief.text), ">%.20s",
+		 brief_time(end_us * 1e3).text);
+	return brief;
 }

@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* muxqctl run: becomes a command, in a cgroup that a group or a gang follows. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "cgroup.h"
+#include "gang_join.h"
+
+#define CLOCK_CHECK_SECONDS 10
 
 /* As env(1) has them. */
 enum {
@@ -59,6 +68,96 @@ static void enter_group(const char *group, bool inherited)
 		cgroup_enter();
 }
 
+static NORETURN void end_as(int device, int status)
+{
+	sigset_t set;
+
+	cgroup_remove();
+	ioctl(device, MUXQ_IOC_SWEEP, 0);
+	if (WIFEXITED(status))
+		exit(WEXITSTATUS(status));
+	/* Any core dump should be the job's. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+	signal(WTERMSIG(status), SIG_DFL);
+	sigemptyset(&set);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	raise(WTERMSIG(status));
+	exit(128 + WTERMSIG(status));
+}
+
+static NORETURN void attend(pid_t child, const sigset_t *taken, int device,
+			    const char *gang)
+{
+	const struct timespec interval = { .tv_sec = CLOCK_CHECK_SECONDS };
+	siginfo_t info;
+	int status;
+
+	for (;;) {
+		if (sigtimedwait(taken, &info, &interval) < 0)
+			gang_check_clock(gang);
+		else if (info.si_signo == SIGCHLD &&
+			 waitpid(child, &status, WNOHANG) == child)
+			end_as(device, status);
+		/* What a terminal sends reaches the job by itself, but for a hang-up. */
+		else if (info.si_signo != SIGCHLD && info.si_pid != child &&
+			 (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
+			kill(child, info.si_signo);
+	}
+}
+
+static void keep_to_cpus(const char *gang)
+{
+	const char *list = read_line(SYSFS "/gangs/%s/cpus", gang);
+	struct cpus cpus, own;
+
+	if (!list || !cpus_parse(list, &cpus) ||
+	    sched_getaffinity(0, sizeof(own.set), own.set))
+		die("cannot read the CPUs of gang '%s'", gang);
+	CPU_AND_S(sizeof(cpus.set), cpus.set, cpus.set, own.set);
+	if (!cpus_count(&cpus))
+		die("gang '%s' has the CPUs %s, and we may use none of them",
+		    gang, list);
+	if (cpus_count(&cpus) < cpus_count(&own) &&
+	    sched_setaffinity(0, sizeof(cpus.set), cpus.set))
+		die("cannot keep to the CPUs %s: %m", list);
+}
+
+/*
+ * Returns in a child, and then ends as that child does. The launcher stays beside its job,
+ * where it is never frozen. It watches the clock, and has the gang and the cgroup gone by
+ * the time that it ends.
+ */
+static void launch_in_gang(const struct gang_options *options)
+{
+	int device = open_device();
+	struct sigaction on_child;
+	sigset_t taken, before;
+	pid_t child;
+
+	/* Job control stops us along with the job, as a shell expects. */
+	sigfillset(&taken);
+	sigdelset(&taken, SIGTSTP);
+	sigdelset(&taken, SIGTTIN);
+	sigdelset(&taken, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &taken, &before);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
+		  &on_child);
+
+	gang_check(options);
+	gang_follow(options, cgroup_create(), MUXQ_FOLLOW_OWN);
+	keep_to_cpus(options->name);
+	child = fork();
+	if (child < 0)
+		die("cannot start the job: %m");
+	if (child)
+		attend(child, &taken, device, options->name);
+
+	/* First, or a job that is frozen at once could not be cancelled. */
+	sigaction(SIGCHLD, &on_child, NULL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	cgroup_enter();
+}
+
 /* What is not asked for here may have been by an outer "muxqctl run". */
 static void manage(const char *group, bool cosched,
 		   const struct gang_options *gang)
@@ -86,29 +185,12 @@ static void manage(const char *group, bool cosched,
 
 static int run_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "group", required_argument, NULL, 'g' },
-		{ "cosched", no_argument, NULL, 'c' },
-		{ "gang", required_argument, NULL, 'G' },
-		{ "slot", required_argument, NULL, 's' },
-		{ "slots", required_argument, NULL, 'S' },
-		{ "cpus", required_argument, NULL, 'C' },
-		HELP_OPTION,
-		{},
-	};
 	struct gang_options gang = {};
 	const char *group = NULL;
-	bool cosched = false;
-	int option;
+	bool cosched;
 
 	failure_status = CANNOT_START;
-	while ((option = next_option(argc, argv, options, true)) != -1) {
-		if (option == 'g')
-			group = optarg;
-		else if (!gang_take_option(&gang, option))
-			cosched = true;
-	}
-	check_group_or_gang(group, &gang);
+	cosched = parse_membership(argc, argv, "cosched", true, &group, &gang);
 	if (optind == argc)
 		usage_error("name a command to run");
 	argv += optind;

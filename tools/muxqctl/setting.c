@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "config.h"
+#include "args.h"
+#include "module.h"
+#include "setting.h"
 
 const char *const kind_names[NR_KINDS] = {
 	[CPUS] = "cpus",   [PERIOD] = "period", [GROUP] = "group",
@@ -112,67 +114,49 @@ char *setting_text(const struct setting *setting)
 	return text;
 }
 
-static int send_cores(int device, const struct setting *setting)
-{
-	struct muxq_cores_config config = { .period_us = setting->us };
-
-	if (setting->kind == CPUS) {
-		config.cpus = (uintptr_t)setting->cpus.set;
-		config.cpus_size = sizeof(setting->cpus.set);
-	}
-	return ioctl(device, MUXQ_IOC_SET_CORES, &config);
-}
-
-static int send_group(int device, const struct setting *setting)
-{
-	struct muxq_group_config config = {
-		.entitlement = setting->cores,
-		.owner = setting->owner,
-		.flags = setting->absent ? MUXQ_GROUP_REMOVE : 0,
-		.cgroup = (uintptr_t)setting->cgroup,
-	};
-
-	memcpy(config.name, setting->name, sizeof(config.name));
-	return ioctl(device, MUXQ_IOC_SET_GROUP, &config);
-}
-
-static int send_slots(int device, const struct setting *setting)
-{
-	struct muxq_slots_config config = { .count = setting->count,
-					    .length_us = setting->us };
-
-	return ioctl(device, MUXQ_IOC_SET_SLOTS, &config);
-}
-
-static int send_gang(int device, const struct setting *setting)
-{
-	struct muxq_gang_config config = {
-		.slot = setting->slot,
-		.owner = setting->owner,
-		.flags = setting->absent ? MUXQ_GANG_REMOVE : 0,
-	};
-
-	memcpy(config.name, setting->name, sizeof(config.name));
-	if (!setting->absent) {
-		config.cpus = (uintptr_t)setting->cpus.set;
-		config.cpus_size = sizeof(setting->cpus.set);
-	}
-	return ioctl(device, MUXQ_IOC_SET_GANG, &config);
-}
-
 int setting_send(int device, const struct setting *setting)
 {
-	static int (*const senders[])(int device,
-				      const struct setting *setting) = {
-		[CPUS] = send_cores,  [PERIOD] = send_cores,
-		[GROUP] = send_group, [SLOTS] = send_slots,
-		[GANG] = send_gang,
-	};
+	uintptr_t cpus = (uintptr_t)setting->cpus.set;
+	int ret;
 
-	if (!senders[setting->kind](device, setting))
-		return 0;
-	/* Somebody else has removed it meanwhile. */
-	return setting->absent && errno == ENOENT ? 0 : errno;
+	if (setting->kind == GROUP) {
+		struct muxq_group_config group = {
+			.entitlement = setting->cores,
+			.owner = setting->owner,
+			.flags = setting->absent ? MUXQ_GROUP_REMOVE : 0,
+			.cgroup = (uintptr_t)setting->cgroup,
+		};
+
+		memcpy(group.name, setting->name, sizeof(group.name));
+		ret = ioctl(device, MUXQ_IOC_SET_GROUP, &group);
+	} else if (setting->kind == GANG) {
+		struct muxq_gang_config gang = {
+			.slot = setting->slot,
+			.owner = setting->owner,
+			.flags = setting->absent ? MUXQ_GANG_REMOVE : 0,
+			.cpus = setting->absent ? 0 : cpus,
+			.cpus_size =
+				setting->absent ? 0 : sizeof(setting->cpus.set),
+		};
+
+		memcpy(gang.name, setting->name, sizeof(gang.name));
+		ret = ioctl(device, MUXQ_IOC_SET_GANG, &gang);
+	} else if (setting->kind == SLOTS) {
+		struct muxq_slots_config slots = { .count = setting->count,
+						   .length_us = setting->us };
+
+		ret = ioctl(device, MUXQ_IOC_SET_SLOTS, &slots);
+	} else {
+		struct muxq_cores_config cores = { .period_us = setting->us };
+
+		if (setting->kind == CPUS) {
+			cores.cpus = cpus;
+			cores.cpus_size = sizeof(setting->cpus.set);
+		}
+		ret = ioctl(device, MUXQ_IOC_SET_CORES, &cores);
+	}
+	/* Somebody else may have removed it meanwhile. */
+	return !ret || (setting->absent && errno == ENOENT) ? 0 : errno;
 }
 
 static bool read_u32(uint32_t *value, const char *dir, const char *file)

@@ -4,7 +4,12 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "monitor.h"
+#include "args.h"
+#include "figures.h"
+#include "grid.h"
+#include "prometheus.h"
+#include "queues.h"
+#include "snapshot.h"
 
 static void print_totals(json_object *totals)
 {
@@ -70,18 +75,6 @@ static void print_queues(json_object *queues)
 	grid_free(&grid);
 }
 
-static void print_text(json_object *snapshot)
-{
-	print_totals(child(snapshot, "totals"));
-	print_delay(child(snapshot, "totals"));
-	print_selectors(child(snapshot, "selectors"));
-	print_queues(child(snapshot, "queues"));
-	if (hidden_queues(snapshot))
-		printf("\nQueues of processes that you cannot see or trace: %" PRIu64
-		       "\n",
-		       hidden_queues(snapshot));
-}
-
 static int stats_main(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -112,7 +105,14 @@ static int stats_main(int argc, char **argv)
 	} else if (format == 'p') {
 		print_prometheus(snapshot);
 	} else {
-		print_text(snapshot);
+		print_totals(child(snapshot, "totals"));
+		print_delay(child(snapshot, "totals"));
+		print_selectors(child(snapshot, "selectors"));
+		print_queues(child(snapshot, "queues"));
+		if (hidden_queues(snapshot))
+			printf("\nQueues of processes that you cannot see or trace: %" PRIu64
+			       "\n",
+			       hidden_queues(snapshot));
 	}
 	json_object_put(snapshot);
 	return 0;

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "muxqctl.h"
+#include "args.h"
+#include "grid.h"
+#include "module.h"
+#include "table.h"
 
 /* NULL if the directory has gone. */
 static const char *cell(const char *dir, const char *name,
@@ -32,21 +35,6 @@ static const char *append(const char *row, const char *text)
 	return row ? format_text("%s\t%s", row, text) : text;
 }
 
-static void add_row(struct grid *grid, const char *dir, const char *name,
-		    const struct column *columns)
-{
-	const char *row = NULL;
-
-	for (size_t c = 0; columns[c].title; c++) {
-		const char *text = cell(dir, name, &columns[c]);
-
-		if (!text)
-			return;
-		row = append(row, text);
-	}
-	grid_add(grid, 0, "%s", row);
-}
-
 void print_table(const char *dir, const struct column *columns)
 {
 	char align[GRID_COLUMNS + 1] = "";
@@ -61,8 +49,16 @@ void print_table(const char *dir, const struct column *columns)
 		titles = append(titles, columns[c].title);
 	}
 	grid = grid_start(titles, align, 2);
-	for (char **name = names_in(dir); *name; name++)
-		add_row(&grid, dir, *name, columns);
+	for (char **name = names_in(dir); *name; name++) {
+		const struct column *column = columns;
+		const char *row = NULL, *text;
+
+		for (; column->title && (text = cell(dir, *name, column));
+		     column++)
+			row = append(row, text);
+		if (!column->title)
+			grid_add(&grid, 0, "%s", row);
+	}
 	if (grid.count > 1)
 		grid_print(&grid);
 	else

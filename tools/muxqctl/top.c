@@ -6,7 +6,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "top.h"
+#include "args.h"
+#include "snapshot.h"
+#include "top_screen.h"
 
 #define MIN_INTERVAL 0.1
 #define MAX_INTERVAL 3600
@@ -37,19 +39,14 @@ static int ms_left(const struct top *top, double interval)
 	return left > 0 ? left * 1000 + 1 : 0;
 }
 
-static void look(struct top *top)
-{
-	top->snapshot = take_snapshot(true);
-	top->taken_at = seconds();
-}
-
 static struct frame next_frame(struct top *top)
 {
 	json_object *before = top->snapshot;
 	double start = top->taken_at;
 	struct frame frame;
 
-	look(top);
+	top->snapshot = take_snapshot(true);
+	top->taken_at = seconds();
 	frame = make_frame(top->snapshot, before, top->taken_at - start);
 	json_object_put(before);
 	return frame;
@@ -147,7 +144,8 @@ static int top_main(int argc, char **argv)
 	if (optind < argc)
 		usage_error("'%s' is not an option", argv[optind]);
 
-	look(&top);
+	top.snapshot = take_snapshot(true);
+	top.taken_at = seconds();
 	if (!top.batch && screen_open())
 		run_on_screen(&top);
 	else

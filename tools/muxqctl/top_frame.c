@@ -6,7 +6,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "top.h"
+#include "cpus.h"
+#include "module.h"
+#include "queues.h"
+#include "snapshot.h"
+#include "top_frame.h"
 
 /* A snapshot or a part of one, at both ends of an interval. */
 struct change {

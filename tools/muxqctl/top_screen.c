@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "top.h"
+#include "top_screen.h"
 
 #define OVERVIEW NR_TABLES
 /* The summary, a blank line and the line of keys. */
@@ -47,7 +47,7 @@ void screen_close(void)
 }
 
 /* Cuts off what does not fit, where curses would go on in the next line. */
-static void draw_text(int y, int x, const char *text, attr_t look)
+static void draw_text(int y, int x, const char *text, attr_t style)
 {
 	size_t length = mbstowcs(NULL, text, 0);
 	wchar_t *wide;
@@ -59,7 +59,7 @@ static void draw_text(int y, int x, const char *text, attr_t look)
 	mbstowcs(wide, text, length);
 	for (int end = x; wide[fits] && (end += wcwidth(wide[fits])) <= COLS;)
 		fits++;
-	attrset(look);
+	attrset(style);
 	if (fits)
 		mvaddnwstr(y, x, wide, fits);
 	attrset(A_NORMAL);
@@ -90,7 +90,7 @@ static int draw_table(int y, const struct grid *grid, int skip, int rows)
 	return y;
 }
 
-/* Deals out the lines in turn, so that a long table cannot crowd out the others. */
+/* Deals out the lines round-robin, so that a long table cannot crowd out the others. */
 static void share_lines(const struct frame *frame, int lines, int *rows)
 {
 	for (bool dealt = true; dealt;) {

@@ -3,7 +3,8 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "monitor.h"
+#include "args.h"
+#include "tree.h"
 
 json_object *child(json_object *object, const char *key)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "monitor.h"
+#include "units.h"
 
 struct unit {
 	const char *name;
