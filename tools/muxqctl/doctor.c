@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* muxqctl doctor: goes the way that muxq_open() does, and says where it ends. */
+/* muxqctl doctor: takes the steps of muxq_open(), and says which one fails. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -85,8 +85,8 @@ static NORETURN void end_as(int device, int status)
 	exit(128 + WTERMSIG(status));
 }
 
-static NORETURN void attend(pid_t child, const sigset_t *taken, int device,
-			    const char *gang)
+static NORETURN void supervise(pid_t child, const sigset_t *taken, int device,
+			       const char *gang)
 {
 	const struct timespec interval = { .tv_sec = CLOCK_CHECK_SECONDS };
 	siginfo_t info;
@@ -150,7 +150,7 @@ static void launch_in_gang(const struct gang_options *options)
 	if (child < 0)
 		die("cannot start the job: %m");
 	if (child)
-		attend(child, &taken, device, options->name);
+		supervise(child, &taken, device, options->name);
 
 	/* First, or a job that is frozen at once could not be cancelled. */
 	sigaction(SIGCHLD, &on_child, NULL);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "args.h"
 
@@ -40,4 +42,31 @@ void raise_fd_limit(void)
 		return;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int listen_tcp(const struct addrinfo *address, int flags, int *port)
+{
+	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | flags,
+			0);
+	struct sockaddr_in6 bound = {}; /* IPv4 has its port in the same place */
+	socklen_t size = sizeof(bound);
+	int on = 1;
+
+	if (fd < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
+	    bind(fd, address->ai_addr, address->ai_addrlen) ||
+	    listen(fd, SOMAXCONN) ||
+	    getsockname(fd, (struct sockaddr *)&bound, &size))
+		return -1;
+	*port = ntohs(bound.sin6_port);
+	return fd;
+}
+
+double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
 }

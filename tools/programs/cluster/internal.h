@@ -71,20 +71,18 @@ static inline bool is_peer(int rank)
 	return (rank == LEADER) != (cluster.rank == LEADER);
 }
 
-/* Ends the process if @ret is a negative errno. */
-void must(int ret, const char *what);
-
 /* transport.c: each returns an fd or a negative errno. */
 int transport_listen(void);
 int transport_accept(int listener);
 int transport_connect(void);
 
 /* link.c */
+/* Ends the process if @ret is a negative errno. */
+void must(int ret, const char *what);
 struct link *link_attach(int fd);
 void link_send(struct link *link, unsigned int type,
 	       const struct wire_out *body);
 void link_close(struct link *link);
-void link_event(const struct muxq_event *event);
 void links_tick(void);
 void links_free(void);
 

@@ -4,7 +4,7 @@
  *
  * A rank dials until the leader answers its hello with a heartbeat, for one link
  * and then for the other. When all links are up, the leader says to start. A
- * caller that does not belong is turned away, and the job goes on without it.
+ * caller that does not belong is refused, and the job goes on without it.
  */
 #include <err.h>
 #include <errno.h>

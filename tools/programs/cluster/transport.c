@@ -12,15 +12,15 @@
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-/* Takes a host's addresses in turn, since the leader listens on only one. */
+/* Takes a host's addresses round-robin, since the leader listens on only one. */
 static socklen_t resolve(const char *host, struct sockaddr_storage *address)
 {
 	struct addrinfo *all = arg_address(host, cluster.port), *one = all;
-	static unsigned int turn;
+	static unsigned int calls;
 	unsigned int skip;
 	socklen_t length;
 
-	for (skip = turn++; skip; skip--)
+	for (skip = calls++; skip; skip--)
 		one = one->ai_next ?: all;
 	length = one->ai_addrlen;
 	memcpy(address, one->ai_addr, length);

@@ -1,36 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Workers take turns at the program's steps and at the queue's events. */
+/* Workers alternate between the program's steps and the queue's events. */
 #include <err.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <unistd.h>
 
+#include "../args.h"
 #include "internal.h"
 
 #define SECOND_NS 1000000000
 #define FOREVER (-1)
 
-struct rank self;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int sleepers, wakeups_posted;
-
-void must(int ret, const char *what)
-{
-	if (ret < 0)
-		errx(1, "rank %d: cannot %s: %s", cluster.rank, what,
-		     strerror(-ret));
-}
-
-void *must_alloc(size_t count, size_t size)
-{
-	void *memory = calloc(count ?: 1, size);
-
-	must(memory ? 0 : -ENOMEM, "go on");
-	return memory;
-}
 
 void cluster_lock(void)
 {
@@ -57,6 +40,82 @@ void cluster_finish(void)
 	for (rank = 1; rank < cluster.size; rank++)
 		cluster_send(rank, FRAME_BYE, NULL);
 	self.phase = cluster.size > 1 ? LEAVING : OVER;
+}
+
+/* The leader goes last, so that no rank sees a link end before its goodbye. */
+static void rank_has_left(struct link *link)
+{
+	int rank;
+
+	link->state = LINK_CLOSING;
+	for (rank = 1; rank < cluster.size; rank++)
+		if (self.links[rank][LINK_MAIL]->state == LINK_UP)
+			return;
+	self.phase = OVER;
+}
+
+static void ended(struct link *link, int error)
+{
+	if (link->state == LINK_NEW)
+		join_failed(link, error);
+	else if (link->state == LINK_UP && self.phase == LEAVING)
+		rank_has_left(link);
+	else if (link->state == LINK_UP)
+		errx(1, "rank %d: lost rank %d: %s", cluster.rank, link->rank,
+		     error ? strerror(-error) : "it closed the connection");
+}
+
+static bool understand(struct link *link, unsigned int type,
+		       struct wire_in *body)
+{
+	if (link->state == LINK_NEW || type == FRAME_START)
+		return join_receive(link, type, body);
+	if (type == FRAME_BEAT)
+		return wire_done(body);
+	if (type == FRAME_VALUE || type == FRAME_MARK)
+		return values_receive(link, type, body);
+	if (self.phase != RUNNING || link->kind != LINK_MAIL)
+		return false;
+	if (type == FRAME_BYE && link->rank == LEADER) {
+		self.phase = OVER;
+		return wire_done(body);
+	}
+	return type < FRAME_HELLO &&
+	       self.program->receive(link->rank, type, body);
+}
+
+static void received(struct link *link, const struct muxq_event *event)
+{
+	struct wire_in frame = { .bytes = event->data, .left = event->length };
+	unsigned int type;
+
+	wire_get(&frame, LENGTH_WIDTH);
+	type = wire_get(&frame, HEADER_SIZE - LENGTH_WIDTH);
+	link->silence = 0;
+	if (link->state == LINK_CLOSING || self.phase == LEAVING)
+		return;
+	if (!understand(link, type, &frame))
+		errx(1, "rank %d: bad message of type %u from rank %d",
+		     cluster.rank, type, link->rank);
+}
+
+static void link_event(const struct muxq_event *event)
+{
+	struct link *link = (struct link *)(uintptr_t)event->token;
+
+	switch (event->events) {
+	case MUXQ_CLOSED:
+		close(link->fd);
+		link->state = LINK_FREE;
+		return;
+	case MUXQ_MESSAGE:
+		received(link, event);
+		break;
+	case MUXQ_END:
+		ended(link, event->error);
+		break;
+	}
+	must(muxq_finish(self.q, event, MUXQ_MORE), "finish an event");
 }
 
 static void source_event(const struct muxq_event *event)
@@ -144,18 +203,10 @@ static void meet(void)
 	cluster_unlock();
 }
 
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
-
 static double run_workers(void)
 {
 	pthread_t threads[MAX_THREADS];
-	double start = now();
+	double start = seconds_now();
 	int i;
 
 	for (i = 1; i < cluster.threads; i++)
@@ -164,7 +215,7 @@ static double run_workers(void)
 	work(NULL);
 	for (i = 1; i < cluster.threads; i++)
 		pthread_join(threads[i], NULL);
-	return now() - start;
+	return seconds_now() - start;
 }
 
 double cluster_run(const struct cluster_program *program)

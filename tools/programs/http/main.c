@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <muxq_openssl.h>
-#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,8 +25,6 @@ static const char usage[] =
 	"  --timeout SECONDS   for a peer that stops, and for a stop; default 60\n"
 	"  --workers N         default: one for each CPU\n"
 	"SIGTERM or SIGINT lets the requests in progress end. A second one does not.\n";
-
-struct server server = { .heads = { FRAMING("\r\n\r\n") } };
 
 static struct {
 	const char *root, *bind, *cert, *key;
@@ -175,28 +172,18 @@ static int start_listening(void)
 {
 	static struct handler handler = { on_listener };
 	struct addrinfo *address = arg_address(config.bind, config.port);
-	struct sockaddr_in6 bound = {}; /* IPv4 has its port in the same place */
 	struct muxq_attach_opts opts = server.heads;
-	socklen_t size = sizeof(bound);
-	int on = 1;
 
 	server.tls = config.cert;
 	if (server.tls) {
 		opts.tls = &muxq_openssl_server;
 		opts.tls_arg = tls_context();
 	}
-	listener_fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (setsockopt(listener_fd, SOL_SOCKET, SO_REUSEADDR, &on,
-		       sizeof(on)) ||
-	    setsockopt(listener_fd, IPPROTO_TCP, TCP_NODELAY, &on,
-		       sizeof(on)) ||
-	    bind(listener_fd, address->ai_addr, address->ai_addrlen) ||
-	    listen(listener_fd, SOMAXCONN) ||
-	    getsockname(listener_fd, (struct sockaddr *)&bound, &size))
+	listener_fd = listen_tcp(address, 0, &config.port);
+	if (listener_fd < 0)
 		err(1, "cannot listen on %s, port %d", config.bind,
 		    config.port);
 	freeaddrinfo(address);
-	config.port = ntohs(bound.sin6_port);
 	return muxq_attach(server.q, listener_fd, &opts, (uintptr_t)&handler,
 			   &listener);
 }
@@ -216,7 +203,7 @@ static int watch_signals(void)
 
 int main(int argc, char **argv)
 {
-	struct muxq_run_opts pool = { .size = sizeof(pool), .handle = handle };
+	struct muxq_run_opts run = { .size = sizeof(run), .handle = handle };
 
 	parse_options(argc, argv);
 	raise_fd_limit();
@@ -243,8 +230,8 @@ int main(int argc, char **argv)
 							       "epoll");
 	fflush(stdout);
 
-	pool.workers = config.workers;
-	errno = -muxq_run(server.q, &pool);
+	run.workers = config.workers;
+	errno = -muxq_run(server.q, &run);
 	if (errno)
 		err(1, "cannot run the workers");
 	return 0;

@@ -122,7 +122,7 @@ void parser_init(struct parser *parser, llhttp_type_t type)
  * The engine, llhttp and the next server must agree on where each line ends. So a CR or an
  * LF may not stand alone, and no line continues the one before it.
  */
-static bool has_plain_lines(const char *at, const char *end)
+static bool has_strict_lines(const char *at, const char *end)
 {
 	while (at < end) {
 		const char *lf = memchr(at, '\n', end - at);
@@ -144,7 +144,7 @@ void parse(struct parser *parser, const struct muxq_event *event,
 	memset(parsed, 0, offsetof(struct parsed, fields));
 	parser->llhttp.data = parsed;
 	if (event->events == MUXQ_BODY ||
-	    has_plain_lines(data, data + event->length))
+	    has_strict_lines(data, data + event->length))
 		result = llhttp_execute(&parser->llhttp, data, event->length);
 
 	if (parsed->ended) {

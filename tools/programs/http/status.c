@@ -6,6 +6,8 @@
 
 #include "server.h"
 
+struct server server = { .heads = { FRAMING("\r\n\r\n") } };
+
 static const char *reason_of(int status)
 {
 	switch (status) {

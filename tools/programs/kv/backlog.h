@@ -21,7 +21,7 @@ struct backlog {
 };
 
 void backlog_set_limit(size_t bytes);
-/* May drop any client, this one too. A @pending of 0 takes it off the books. */
+/* May drop any client, this one too. A @pending of 0 forgets it. */
 void backlog_note(struct backlog *backlog, size_t pending, bool progressed);
 
 #endif

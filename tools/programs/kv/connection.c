@@ -7,7 +7,7 @@
 
 /* Clients choose what to send by this. */
 #define REDIS_VERSION "7.0.0"
-#define NOT_PLAIN "cannot contain spaces, newlines or special characters."
+#define NOT_GRAPHIC "cannot contain spaces, newlines or special characters."
 
 static void do_echo(const struct call *call)
 {
@@ -36,7 +36,7 @@ static void do_select(const struct call *call)
 		do_ok(call);
 }
 
-static bool is_plain(struct slice word)
+static bool is_graphic(struct slice word)
 {
 	size_t i;
 
@@ -51,8 +51,8 @@ static bool set_name(const struct call *call, struct slice name)
 {
 	struct value *new = NULL;
 
-	if (!is_plain(name)) {
-		reply_error(call->out, "Client names " NOT_PLAIN);
+	if (!is_graphic(name)) {
+		reply_error(call->out, "Client names " NOT_GRAPHIC);
 		return false;
 	}
 	if (name.length) {
@@ -86,8 +86,8 @@ static void do_setinfo(const struct call *call)
 	if (!is(field, "lib-name") && !is(field, "lib-ver"))
 		reply_error(call->out, "Unrecognized option '%.*s'",
 			    quoted(field), field.data);
-	else if (!is_plain(call->args[1]))
-		reply_error(call->out, "%.*s " NOT_PLAIN, quoted(field),
+	else if (!is_graphic(call->args[1]))
+		reply_error(call->out, "%.*s " NOT_GRAPHIC, quoted(field),
 			    field.data);
 	else
 		do_ok(call);

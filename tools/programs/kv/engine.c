@@ -92,9 +92,9 @@ static int take_event(struct client *c, const struct muxq_event *event)
 	return event->error;
 }
 
-static int take_turn(struct client *c)
+static int serve_session(struct client *c)
 {
-	enum session_state state = session_turn(&c->session);
+	enum session_state state = session_serve(&c->session);
 	int err = 0;
 
 	if (state == SESSION_BROKEN)
@@ -116,7 +116,7 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 
 	if (event->events == MUXQ_CLOSED)
 		return 0;
-	if (take_event(c, event) || take_turn(c))
+	if (take_event(c, event) || serve_session(c))
 		muxq_remove(q, c->source);
 	muxq_finish(q, event, MUXQ_MORE);
 	return 0;

@@ -145,7 +145,7 @@ int main(int argc, char **argv)
 	struct config config = { .port = KV_DEFAULT_PORT,
 				 .max_unsent = 512,
 				 .bind = "127.0.0.1" };
-	struct muxq_run_opts pool = { sizeof(pool), handle, .gone = gone };
+	struct muxq_run_opts run = { sizeof(run), handle, .gone = gone };
 
 	parse_options(argc, argv, &config);
 	raise_fd_limit();
@@ -161,8 +161,8 @@ int main(int argc, char **argv)
 	signal(SIGTERM, stop);
 	start_listening(&config);
 
-	pool.workers = config.workers;
-	errno = -muxq_run(queue, &pool);
+	run.workers = config.workers;
+	errno = -muxq_run(queue, &run);
 	if (errno)
 		err(1, "cannot run the workers");
 	return 0;

@@ -6,8 +6,8 @@
 #include "session.h"
 
 #define READ_SIZE (16 << 10)
-/* What one turn may read, and write, before the others have theirs. */
-#define TURN_BYTES (256 << 10)
+/* What a session may read, and write, for one event, before the others are served. */
+#define BYTES_PER_EVENT (256 << 10)
 /*
  * No request is run while this much waits to be sent. It is large because some
  * clients write a whole pipeline before they read any of it.
@@ -68,12 +68,12 @@ static enum session_state receive(struct session *s)
 		size_t room;
 		ssize_t n;
 
-		if (total >= TURN_BYTES)
+		if (total >= BYTES_PER_EVENT)
 			return SESSION_BUSY;
 		if (!buffer_reserve(input, READ_SIZE))
 			return SESSION_BROKEN;
 
-		room = MIN(input->size - input->end, TURN_BYTES);
+		room = MIN(input->size - input->end, BYTES_PER_EVENT);
 		n = s->transport->read(s->link, input->base + input->end, room);
 		if (n < 0)
 			return n == -EAGAIN ? SESSION_IDLE : SESSION_BROKEN;
@@ -93,7 +93,7 @@ static enum session_state transmit(struct session *s)
 	while (s->replies.pending) {
 		ssize_t n;
 
-		if (total >= TURN_BYTES)
+		if (total >= BYTES_PER_EVENT)
 			return SESSION_BUSY;
 		n = s->transport->write(s->link, iov,
 					replies_gather(&s->replies, iov,
@@ -106,7 +106,7 @@ static enum session_state transmit(struct session *s)
 	return SESSION_IDLE;
 }
 
-enum session_state session_turn(struct session *s)
+enum session_state session_serve(struct session *s)
 {
 	enum session_state in = receive(s), out;
 	size_t pending = s->replies.pending;

@@ -33,14 +33,14 @@ struct session {
 enum session_state {
 	SESSION_IDLE, /* until there is more to read */
 	SESSION_BLOCKED, /* until there is room to write, or more to read */
-	SESSION_BUSY, /* it has had its turn, and wants another */
+	SESSION_BUSY, /* it has used its budget, and has more to do */
 	SESSION_DONE, /* every reply is sent */
 	SESSION_BROKEN,
 };
 
 void session_init(struct session *session, const struct transport *transport,
 		  void *link);
-enum session_state session_turn(struct session *session);
+enum session_state session_serve(struct session *session);
 /* It runs no more requests until some replies have gone. */
 bool session_is_full(const struct session *session);
 void session_free(struct session *session);

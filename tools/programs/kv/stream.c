@@ -9,16 +9,16 @@
 #include "stream.h"
 
 #define HEADER sizeof(uint32_t)
-#define ALL_SLOTS (2 * STREAM_SLOTS)
+#define ALL_BUFFERS (2 * STREAM_BUFFERS)
 
-static char *slot_data(struct stream *s, uintptr_t slot)
+static char *buffer_at(struct stream *s, uintptr_t index)
 {
-	return s->slots + slot * STREAM_MESSAGE;
+	return s->buffers + index * STREAM_MESSAGE;
 }
 
-static void post_receive(struct stream *s, uintptr_t slot)
+static void post_receive(struct stream *s, uintptr_t index)
 {
-	if (rdma_post_recv(s->id, (void *)slot, slot_data(s, slot),
+	if (rdma_post_recv(s->id, (void *)index, buffer_at(s, index),
 			   STREAM_MESSAGE, s->mr))
 		s->broken = true;
 }
@@ -27,28 +27,29 @@ bool stream_create(struct stream *s, struct rdma_cm_id *id)
 {
 	struct ibv_qp_init_attr attr = {
 		.qp_type = IBV_QPT_RC,
-		.cap = { STREAM_SLOTS, STREAM_SLOTS, 1, 1, 0 },
+		.cap = { STREAM_BUFFERS, STREAM_BUFFERS, 1, 1, 0 },
 		.sq_sig_all = 1,
 	};
-	unsigned int slot;
+	unsigned int index;
 
 	*s = (struct stream){ .id = id, .credits = STREAM_WINDOW };
 	s->channel = ibv_create_comp_channel(id->verbs);
 	if (s->channel)
-		s->cq = ibv_create_cq(id->verbs, ALL_SLOTS, NULL, s->channel,
+		s->cq = ibv_create_cq(id->verbs, ALL_BUFFERS, NULL, s->channel,
 				      0);
 	attr.send_cq = s->cq;
 	attr.recv_cq = s->cq;
 	if (!s->cq || rdma_create_qp(id, NULL, &attr))
 		return false;
 
-	s->slots = calloc(ALL_SLOTS, STREAM_MESSAGE);
-	if (s->slots)
-		s->mr = rdma_reg_msgs(id, s->slots, ALL_SLOTS * STREAM_MESSAGE);
+	s->buffers = calloc(ALL_BUFFERS, STREAM_MESSAGE);
+	if (s->buffers)
+		s->mr = rdma_reg_msgs(id, s->buffers,
+				      ALL_BUFFERS * STREAM_MESSAGE);
 	if (!s->mr)
 		return false;
-	for (slot = 0; slot < STREAM_SLOTS; slot++)
-		post_receive(s, slot);
+	for (index = 0; index < STREAM_BUFFERS; index++)
+		post_receive(s, index);
 	return !s->broken;
 }
 
@@ -62,15 +63,15 @@ void stream_destroy(struct stream *s)
 		ibv_destroy_cq(s->cq);
 	if (s->channel)
 		ibv_destroy_comp_channel(s->channel);
-	free(s->slots);
+	free(s->buffers);
 }
 
 /* Returns the next message to fill, or NULL if all are being sent. */
 static char *free_message(struct stream *s)
 {
-	if (s->broken || s->sends_posted - s->sends_done == STREAM_SLOTS)
+	if (s->broken || s->sends_posted - s->sends_done == STREAM_BUFFERS)
 		return NULL;
-	return slot_data(s, STREAM_SLOTS + s->sends_posted % STREAM_SLOTS);
+	return buffer_at(s, STREAM_BUFFERS + s->sends_posted % STREAM_BUFFERS);
 }
 
 static void send_message(struct stream *s, char *message, size_t length)
@@ -93,24 +94,24 @@ static void return_credits(struct stream *s)
 }
 
 /* Returns false if the peer broke the rules. */
-static bool received(struct stream *s, unsigned int slot, unsigned int length)
+static bool received(struct stream *s, unsigned int index, unsigned int length)
 {
 	unsigned int at = s->inbox_tail % STREAM_WINDOW;
 	uint32_t credits;
 
-	memcpy(&credits, slot_data(s, slot), HEADER);
+	memcpy(&credits, buffer_at(s, index), HEADER);
 	credits = be32toh(credits);
 	if (length < HEADER || credits > STREAM_WINDOW - s->credits)
 		return false;
 	s->credits += credits;
 
 	if (length == HEADER) {
-		post_receive(s, slot);
+		post_receive(s, index);
 		return true;
 	}
 	if (s->inbox_tail - s->inbox_head == STREAM_WINDOW)
 		return false;
-	s->inbox[at].slot = slot;
+	s->inbox[at].index = index;
 	s->inbox[at].offset = HEADER;
 	s->inbox[at].length = length;
 	s->inbox_tail++;
@@ -146,12 +147,12 @@ ssize_t stream_read(void *stream, void *data, size_t length)
 			&s->inbox[s->inbox_head % STREAM_WINDOW];
 		size_t part = MIN(length - done, in->length - in->offset);
 
-		memcpy((char *)data + done, slot_data(s, in->slot) + in->offset,
-		       part);
+		memcpy((char *)data + done,
+		       buffer_at(s, in->index) + in->offset, part);
 		done += part;
 		in->offset += part;
 		if (in->offset == in->length) {
-			post_receive(s, in->slot);
+			post_receive(s, in->index);
 			s->inbox_head++;
 			s->credits_owed++;
 		}

@@ -16,7 +16,7 @@
 #include <sys/uio.h>
 
 #define STREAM_WINDOW 8
-#define STREAM_SLOTS (STREAM_WINDOW + 2)
+#define STREAM_BUFFERS (STREAM_WINDOW + 2)
 #define STREAM_MESSAGE 8192
 
 struct stream {
@@ -24,7 +24,7 @@ struct stream {
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
 	struct ibv_mr *mr;
-	char *slots; /* those to receive into, then those to send from */
+	char *buffers; /* those to receive into, then those to send from */
 	bool broken;
 
 	unsigned int credits, credits_owed;
@@ -32,7 +32,7 @@ struct stream {
 
 	/* Messages with data that has not all been read. */
 	struct {
-		unsigned int slot, offset, length;
+		unsigned int index, offset, length;
 	} inbox[STREAM_WINDOW];
 	unsigned int inbox_head, inbox_tail;
 };

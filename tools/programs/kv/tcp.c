@@ -2,15 +2,14 @@
 /* Clients over TCP. */
 #include <err.h>
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../args.h"
 #include "server.h"
 #include "session.h"
 
-#define ACCEPTS_PER_TURN 16
+#define ACCEPTS_PER_EVENT 16
 #define ACCEPT_RETRY_NS 100000000
 #define DISCARD_BYTES (1 << 20)
 
@@ -78,7 +77,7 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 	enum session_state state;
 	uint32_t events;
 
-	state = session_turn(&c->session);
+	state = session_serve(&c->session);
 	if (state == SESSION_DONE)
 		state = linger(c);
 	if (state == SESSION_BUSY)
@@ -125,7 +124,7 @@ static unsigned int listener_handle(struct muxq *q, struct handler *self,
 {
 	int i, fd;
 
-	for (i = 0; i < ACCEPTS_PER_TURN; i++) {
+	for (i = 0; i < ACCEPTS_PER_EVENT; i++) {
 		fd = accept4(listener.fd, NULL, NULL,
 			     SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (fd >= 0) {
@@ -149,18 +148,9 @@ int tcp_listen(struct muxq *q, const struct addrinfo *address,
 	       void (*client_add)(struct muxq *q, int fd))
 {
 	uint64_t token = (uintptr_t)&listener;
-	struct sockaddr_in6 bound = {}; /* IPv4 has its port in the same place */
-	socklen_t size = sizeof(bound);
-	int fd, on = 1;
+	int port, fd = listen_tcp(address, SOCK_NONBLOCK, &port);
 
-	fd = socket(address->ai_family,
-		    SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0 ||
-	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
-	    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
-	    bind(fd, address->ai_addr, address->ai_addrlen) ||
-	    listen(fd, SOMAXCONN) ||
-	    getsockname(fd, (struct sockaddr *)&bound, &size))
+	if (fd < 0)
 		err(1, "cannot listen on TCP");
 
 	listener.handler.handle = listener_handle;
@@ -170,5 +160,5 @@ int tcp_listen(struct muxq *q, const struct addrinfo *address,
 			  muxq_add(q, fd, POLLIN, token, NULL));
 	if (errno)
 		err(1, "cannot add the listener");
-	return ntohs(bound.sin6_port);
+	return port;
 }

@@ -41,17 +41,17 @@ static unsigned int client_handle(struct muxq *q, struct handler *self,
 {
 	struct client *c = (struct client *)self;
 	struct stream *stream = &c->stream;
-	struct ibv_wc wc[2 * STREAM_SLOTS + 1];
+	struct ibv_wc wc[2 * STREAM_BUFFERS + 1];
 	enum session_state state;
 	int i, count;
 
-	count = muxq_cq_poll(q, event->source, wc, 2 * STREAM_SLOTS + 1);
+	count = muxq_cq_poll(q, event->source, wc, 2 * STREAM_BUFFERS + 1);
 	for (i = 0; i < count; i++)
 		stream_complete(stream, &wc[i]);
 	if (c->disconnecting)
 		return 0;
 
-	state = session_turn(&c->session);
+	state = session_serve(&c->session);
 	if (count < 0 || stream->broken || state == SESSION_BROKEN ||
 	    (state == SESSION_DONE &&
 	     stream->sends_done == stream->sends_posted)) {

@@ -33,13 +33,6 @@ static const struct option options[] = {
 	{},
 };
 
-struct model model = {
-	.processes = 256,
-	.remote = 10,
-	.work = 1000,
-	.seed = 1,
-};
-
 static int64_t population = 4, end = 100, window = 2;
 static bool sequential;
 

@@ -2,6 +2,13 @@
 #include "../cluster/mix.h"
 #include "phold.h"
 
+struct model model = {
+	.processes = 256,
+	.remote = 10,
+	.work = 1000,
+	.seed = 1,
+};
+
 /*
  * Nearly exponential: minus the logarithm of a uniform number, by straight lines
  * between the powers of two. That has a mean of 1.5. A delay is never 0, so an

@@ -15,7 +15,6 @@ static const struct option options[] = {
 	{},
 };
 
-struct problem problem;
 static bool guess = true;
 
 static void take_option(int option, const char *text)

@@ -82,7 +82,7 @@ struct node *node_get(struct wire_in *in);
 /* bound.c */
 enum verdict bound(struct node *node, struct one_tree *best);
 
-/* search.c: on the leader, turns a tour into a shortest one. */
+/* search.c: on the leader, replaces a tour with a shortest one. */
 void search(struct tour *tour);
 
 #endif

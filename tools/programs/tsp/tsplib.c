@@ -6,6 +6,8 @@
 #include "text.h"
 #include "tsp.h"
 
+struct problem problem;
+
 #define MIN_CITIES 3
 
 struct point {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* muxq-kv-client: talks to muxq-kv over RDMA, on plain libibverbs. */
+/* muxq-kv-client: talks to muxq-kv over RDMA, on libibverbs alone. */
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -60,8 +60,8 @@ static void disconnect_stream(struct stream *s)
 
 static bool reap(struct stream *s)
 {
-	struct ibv_wc wc[2 * STREAM_SLOTS];
-	int i, count = ibv_poll_cq(s->cq, 2 * STREAM_SLOTS, wc);
+	struct ibv_wc wc[2 * STREAM_BUFFERS];
+	int i, count = ibv_poll_cq(s->cq, 2 * STREAM_BUFFERS, wc);
 
 	if (count < 0)
 		errx(1, "cannot poll the CQ");
@@ -178,14 +178,6 @@ static void *load(void *arg)
 	return NULL;
 }
 
-static double seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 static void run_load(void)
 {
 	static pthread_t threads[MAX_CLIENTS];
@@ -199,11 +191,11 @@ static void run_load(void)
 			err(1, "cannot start a client");
 	}
 	pthread_barrier_wait(&all_connected);
-	start = seconds();
+	start = seconds_now();
 	for (i = 0; i < config.clients; i++)
 		pthread_join(threads[i], NULL);
 	printf("RDMA SET and GET: %.2f requests per second\n",
-	       config.clients * config.requests / (seconds() - start));
+	       config.clients * config.requests / (seconds_now() - start));
 }
 
 static void run_pipe(void)
