@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,7 +41,7 @@ static const char nginx_conf[] =
 	"	server { listen 127.0.0.1:%d; root .; }\n"
 	"}\n";
 
-static char root[] = "/tmp/muxq-bench-XXXXXX";
+static const char *root;
 
 static FILE *create(const char *path)
 {
@@ -119,7 +120,8 @@ void bench_http(void)
 	double best[ARRAY_SIZE(files)] = { INFINITY, INFINITY };
 	char *content = zalloc(files[1].length, 1), text[64];
 
-	must(mkdtemp(root));
+	root = mkdtemp(strdup("/tmp/muxq-bench-XXXXXX"));
+	must(root);
 	for (size_t i = 0; i < files[1].length; i++)
 		content[i] = random();
 	for (size_t f = 0; f < ARRAY_SIZE(files); f++) {

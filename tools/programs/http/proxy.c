@@ -18,8 +18,8 @@ struct upstream {
 	struct parser parser;
 	muxq_source client;
 	int fd;
-	atomic_int
-		users; /* the client until its request has ended, and our source */
+	/* The client until its request has ended, and our source. */
+	atomic_int users;
 	bool head_only, keep_alive, is_old; /* of the request */
 	bool begun, ended; /* the response */
 };
@@ -133,13 +133,14 @@ static void take_input(struct upstream *u, const struct muxq_event *event)
 		end(u, event->source, 502);
 		return;
 	}
+	if (!u->begun && p.status < 200) {
+		parser_init(&u->parser, HTTP_RESPONSE);
+		return;
+	}
 	if (u->begun) {
 		/* What follows the end is not the client's. */
 		data.iov_len = p.ended ? p.used : data.iov_len;
 		err = muxq_send(server.q, u->client, &data, 1, MUXQ_MORE, 0);
-	} else if (p.status < 200) {
-		parser_init(&u->parser, HTTP_RESPONSE);
-		return;
 	} else {
 		p.ended |= u->head_only || p.status == 204 || p.status == 304;
 		u->keep_alive &= !server.stopping &&

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
-#include <time.h>
 
+#include "../args.h"
 #include "backlog.h"
 
 /* Protects all that is here, and each backlog but for what it has noted. */
@@ -12,14 +12,6 @@ static size_t total, limit = SIZE_MAX;
 void backlog_set_limit(size_t bytes)
 {
 	limit = bytes;
-}
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
 static void set_pending(struct backlog *b, size_t pending)
@@ -58,7 +50,7 @@ void backlog_note(struct backlog *b, size_t pending, bool progressed)
 	b->noted = pending;
 
 	pthread_mutex_lock(&lock);
-	now = now_ms();
+	now = seconds_now() * 1000;
 	if (progressed || !b->pending)
 		b->since_ms = now;
 	set_pending(b, b->dropped ? 0 : pending);
