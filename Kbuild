@@ -30,8 +30,9 @@ obj-m += muxq_rdma.o
 # Only a guest's tree has this: it is selftests/rdma/mock.
 obj-m += $(if $(wildcard $(src)/mock),mock/)
 endif
-muxq_rdma-y := $(addprefix kmod/rdma/, access.o channel.o device.o endpoint.o \
-	grant.o inbound.o loan.o outbound.o outbox.o pool.o share.o stream.o)
+muxq_rdma-y := $(addprefix kmod/rdma/, access.o cm.o completion.o device.o \
+	endpoint.o grant.o inbound.o lender.o loan.o outbound.o progress.o \
+	receive.o stream.o verbs.o)
 include $(src)/kmod/compat/ofed/Kbuild
 endif
 

@@ -32,7 +32,7 @@ struct muxq_address {
 #define MUXQ_WIRE_FRAGMENT_MIN 256
 /* Receives that a side keeps posted beyond its credits. */
 #define MUXQ_WIRE_SPARE_RECEIVES 5
-/* The most credits that a pooled side lets the other have at a time. */
+/* The most credits that a side in a gang lets the other have at a time. */
 #define MUXQ_WIRE_LOAN_MAX 256
 
 /**
@@ -40,7 +40,7 @@ struct muxq_address {
  * @magic: MUXQ_WIRE_MAGIC
  * @version: MUXQ_WIRE_VERSION
  * @credits: how many fragments the other side may send at first; 0 if this
- *	side is pooled, and so lends them when it is asked
+ *	side is in a gang, and so lends them when it is asked
  * @fragment: the most data in one
  */
 struct muxq_wire_hello {
@@ -55,8 +55,8 @@ enum muxq_wire_type {
 	MUXQ_WIRE_CREDITS,
 	MUXQ_WIRE_END,
 	MUXQ_WIRE_OPEN, /* on iWARP, the side that connects must speak first */
-	MUXQ_WIRE_ASK, /* a pooled side for credits */
-	MUXQ_WIRE_RECALL, /* from a pooled side: spend every credit now */
+	MUXQ_WIRE_ASK, /* a side in a gang for credits */
+	MUXQ_WIRE_RECALL, /* from a side in a gang: spend every credit now */
 	MUXQ_WIRE_RETURN, /* spends a credit on nothing */
 };
 

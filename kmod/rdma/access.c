@@ -3,7 +3,9 @@
 #include <linux/cdev.h>
 #include <linux/cgroup_rdma.h>
 #include <linux/file.h>
+#include <linux/miscdevice.h>
 
+#include "access.h"
 #include "rdma.h"
 
 /* As many as ib_uverbs has minor numbers. */
@@ -12,7 +14,7 @@
 #define MUXQ_WRONG_NODES_MAX 64
 
 /* As one context of libibverbs, it serves all that a process does on a device. */
-struct muxq_handle {
+struct muxq_hca_handle {
 	struct list_head link;
 	struct pid *process;
 	struct ib_device *device;
@@ -23,10 +25,13 @@ struct muxq_handle {
 static DEFINE_MUTEX(muxq_handles_mutex);
 static LIST_HEAD(muxq_handles);
 
+/* Ours. It shows the class and the type that the nodes' devices must have. */
+const struct miscdevice *muxq_own_device;
+
 /*
  * Only a real open meets every rule: the mode, ACLs, the mount, the device cgroup,
  * security modules and the device's network namespace. The path may lead anywhere
- * that the caller likes, so hold no lock, and look at what has been opened.
+ * that the caller likes, so hold no lock, and check what has been opened.
  */
 static struct file *muxq_open_node(const char *path)
 {
@@ -54,7 +59,7 @@ int muxq_access_cm(void)
 		return PTR_ERR(file);
 	if (S_ISCHR(file_inode(file)->i_mode))
 		cm = class_find_device_by_devt(
-			muxq_rdma_device.this_device->class,
+			muxq_own_device->this_device->class,
 			file_inode(file)->i_rdev);
 	err = cm && !strcmp(dev_name(cm), "rdma_cm") ? 0 : -EACCES;
 	put_device(cm);
@@ -65,7 +70,7 @@ int muxq_access_cm(void)
 /* Returns the device of ib_uverbs that a character device is, or NULL. */
 static struct device *muxq_uverbs_of(struct file *file)
 {
-	const struct device *any = muxq_rdma_device.this_device;
+	const struct device *any = muxq_own_device->this_device;
 	struct inode *inode = file_inode(file);
 	struct cdev *cdev = S_ISCHR(inode->i_mode) ? inode->i_cdev : NULL;
 	struct kobject *parent = cdev ? cdev->kobj.parent : NULL;
@@ -179,9 +184,9 @@ void muxq_object_uncharge(struct rdma_cgroup *cgroup, struct ib_device *device)
 	muxq_cgroup_uncharge(cgroup, device, RDMACG_RESOURCE_HCA_OBJECT);
 }
 
-static struct muxq_handle *muxq_handle_for(struct ib_device *device)
+static struct muxq_hca_handle *muxq_handle_for(struct ib_device *device)
 {
-	struct muxq_handle *handle;
+	struct muxq_hca_handle *handle;
 	int err;
 
 	lockdep_assert_held(&muxq_handles_mutex);
@@ -214,7 +219,7 @@ static struct muxq_handle *muxq_handle_for(struct ib_device *device)
  */
 int muxq_charges_take(struct muxq_charges *charges, struct ib_device *device)
 {
-	struct muxq_handle *handle;
+	struct muxq_hca_handle *handle;
 	int i, err;
 
 	mutex_lock(&muxq_handles_mutex);
@@ -238,7 +243,7 @@ int muxq_charges_take(struct muxq_charges *charges, struct ib_device *device)
  */
 void muxq_charges_drop(struct muxq_charges *charges, struct ib_device *device)
 {
-	struct muxq_handle *handle = charges->handle;
+	struct muxq_hca_handle *handle = charges->handle;
 	int i;
 
 	for (i = 0; i < MUXQ_CHANNEL_OBJECTS; i++)

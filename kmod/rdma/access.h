@@ -11,14 +11,18 @@
 /* The protection domain, the CQ and the queue pair. */
 #define MUXQ_CHANNEL_OBJECTS 3
 
-struct muxq_handle;
+struct muxq_hca_handle;
+struct miscdevice;
 struct rdma_cgroup;
 
 /* What a channel counts as in the rdma cgroup. */
 struct muxq_charges {
-	struct muxq_handle *handle;
+	struct muxq_hca_handle *handle;
 	struct rdma_cgroup *objects[MUXQ_CHANNEL_OBJECTS];
 };
+
+/* Set before the device is registered. */
+extern const struct miscdevice *muxq_own_device;
 
 int muxq_access_cm(void);
 int muxq_access_device(const char *name);

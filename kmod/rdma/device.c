@@ -6,7 +6,11 @@
 #include <linux/module.h>
 #include <linux/poll.h>
 
-#include "rdma.h"
+#include "cm.h"
+#include "grant.h"
+#include "lender.h"
+#include "receive.h"
+#include "stream.h"
 
 static const struct file_operations muxq_rdma_fops;
 
@@ -111,15 +115,13 @@ static const struct muxq_transport muxq_rdma_transport = {
 	.revoke = muxq_grant_revoke,
 };
 
-struct miscdevice muxq_rdma_device = {
+static struct miscdevice muxq_rdma_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "muxq_rdma",
 	.fops = &muxq_rdma_fops,
 	.groups = muxq_pool_groups,
 	.mode = 0660,
 };
-
-struct workqueue_struct *muxq_slow_work;
 
 static int __init muxq_rdma_init(void)
 {
@@ -128,12 +130,13 @@ static int __init muxq_rdma_init(void)
 	muxq_slow_work = alloc_workqueue("muxq_rdma", WQ_UNBOUND, 0);
 	if (!muxq_slow_work)
 		return -ENOMEM;
-	err = muxq_inbound_init();
+	err = muxq_buffers_init();
 	if (err)
 		goto destroy_workqueue;
 	err = muxq_transport_register(&muxq_rdma_transport);
 	if (err)
-		goto exit_inbound;
+		goto destroy_buffers;
+	muxq_own_device = &muxq_rdma_device;
 	err = misc_register(&muxq_rdma_device);
 	if (err)
 		goto unregister;
@@ -141,8 +144,8 @@ static int __init muxq_rdma_init(void)
 
 unregister:
 	muxq_transport_unregister();
-exit_inbound:
-	muxq_inbound_exit();
+destroy_buffers:
+	kmem_cache_destroy(muxq_buffers);
 destroy_workqueue:
 	destroy_workqueue(muxq_slow_work);
 	return err;
@@ -153,7 +156,7 @@ static void __exit muxq_rdma_exit(void)
 	misc_deregister(&muxq_rdma_device);
 	muxq_transport_unregister();
 	destroy_workqueue(muxq_slow_work);
-	muxq_inbound_exit();
+	kmem_cache_destroy(muxq_buffers);
 	/* A detach that dropped the last file may still be on its way out. */
 	synchronize_rcu_tasks();
 }

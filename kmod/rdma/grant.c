@@ -5,9 +5,12 @@
 #include <linux/random.h>
 #include <linux/scatterlist.h>
 
-#include "rdma.h"
+#include "grant.h"
+#include "outbound.h"
 
-struct muxq_opening {
+#define MUXQ_GRANT_PAGES 4096
+
+struct muxq_grant_mr {
 	struct list_head link;
 	struct muxq_region *region;
 	struct sg_table pages;
@@ -28,7 +31,7 @@ static bool muxq_dma_is_shared(struct device *dev, dma_addr_t dma,
 	if (!dma_need_sync(dev, dma))
 		return true;
 	/*
-	 * Behind an IOMMU that may only mean that the kernel has not looked: for
+	 * Behind an IOMMU that may only mean that the kernel has not checked: for
 	 * every mapping before Linux 6.10, and since then once any has bounced.
 	 */
 	domain = iommu_get_domain_for_dev(dev);
@@ -57,9 +60,9 @@ static bool muxq_pages_are_shared(struct ib_device *device,
 	return true;
 }
 
-static int muxq_opening_map(struct muxq_channel *channel,
-			    struct muxq_opening *opening,
-			    const struct kvec *memory, u32 nr_pages)
+static int muxq_grant_mr_map(struct muxq_channel *channel,
+			     struct muxq_grant_mr *grant,
+			     const struct kvec *memory, u32 nr_pages)
 {
 	u32 size = nr_pages * (sizeof(struct scatterlist) + sizeof(u64));
 	size_t done = 0;
@@ -70,11 +73,11 @@ static int muxq_opening_map(struct muxq_channel *channel,
 	/* The table, and the driver's own list of the pages. */
 	if (!muxq_machine_charge(channel->conn->engine->machine, size))
 		return -EDQUOT;
-	opening->size = size;
-	err = sg_alloc_table(&opening->pages, nr_pages, MUXQ_GFP);
+	grant->size = size;
+	err = sg_alloc_table(&grant->pages, nr_pages, MUXQ_GFP);
 	if (err)
 		return err;
-	for_each_sgtable_sg(&opening->pages, sg, i) {
+	for_each_sgtable_sg(&grant->pages, sg, i) {
 		void *at = memory->iov_base + done;
 		u32 length = min(memory->iov_len - done,
 				 PAGE_SIZE - offset_in_page(at));
@@ -82,21 +85,21 @@ static int muxq_opening_map(struct muxq_channel *channel,
 		sg_set_page(sg, muxq_page_of(at), length, offset_in_page(at));
 		done += length;
 	}
-	err = ib_dma_map_sgtable_attrs(channel->device, &opening->pages,
+	err = ib_dma_map_sgtable_attrs(channel->device, &grant->pages,
 				       DMA_BIDIRECTIONAL, 0);
 	if (err)
 		return err;
-	opening->mapped = true;
-	if (!muxq_pages_are_shared(channel->device, &opening->pages,
+	grant->mapped = true;
+	if (!muxq_pages_are_shared(channel->device, &grant->pages,
 				   memory->iov_base))
 		return -EOPNOTSUPP;
 
 	mr = ib_alloc_mr(channel->pd, IB_MR_TYPE_MEM_REG, nr_pages);
 	if (IS_ERR(mr))
 		return PTR_ERR(mr);
-	opening->mr = mr;
-	if (ib_map_mr_sg(mr, opening->pages.sgl, opening->pages.nents, NULL,
-			 PAGE_SIZE) != (int)opening->pages.nents)
+	grant->mr = mr;
+	if (ib_map_mr_sg(mr, grant->pages.sgl, grant->pages.nents, NULL,
+			 PAGE_SIZE) != (int)grant->pages.nents)
 		return -EIO;
 	/* The peer is not to learn an address of this machine. */
 	mr->iova = offset_in_page(mr->iova);
@@ -104,34 +107,34 @@ static int muxq_opening_map(struct muxq_channel *channel,
 	return 0;
 }
 
-static void muxq_opening_destroy(struct muxq_channel *channel,
-				 struct muxq_opening *opening)
+static void muxq_grant_mr_destroy(struct muxq_channel *channel,
+				  struct muxq_grant_mr *grant)
 {
-	if (opening->mr)
-		ib_dereg_mr(opening->mr);
-	muxq_object_uncharge(opening->cgroup, channel->device);
+	if (grant->mr)
+		ib_dereg_mr(grant->mr);
+	muxq_object_uncharge(grant->cgroup, channel->device);
 	/* If it was refused for bouncing, a sync would write old bytes over the pages. */
-	if (opening->mapped)
-		ib_dma_unmap_sgtable_attrs(channel->device, &opening->pages,
+	if (grant->mapped)
+		ib_dma_unmap_sgtable_attrs(channel->device, &grant->pages,
 					   DMA_BIDIRECTIONAL,
 					   DMA_ATTR_SKIP_CPU_SYNC);
-	sg_free_table(&opening->pages);
-	muxq_stream_put_region(opening->region);
-	list_del(&opening->link);
-	muxq_machine_uncharge(channel->conn->engine->machine, opening->size);
-	kfree(opening);
+	sg_free_table(&grant->pages);
+	muxq_stream_put_region(grant->region);
+	list_del(&grant->link);
+	muxq_machine_uncharge(channel->conn->engine->machine, grant->size);
+	kfree(grant);
 	muxq_uncharge(channel->endpoint->quota, &muxq_user_grants, 1);
 }
 
-static int muxq_opening_post(struct muxq_channel *channel,
-			     struct muxq_opening *opening,
-			     struct muxq_grant *args)
+static int muxq_grant_mr_post(struct muxq_channel *channel,
+			      struct muxq_grant_mr *grant,
+			      struct muxq_grant *args)
 {
 	struct muxq_endpoint *endpoint = channel->endpoint;
 	struct ib_reg_wr wr = {
 		.wr.opcode = IB_WR_REG_MR,
-		.mr = opening->mr,
-		.key = opening->mr->rkey,
+		.mr = grant->mr,
+		.key = grant->mr->rkey,
 	};
 	int err;
 
@@ -139,42 +142,35 @@ static int muxq_opening_post(struct muxq_channel *channel,
 		wr.access |= IB_ACCESS_REMOTE_READ;
 	if (args->access & MUXQ_GRANT_WRITE)
 		wr.access |= IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
-	args->place = (struct muxq_place){ opening->mr->iova, wr.key };
-	opening->key = wr.key;
+	args->place = (struct muxq_place){ grant->mr->iova, wr.key };
+	grant->key = wr.key;
 
 	mutex_lock(&endpoint->mutex);
 	err = muxq_outbound_state(channel);
-	opening->ticket = channel->posted + 1;
+	grant->ticket = channel->posted + 1;
 	if (!err)
 		muxq_outbound_post(channel, &wr.wr, (struct muxq_send){}, true);
 	mutex_unlock(&endpoint->mutex);
 	return err;
 }
 
-/* Only a grant takes the last ticket, so room lasts while the control is held. */
-static int muxq_room_for_grant(struct muxq_channel *channel)
+static int muxq_grant_mr_create(struct muxq_channel *channel,
+				struct muxq_region *region,
+				const struct kvec *memory,
+				struct muxq_grant *args)
 {
+	u32 nr_pages =
+		PFN_UP(offset_in_page(memory->iov_base) + memory->iov_len);
+	struct muxq_quota *quota = channel->endpoint->quota;
+	struct muxq_grant_mr *grant;
 	int err;
 
+	/* Only a grant takes the last ticket, so room lasts while the control is held. */
 	mutex_lock(&channel->endpoint->mutex);
 	err = muxq_outbound_state(channel);
 	if (!err && muxq_tickets_left(channel) < 0)
 		err = -EAGAIN;
 	mutex_unlock(&channel->endpoint->mutex);
-	return err;
-}
-
-static int muxq_opening_create(struct muxq_channel *channel,
-			       struct muxq_region *region,
-			       const struct kvec *memory,
-			       struct muxq_grant *args)
-{
-	u32 nr_pages =
-		PFN_UP(offset_in_page(memory->iov_base) + memory->iov_len);
-	struct muxq_quota *quota = channel->endpoint->quota;
-	struct muxq_opening *opening;
-	int err = muxq_room_for_grant(channel);
-
 	if (err)
 		return err;
 	if (nr_pages > min_t(u32, MUXQ_GRANT_PAGES,
@@ -182,22 +178,22 @@ static int muxq_opening_create(struct muxq_channel *channel,
 		return -E2BIG;
 	if (!muxq_charge(quota, &muxq_user_grants, 1))
 		return -EDQUOT;
-	opening = kzalloc(sizeof(*opening), MUXQ_GFP);
-	if (!opening) {
+	grant = kzalloc(sizeof(*grant), MUXQ_GFP);
+	if (!grant) {
 		muxq_uncharge(quota, &muxq_user_grants, 1);
 		return -ENOMEM;
 	}
 	refcount_inc(&region->refs);
-	opening->region = region;
-	list_add_tail(&opening->link, &channel->grants);
+	grant->region = region;
+	list_add_tail(&grant->link, &channel->grants);
 
-	err = muxq_object_charge(&opening->cgroup, channel->device);
+	err = muxq_object_charge(&grant->cgroup, channel->device);
 	if (!err)
-		err = muxq_opening_map(channel, opening, memory, nr_pages);
+		err = muxq_grant_mr_map(channel, grant, memory, nr_pages);
 	if (!err)
-		err = muxq_opening_post(channel, opening, args);
+		err = muxq_grant_mr_post(channel, grant, args);
 	if (err)
-		muxq_opening_destroy(channel, opening);
+		muxq_grant_mr_destroy(channel, grant);
 	return err;
 }
 
@@ -219,26 +215,26 @@ int muxq_grant_create(struct file *file, struct muxq_region *region,
 	if (mutex_lock_killable(&endpoint->control))
 		return -EINTR;
 	if (endpoint->channel)
-		err = muxq_opening_create(endpoint->channel, region, memory,
-					  args);
+		err = muxq_grant_mr_create(endpoint->channel, region, memory,
+					   args);
 	mutex_unlock(&endpoint->control);
 	return err;
 }
 
-static int muxq_opening_revoke(struct muxq_channel *channel, u32 key)
+static int muxq_grant_mr_revoke(struct muxq_channel *channel, u32 key)
 {
-	struct muxq_opening *opening;
+	struct muxq_grant_mr *grant;
 	bool registered;
 
-	list_for_each_entry(opening, &channel->grants, link) {
-		if (opening->key != key)
+	list_for_each_entry(grant, &channel->grants, link) {
+		if (grant->key != key)
 			continue;
 		mutex_lock(&channel->endpoint->mutex);
-		registered = opening->ticket <= channel->completed;
+		registered = grant->ticket <= channel->completed;
 		mutex_unlock(&channel->endpoint->mutex);
 		if (!registered)
 			return -EAGAIN;
-		muxq_opening_destroy(channel, opening);
+		muxq_grant_mr_destroy(channel, grant);
 		return 0;
 	}
 	/* The end of the connection has revoked them all. */
@@ -260,7 +256,7 @@ int muxq_grant_revoke(struct file *file, u32 key)
 	if (mutex_lock_killable(&endpoint->control))
 		return -EINTR;
 	if (endpoint->channel)
-		err = muxq_opening_revoke(endpoint->channel, key);
+		err = muxq_grant_mr_revoke(endpoint->channel, key);
 	mutex_unlock(&endpoint->control);
 	return err;
 }
@@ -271,8 +267,8 @@ int muxq_grant_revoke(struct file *file, u32 key)
  */
 void muxq_grants_destroy(struct muxq_channel *channel)
 {
-	struct muxq_opening *opening, *next;
+	struct muxq_grant_mr *grant, *next;
 
-	list_for_each_entry_safe(opening, next, &channel->grants, link)
-		muxq_opening_destroy(channel, opening);
+	list_for_each_entry_safe(grant, next, &channel->grants, link)
+		muxq_grant_mr_destroy(channel, grant);
 }

@@ -4,8 +4,47 @@
  * part that the engine has checked, since the local DMA key has no bounds. Each
  * work request has a ticket, or one for each piece of memory that is mapped for
  * it, and a completion stands for all before it.
+ *
+ * The credits of a peer in a gang may come only while this side's process is stopped.
+ * So data that has none waits in the outbox, which is the last of the bounce buffers
+ * that are in use. From there the progress work can send it.
  */
-#include "rdma.h"
+#include "completion.h"
+#include "outbound.h"
+
+/* With its header, this is one packet at the largest MTU, and not two. */
+#define MUXQ_OUTBOX_FRAGMENT (MUXQ_FRAGMENT - MUXQ_HEADER_SIZE)
+
+/* As muxq_outbound_state(), and -EAGAIN while the send queue is full. */
+static inline int muxq_outbound_room(struct muxq_channel *channel)
+{
+	int err = muxq_outbound_state(channel);
+
+	return !err && muxq_tickets_left(channel) <= 0 ? -EAGAIN : err;
+}
+
+static inline u32 muxq_fragment_size(struct muxq_channel *channel,
+				     size_t length)
+{
+	return min3(length, (size_t)channel->endpoint->peer_fragment,
+		    (size_t)MUXQ_FRAGMENT);
+}
+
+static __always_inline void muxq_gather(u8 *to, const struct kvec *parts,
+					u32 length)
+{
+	u32 done, piece;
+
+	for (done = 0; done < length; done += piece, parts++) {
+		piece = min_t(size_t, parts->iov_len, length - done);
+		memcpy(to + done, parts->iov_base, piece);
+	}
+}
+
+static struct muxq_mapped *muxq_bounce_at(struct muxq_channel *channel, u32 pos)
+{
+	return &channel->bounces[pos % MUXQ_BOUNCES];
+}
 
 static void muxq_take_ticket(struct muxq_channel *channel,
 			     struct muxq_send send)
@@ -54,24 +93,6 @@ void muxq_outbound_post(struct muxq_channel *channel, struct ib_send_wr *wr,
 	muxq_take_ticket(channel, send);
 	muxq_stamp(channel, wr, signal);
 	muxq_post(channel, wr);
-}
-
-/**
- * muxq_outbound_retire() - free what work requests held
- * @channel: the channel
- * @ticket: of the last that is over
- */
-void muxq_outbound_retire(struct muxq_channel *channel, u64 ticket)
-{
-	while (channel->completed < ticket) {
-		struct muxq_send *send =
-			&channel->sends[++channel->completed % MUXQ_SENDS];
-
-		channel->bounce_head += send->bounced;
-		if (send->length)
-			ib_dma_unmap_page(channel->device, send->dma,
-					  send->length, send->direction);
-	}
 }
 
 /* Each SEND takes with it the credits that are owed. */
@@ -145,17 +166,11 @@ static __always_inline void muxq_post_inline(struct muxq_channel *channel,
 	muxq_outbound_post(channel, &wr, (struct muxq_send){}, false);
 }
 
-/**
- * muxq_outbound_bounce() - send a bounce buffer that there is a credit and room for
- * @channel: the channel
- * @pos: of the buffer, in their ring
- * @length: of its data
- * @signal: somebody waits for its completion
- */
-void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
-			  bool signal)
+/* Sends the bounce buffer at @pos, for which there is a credit and room. */
+static void muxq_post_bounce(struct muxq_channel *channel, u32 pos, u32 length,
+			     bool signal)
 {
-	struct muxq_mapped *bounce = &channel->bounces[pos % MUXQ_BOUNCES];
+	struct muxq_mapped *bounce = muxq_bounce_at(channel, pos);
 	struct muxq_send send = { .bounced = true };
 
 	ib_dma_sync_single_for_device(channel->device, bounce->dma, length,
@@ -163,6 +178,70 @@ void muxq_outbound_bounce(struct muxq_channel *channel, u32 pos, u32 length,
 	/* When the buffers run out, half of them are then on their way back. */
 	muxq_post_send(channel, MUXQ_WIRE_DATA, bounce->dma, length, send,
 		       signal || (pos + 1) % (MUXQ_BOUNCES / 2) == 0);
+}
+
+/**
+ * muxq_outbound_control() - send a header with no data, if there is room
+ * @channel: the channel
+ * @type: an enum muxq_wire_type
+ *
+ * Return: whether it was sent.
+ */
+bool muxq_outbound_control(struct muxq_channel *channel, u16 type)
+{
+	if (muxq_outbound_room(channel))
+		return false;
+	muxq_post_send(channel, type, 0, 0, (struct muxq_send){}, false);
+	return true;
+}
+
+/**
+ * muxq_outbox_flush() - send what waits, answer a recall, and ask for credits
+ * @channel: the channel
+ */
+void muxq_outbox_flush(struct muxq_channel *channel)
+{
+	while (channel->outbox && channel->credits &&
+	       !muxq_outbound_room(channel)) {
+		u32 pos = channel->bounce_tail - channel->outbox--;
+
+		/* A write or the end may wait for the last, and needs a turn after it. */
+		muxq_post_bounce(channel, pos,
+				 muxq_bounce_at(channel, pos)->filled,
+				 !channel->outbox);
+	}
+	while (channel->recalled && !muxq_outbound_room(channel))
+		muxq_outbound_control(channel, MUXQ_WIRE_RETURN);
+	if (channel->outbox && !channel->credits && !channel->asked)
+		channel->asked = muxq_outbound_control(channel, MUXQ_WIRE_ASK);
+}
+
+/*
+ * For a channel that has no credit, or has data waiting already: keeps up to a fragment
+ * of @length, which is not 0. Returns a count or -EAGAIN.
+ */
+static int muxq_outbox_add(struct muxq_channel *channel,
+			   const struct kvec *parts, u32 length)
+{
+	struct muxq_mapped *bounce =
+		muxq_bounce_at(channel, channel->bounce_tail - 1);
+	u32 most = muxq_fragment_size(channel, MUXQ_OUTBOX_FRAGMENT);
+
+	if (!muxq_peer_in_gang(channel->endpoint))
+		return -EAGAIN;
+	/* Fragments are filled up, since each takes a whole credit. */
+	if (!channel->outbox || bounce->filled == most) {
+		if (channel->bounce_tail - channel->bounce_head == MUXQ_BOUNCES)
+			return -EAGAIN;
+		bounce = muxq_bounce_at(channel, channel->bounce_tail++);
+		bounce->filled = 0;
+		channel->outbox++;
+	}
+	length = min(length, most - bounce->filled);
+	muxq_gather(bounce->data + bounce->filled, parts, length);
+	bounce->filled += length;
+	muxq_outbox_flush(channel);
+	return length;
 }
 
 /**
@@ -192,8 +271,8 @@ int muxq_outbound_copy(struct muxq_channel *channel, const struct kvec *parts,
 
 	channel->bounce_tail++;
 	length = muxq_fragment_size(channel, length);
-	muxq_gather(channel->bounces[pos % MUXQ_BOUNCES].data, parts, length);
-	muxq_outbound_bounce(channel, pos, length, false);
+	muxq_gather(muxq_bounce_at(channel, pos)->data, parts, length);
+	muxq_post_bounce(channel, pos, length, false);
 	return length;
 }
 
@@ -318,25 +397,12 @@ int muxq_outbound_lend(struct muxq_channel *channel,
 }
 
 /**
- * muxq_outbound_control() - send a header with no data, if there is room
+ * muxq_outbound_probe() - find out whether the peer is there, if nothing else will
  * @channel: the channel
- * @type: an enum muxq_wire_type
  *
- * Return: whether it was sent.
+ * An empty write takes no receive and no key, but must be acknowledged.
  */
-bool muxq_outbound_control(struct muxq_channel *channel, u16 type)
-{
-	if (muxq_outbound_room(channel))
-		return false;
-	muxq_post_send(channel, type, 0, 0, (struct muxq_send){}, false);
-	return true;
-}
-
-/*
- * An empty write takes no receive and no key, but must be acknowledged. Out of
- * line, so that only a probe pays for clearing the request.
- */
-static noinline void muxq_post_probe(struct muxq_channel *channel)
+void muxq_outbound_probe(struct muxq_channel *channel)
 {
 	struct ib_rdma_wr probe = { .wr.opcode = IB_WR_RDMA_WRITE };
 
@@ -344,24 +410,6 @@ static noinline void muxq_post_probe(struct muxq_channel *channel)
 	    !muxq_outbound_room(channel))
 		muxq_outbound_post(channel, &probe.wr, (struct muxq_send){},
 				   true);
-}
-
-/**
- * muxq_outbound_tend() - send what is the channel's own business
- * @channel: the channel
- */
-void muxq_outbound_tend(struct muxq_channel *channel)
-{
-	if (channel->unopened)
-		muxq_outbound_control(channel, MUXQ_WIRE_OPEN);
-	if (channel->outbox || channel->recalled)
-		muxq_outbox_tend(channel);
-	if (channel->loan)
-		muxq_loan_tend(channel);
-	else if (2 * channel->owed >= MUXQ_CREDITS)
-		muxq_outbound_control(channel, MUXQ_WIRE_CREDITS);
-	if (atomic_xchg(&channel->endpoint->tick, 0))
-		muxq_post_probe(channel);
 }
 
 /**

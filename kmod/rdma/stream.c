@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the engine calls, and its stand-in. */
+/* What the engine calls. */
 #include <linux/file.h>
 
-#include "rdma.h"
-
-/* How often an idle connection asks whether its peer is there. */
-#define MUXQ_TICK (5 * HZ)
+#include "cm.h"
+#include "completion.h"
+#include "inbound.h"
+#include "outbound.h"
+#include "progress.h"
+#include "stream.h"
+#include "verbs.h"
 
 static struct muxq_channel *muxq_enter(struct muxq_conn *conn)
 {
@@ -28,64 +31,47 @@ static int muxq_leave(struct muxq_conn *conn, int result)
 	return result;
 }
 
-/* Returns whether the engine has anything to do. A needless turn makes a gang busy. */
-static bool muxq_attend(struct muxq_channel *channel)
-{
-	u32 tail = channel->inbox_tail, credits = channel->credits;
-	bool ended = channel->ended, unopened = channel->unopened;
-	u64 completed = channel->completed;
-
-	muxq_channel_poll(channel);
-	muxq_outbound_tend(channel);
-	if (channel->blocked &&
-	    (channel->completed != completed || channel->credits > credits ||
-	     channel->unopened != unopened)) {
-		channel->blocked = false;
-		return true;
-	}
-	return channel->inbox_tail != tail || channel->ended != ended;
-}
-
-static void muxq_rdma_take_note(struct muxq_conn *conn)
+static void muxq_rdma_poll_stream(struct muxq_conn *conn)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 
 	/*
-	 * The attendant will not see what this finds, so do all that it would.
-	 * This turn may already have found the stream dry.
+	 * The progress work will not see what this finds, so do all that it would.
+	 * This turn may already have found the stream drained.
 	 */
-	if (!READ_ONCE(channel->endpoint->attended))
+	if (!READ_ONCE(channel->endpoint->async_progress))
 		muxq_channel_poll(channel);
-	else if (muxq_attend(channel))
+	else if (muxq_progress(channel))
 		muxq_stream_wake(conn);
 	muxq_leave(conn, 0);
 }
 
-static void muxq_rdma_tend(struct muxq_conn *conn)
+static void muxq_rdma_flush(struct muxq_conn *conn)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 
 	if (conn->input.ended)
 		muxq_inbound_discard(channel);
-	muxq_outbound_tend(channel);
+	muxq_progress_flush(channel);
 	muxq_leave(conn, 0);
 }
 
 static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part,
-			     bool *dry)
+			     bool *drained)
 {
-	return muxq_leave(conn, muxq_inbound_copy(muxq_enter(conn), part, dry));
+	return muxq_leave(conn,
+			  muxq_inbound_copy(muxq_enter(conn), part, drained));
 }
 
 static int muxq_rdma_turn(struct muxq_conn *conn, const struct kvec *part,
-			  bool *dry)
+			  bool *drained)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 	int ret;
 
 	muxq_channel_poll(channel);
-	ret = muxq_inbound_copy(channel, part, dry);
-	muxq_outbound_tend(channel);
+	ret = muxq_inbound_copy(channel, part, drained);
+	muxq_progress_flush(channel);
 	return muxq_leave(conn, ret);
 }
 
@@ -193,7 +179,7 @@ static void muxq_rdma_detach(struct muxq_conn *conn)
 	struct muxq_endpoint *endpoint = conn->stream;
 
 	muxq_set_conn(endpoint, NULL);
-	cancel_delayed_work_sync(&endpoint->ticker);
+	cancel_delayed_work_sync(&endpoint->keepalive);
 	mutex_lock(&endpoint->control);
 	muxq_endpoint_shut(endpoint, -ECANCELED);
 	mutex_lock(&endpoint->mutex);
@@ -204,8 +190,8 @@ static void muxq_rdma_detach(struct muxq_conn *conn)
 }
 
 static const struct muxq_stream_ops muxq_rdma_ops = {
-	.poll = muxq_rdma_take_note,
-	.tend = muxq_rdma_tend,
+	.poll = muxq_rdma_poll_stream,
+	.tend = muxq_rdma_flush,
 	.receive = muxq_rdma_receive,
 	.send = muxq_rdma_send,
 	.lend = muxq_rdma_lend,
@@ -218,54 +204,6 @@ static const struct muxq_stream_ops muxq_rdma_ops = {
 	.detach = muxq_rdma_detach,
 };
 
-static void muxq_attend_to(struct muxq_endpoint *endpoint)
-{
-	mutex_lock(&endpoint->mutex);
-	if (endpoint->channel && muxq_attend(endpoint->channel))
-		muxq_stream_wake(endpoint->channel->conn);
-	mutex_unlock(&endpoint->mutex);
-}
-
-/**
- * muxq_stream_attend() - do what cannot wait for a connection's process
- * @work: an endpoint's attendant
- */
-void muxq_stream_attend(struct work_struct *work)
-{
-	muxq_attend_to(
-		container_of(work, struct muxq_endpoint, attendant.work));
-}
-
-/**
- * muxq_stream_follow() - muxq_stream_attend() at the priority of a device in software
- * @work: an endpoint's follower
- */
-void muxq_stream_follow(struct work_struct *work)
-{
-	muxq_attend_to(container_of(work, struct muxq_endpoint, follower));
-}
-
-/**
- * muxq_stream_tick() - have a connection probe its peer
- * @work: an endpoint's ticker
- */
-void muxq_stream_tick(struct work_struct *work)
-{
-	struct muxq_endpoint *endpoint =
-		container_of(work, struct muxq_endpoint, ticker.work);
-
-	if (READ_ONCE(endpoint->error))
-		return;
-	muxq_endpoint_confirm(endpoint);
-	atomic_set(&endpoint->tick, 1);
-	if (READ_ONCE(endpoint->attended))
-		muxq_hasten(&endpoint->attendant);
-	else
-		muxq_endpoint_wake(endpoint);
-	schedule_delayed_work(&endpoint->ticker,
-			      round_jiffies_relative(MUXQ_TICK));
-}
-
 static int muxq_check_role(struct muxq_endpoint *endpoint)
 {
 	enum muxq_role role = READ_ONCE(endpoint->role);
@@ -274,21 +212,6 @@ static int muxq_check_role(struct muxq_endpoint *endpoint)
 		return 0;
 	/* This only chooses between two errors. */
 	return data_race(endpoint->channel) ? -EEXIST : -EINVAL;
-}
-
-static int muxq_attach_locked(struct muxq_endpoint *endpoint,
-			      struct muxq_conn *conn)
-{
-	int err = muxq_check_role(endpoint);
-
-	if (err || !endpoint->id)
-		return err ?: endpoint->error;
-	mutex_lock(&endpoint->mutex);
-	err = muxq_channel_create(endpoint, conn);
-	mutex_unlock(&endpoint->mutex);
-	if (!err)
-		WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
-	return err;
 }
 
 /**
@@ -308,7 +231,16 @@ int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 		return err;
 	if (mutex_lock_killable(&endpoint->control))
 		return -EINTR;
-	err = muxq_attach_locked(endpoint, conn);
+	err = muxq_check_role(endpoint);
+	if (!err && !endpoint->id) {
+		err = endpoint->error;
+	} else if (!err) {
+		mutex_lock(&endpoint->mutex);
+		err = muxq_channel_create(endpoint, conn);
+		mutex_unlock(&endpoint->mutex);
+		if (!err)
+			WRITE_ONCE(endpoint->role, MUXQ_ROLE_USED);
+	}
 	mutex_unlock(&endpoint->control);
 	if (err)
 		return err;
@@ -322,7 +254,7 @@ int muxq_stream_attach(struct muxq_conn *conn, struct file *file)
 	conn->remote = !endpoint->channel->iwarp;
 	endpoint->file = get_file(file);
 	muxq_set_conn(endpoint, conn);
-	schedule_delayed_work(&endpoint->ticker, MUXQ_TICK);
+	schedule_delayed_work(&endpoint->keepalive, MUXQ_KEEPALIVE);
 	return 0;
 }
 

@@ -50,7 +50,7 @@ sees_them() {
 }
 
 only_where_they_apply() {
-	local object=kmod/rdma/outbox.o default=$work/src/ofa_kernel/default
+	local object=kmod/rdma/endpoint.o default=$work/src/ofa_kernel/default
 
 	! sees_them kmod/engine/alarm.o && ! sees_them "$object" OFED_DIR= || return
 	mv "$tree" "$default"

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A channel's verbs and memory, and its completions. */
+/* A channel's verbs and memory: making them, and destroying them. */
 #include "compat/compat.h"
 #include "compat/rxe.h"
-#include "rdma.h"
+#include "completion.h"
+#include "grant.h"
+#include "loan.h"
+#include "receive.h"
+#include "verbs.h"
 
-/* A peer can keep the CQ busy, so a turn takes at most a CQ's worth. */
-#define MUXQ_CQ_ENTRIES (MUXQ_SENDS + MUXQ_RECEIVES)
 /*
  * Its buffers, their slabs' slack, and a guess at the driver's for the queues. A
- * pooled channel pays the same, so that saving its data cannot pass the limit.
+ * channel in a gang pays the same, so that saving its data cannot pass the limit.
  */
 #define MUXQ_CHANNEL_SIZE                                     \
 	((MUXQ_BOUNCES + MUXQ_RECEIVES + 3) * MUXQ_FRAGMENT + \
@@ -28,14 +30,14 @@ static void muxq_cq_event(struct ib_cq *cq, void *context)
 		return;
 	/*
 	 * A device in software completes from a work item of normal priority, which
-	 * the attendant's own would preempt at each message of a burst.
+	 * the progress work would preempt at each message of a burst.
 	 */
-	if (!READ_ONCE(endpoint->attended))
+	if (!READ_ONCE(endpoint->async_progress))
 		muxq_stream_wake(conn);
 	else if (in_task())
-		queue_work(system_dfl_wq, &endpoint->follower);
+		queue_work(system_dfl_wq, &endpoint->soft_progress);
 	else
-		muxq_hasten(&endpoint->attendant);
+		muxq_work_now(&endpoint->progress);
 }
 
 /* A queue that has broken need not complete anything, so only this tells of it. */
@@ -47,7 +49,7 @@ static void muxq_async_event(struct ib_event *event, void *context)
 	case IB_EVENT_COMM_EST:
 		/* The side that connects has yet to read the peer's hello. */
 		if (endpoint->channel->requested)
-			muxq_endpoint_heard(endpoint);
+			muxq_endpoint_connected(endpoint);
 		break;
 	case IB_EVENT_CQ_ERR:
 	case IB_EVENT_QP_FATAL:
@@ -84,15 +86,28 @@ static void muxq_mapped_destroy(struct muxq_channel *channel,
 	kfree(mapped->data);
 }
 
-static int muxq_channel_map(struct muxq_channel *channel)
+static int muxq_buffers_create(struct muxq_channel *channel)
 {
-	int i, err;
+	gfp_t gfp = channel->loan ? MUXQ_SHARED_GFP : MUXQ_GFP;
+	int err;
+	u32 i;
 
 	err = muxq_mapped_create(channel, &channel->headers_out,
 				 MUXQ_SENDS * MUXQ_HEADER_SIZE);
 	for (i = 0; !err && i < MUXQ_BOUNCES; i++)
 		err = muxq_mapped_create(channel, &channel->bounces[i],
 					 MUXQ_FRAGMENT);
+
+	channel->granted = channel->loan ? 0 : MUXQ_CREDITS;
+	for (i = 0; !err && i < channel->granted + MUXQ_WIRE_SPARE_RECEIVES;
+	     i++) {
+		struct muxq_receive *receive = &channel->receives[i];
+
+		receive->header = kmem_cache_zalloc(muxq_buffers, gfp);
+		if (!receive->header)
+			return -ENOMEM;
+		err = muxq_receive_map(channel, receive);
+	}
 	return err;
 }
 
@@ -145,6 +160,21 @@ static int muxq_verbs_create(struct muxq_channel *channel,
 	return 0;
 }
 
+static int muxq_post_receives(struct muxq_channel *channel)
+{
+	struct ib_recv_wr *wr = NULL;
+	int i;
+
+	for (i = 0; i < MUXQ_RECEIVES; i++) {
+		struct muxq_receive *receive = &channel->receives[i];
+
+		receive->sge.lkey = channel->pd->local_dma_lkey;
+		if (receive->header)
+			wr = muxq_receive_chain(channel, receive, wr);
+	}
+	return ib_post_recv(channel->qp, wr, NULL);
+}
+
 /**
  * muxq_channel_create() - give an endpoint a channel that has no verbs yet
  * @endpoint: with both mutexes held, and bound to a device
@@ -184,9 +214,7 @@ int muxq_channel_create(struct muxq_endpoint *endpoint, struct muxq_conn *conn)
 
 	err = muxq_charges_take(&channel->charges, channel->device);
 	if (!err)
-		err = muxq_loan_create(channel) ?: muxq_channel_map(channel);
-	if (!err)
-		err = muxq_inbound_create(channel);
+		err = muxq_loan_create(channel) ?: muxq_buffers_create(channel);
 	if (err) {
 		muxq_channel_release(channel);
 		muxq_channel_destroy(endpoint);
@@ -208,7 +236,7 @@ int muxq_channel_open(struct muxq_channel *channel)
 	if (err)
 		return err;
 	mutex_lock(&endpoint->mutex);
-	err = channel->stopping ?: muxq_inbound_start(channel);
+	err = channel->stopping ?: muxq_post_receives(channel);
 	channel->open = !err;
 	mutex_unlock(&endpoint->mutex);
 	return err;
@@ -243,9 +271,10 @@ void muxq_channel_release(struct muxq_channel *channel)
 
 	lockdep_assert_held(&channel->endpoint->mutex);
 	/* The rest have not succeeded. */
-	muxq_outbound_retire(channel, channel->posted);
+	muxq_channel_retire(channel, channel->posted);
 	channel->completed = completed;
-	muxq_inbound_unmap(channel);
+	for (i = 0; i < MUXQ_RECEIVES; i++)
+		muxq_receive_unmap(channel, &channel->receives[i]);
 	muxq_mapped_destroy(channel, &channel->headers_out);
 	for (i = 0; i < MUXQ_BOUNCES; i++)
 		muxq_mapped_destroy(channel, &channel->bounces[i]);
@@ -263,132 +292,16 @@ void muxq_channel_release(struct muxq_channel *channel)
 void muxq_channel_destroy(struct muxq_endpoint *endpoint)
 {
 	struct muxq_channel *channel = endpoint->channel;
+	int i;
 
-	muxq_inbound_free(channel);
+	if (channel->loan)
+		muxq_loan_destroy(channel);
+	for (i = 0; i < MUXQ_RECEIVES; i++)
+		if (channel->receives[i].header)
+			kmem_cache_free(muxq_buffers,
+					channel->receives[i].header);
 	muxq_machine_uncharge(channel->conn->engine->machine,
 			      MUXQ_CHANNEL_SIZE);
 	kfree(channel);
 	endpoint->channel = NULL;
-}
-
-/**
- * muxq_channel_check() - stop a channel, and have it shut, if something has failed
- * @channel: the channel, with its endpoint's mutex held
- * @err: 0 or a negative errno
- *
- * Return: @err.
- */
-int muxq_channel_check(struct muxq_channel *channel, int err)
-{
-	if (err && !channel->stopping) {
-		channel->stopping = err;
-		queue_work(muxq_slow_work, &channel->endpoint->teardown);
-	}
-	return err;
-}
-
-static int muxq_status_error(enum ib_wc_status status)
-{
-	switch (status) {
-	case IB_WC_REM_ACCESS_ERR:
-		return -EACCES;
-	case IB_WC_RETRY_EXC_ERR:
-	case IB_WC_RESP_TIMEOUT_ERR:
-		return -ETIMEDOUT;
-	case IB_WC_LOC_LEN_ERR:
-	case IB_WC_REM_INV_REQ_ERR:
-	case IB_WC_RNR_RETRY_EXC_ERR:
-		return -EPROTO;
-	default:
-		return -ECONNRESET;
-	}
-}
-
-static int muxq_complete(struct muxq_channel *channel, const struct ib_wc *wc)
-{
-	if (wc->status != IB_WC_SUCCESS)
-		return muxq_status_error(wc->status);
-	if (!(wc->wr_id & MUXQ_WR_RECEIVE)) {
-		muxq_outbound_retire(channel, wc->wr_id);
-		return 0;
-	}
-	/* Not every device raises IB_EVENT_COMM_EST. */
-	if (unlikely(!channel->up))
-		muxq_endpoint_heard(channel->endpoint);
-	return muxq_inbound_complete(channel, wc);
-}
-
-/* Returns the most telling error, and goes on after one: data may lie behind it. */
-static int muxq_drain_cq(struct muxq_channel *channel)
-{
-	struct ib_wc *wc = channel->completions;
-	int i, count, seen = 0, error = 0;
-
-	do {
-		count = ib_poll_cq(channel->cq, MUXQ_POLL_BATCH, wc);
-		for (i = 0; i < count && error != -EPROTO; i++) {
-			int err = muxq_complete(channel, &wc[i]);
-
-			if (err && (!error || error == -ECONNRESET))
-				error = err;
-		}
-		if (count < 0)
-			return -EIO;
-		seen += count;
-		if (seen > MUXQ_CQ_ENTRIES) {
-			muxq_endpoint_wake(channel->endpoint);
-			break;
-		}
-	} while (count == MUXQ_POLL_BATCH ||
-		 ib_req_notify_cq(channel->cq,
-				  IB_CQ_NEXT_COMP |
-					  IB_CQ_REPORT_MISSED_EVENTS) > 0);
-	return error;
-}
-
-/**
- * muxq_channel_poll() - take note of what has happened, and ask to hear of more
- * @channel: the channel, with its endpoint locked
- */
-void muxq_channel_poll(struct muxq_channel *channel)
-{
-	struct muxq_endpoint *endpoint = channel->endpoint;
-	int error, err;
-
-	lockdep_assert_held(&endpoint->mutex);
-	if (!channel->open || channel->stopping)
-		return;
-
-	/*
-	 * First, so that the CQ then shows all that came before a disconnect.
-	 * Pairs with muxq_endpoint_fail().
-	 */
-	error = smp_load_acquire(&endpoint->error);
-
-	/* Pairs with muxq_note_established(), for the peer's hello. */
-	if (!channel->up && smp_load_acquire(&endpoint->connected)) {
-		channel->up = true;
-		if (!channel->requested)
-			channel->credits = endpoint->peer_credits;
-	}
-	/* A header can be checked once the peer's hello has come. */
-	if (channel->up || channel->requested) {
-		err = muxq_drain_cq(channel);
-		if (err && (!error || error == -ECONNRESET))
-			error = err;
-	}
-	/* On iWARP, only this tells the peer that all has arrived. */
-	if (channel->iwarp && channel->ended)
-		error = -EPIPE;
-	muxq_channel_check(channel, error);
-}
-
-/**
- * muxq_channel_broken() - end a connection that has refused a work request
- * @channel: the channel, whose CQ may say why, and may still hold data
- */
-void muxq_channel_broken(struct muxq_channel *channel)
-{
-	muxq_channel_poll(channel);
-	muxq_channel_check(channel, -ECONNRESET);
 }
