@@ -17,13 +17,12 @@ muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o 
 	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
 	pool.o pressure.o receive.o region.o send.o tail.o tls.o \
 	transfer.o turn.o)
-muxq-y += $(addprefix kmod/sched/, args.o cgroup.o follow.o freezer.o job.o \
-	member.o module.o settings.o sysfs.o team.o thread.o wait.o worker.o)
-muxq-y += $(addprefix kmod/sched/gangs/, activity.o gang.o rank.o scheduler.o \
-	slots.o sysfs.o)
-muxq-y += $(addprefix kmod/sched/groups/, affinity.o billing.o board.o census.o \
-	confine.o cores.o group.o jobs.o period.o policy.o scheduler.o sysfs.o \
-	track.o)
+muxq-y += $(addprefix kmod/sched/, args.o cgroup.o freezer.o job.o member.o \
+	module.o sysfs.o task.o team.o thread.o wait.o worker.o)
+muxq-y += $(addprefix kmod/sched/gangs/, activity.o gang.o rank.o slots.o \
+	sysfs.o)
+muxq-y += $(addprefix kmod/sched/groups/, affinity.o billing.o confine.o cores.o \
+	group.o period.o policy.o scan.o scheduler.o sysfs.o table.o)
 
 ifdef CONFIG_INFINIBAND_ADDR_TRANS
 obj-m += muxq_rdma.o

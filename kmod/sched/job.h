@@ -58,10 +58,8 @@ struct muxq_job {
 };
 
 extern struct mutex muxq_jobs_mutex;
-extern struct list_head muxq_jobs;
 extern struct workqueue_struct *muxq_jobs_wq;
 
-struct muxq_job *muxq_job_at(struct cgroup *cgrp);
 void muxq_jobs_update_usage(void);
 u64 muxq_job_measure(struct muxq_job *job);
 struct muxq_job *muxq_job_begin(const struct path *dir,
@@ -69,6 +67,9 @@ struct muxq_job *muxq_job_begin(const struct path *dir,
 				const char *name, bool own, kuid_t payer);
 void muxq_job_end(struct muxq_job *job);
 void muxq_jobs_sweep(void);
+int muxq_follow(struct file *file, const struct muxq_follow *args,
+		const struct muxq_scheduler *scheduler, const char *name);
+void muxq_sweep(void);
 int muxq_jobs_start(void);
 void muxq_jobs_end(void);
 void muxq_jobs_stop(void);

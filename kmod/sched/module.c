@@ -5,17 +5,16 @@
 
 #include "args.h"
 #include "core/stats.h"
-#include "follow.h"
 #include "gangs/activity.h"
 #include "gangs/gang.h"
-#include "gangs/scheduler.h"
+#include "gangs/slots.h"
 #include "gangs/sysfs.h"
-#include "groups/census.h"
 #include "groups/group.h"
 #include "groups/period.h"
+#include "groups/scan.h"
 #include "groups/scheduler.h"
 #include "groups/sysfs.h"
-#include "groups/track.h"
+#include "job.h"
 #include "member.h"
 #include "module.h"
 #include "sysfs.h"
@@ -119,7 +118,7 @@ long muxq_sched_ioctl(struct file *file, struct muxq_queue *q, unsigned int cmd,
 	case MUXQ_IOC_SET_CORES:
 		return muxq_set_cores(&args.cores);
 	case MUXQ_IOC_SET_GROUP:
-		return muxq_track_group(&args.group);
+		return muxq_set_group(&args.group);
 	case MUXQ_IOC_SET_SLOTS:
 		return muxq_set_slots(&args.slots);
 	case MUXQ_IOC_SET_GANG:

@@ -73,10 +73,11 @@ struct muxq_worker *muxq_worker_find(const struct task_struct *task)
 {
 	struct muxq_worker *worker;
 
-	hash_for_each_possible_rcu(
-		muxq_workers, worker, by_task, (unsigned long)task,
-		lockdep_is_held(&muxq_sched_lock)) if (worker->task ==
-						       task) return worker;
+	hash_for_each_possible_rcu(muxq_workers, worker, by_task,
+				   (unsigned long)task,
+				   lockdep_is_held(&muxq_sched_lock))
+		if (worker->task == task)
+			return worker;
 	return NULL;
 }
 

@@ -9,7 +9,7 @@
 #include <linux/spinlock.h>
 
 #include "muxq_sched_abi.h"
-#include "settings.h"
+#include "task.h"
 
 #define MUXQ_NO_CORE (-1)
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What an administrator sets: the slots and the gangs. And who is in each. */
+/* The slots and the gangs as they are set, and the teams and workers that join them. */
 #include <linux/cred.h>
 #include <linux/export.h>
 #include <linux/mutex.h>
+#include <linux/sched/jobctl.h>
 #include <linux/slab.h>
 
+#include "activity.h"
 #include "core/wait.h"
 #include "gang.h"
 #include "rank.h"
@@ -173,13 +175,7 @@ int muxq_set_gang(const struct muxq_gang_config *config)
 	return err;
 }
 
-/**
- * muxq_gang_check_owner() - whether the caller owns a gang
- * @name: a valid name
- *
- * Return: 0, -ENOENT or -EPERM.
- */
-int muxq_gang_check_owner(const char *name)
+static int muxq_gang_check_owner(const char *name)
 {
 	struct muxq_gang *gang;
 	int err = -ENOENT;
@@ -192,14 +188,7 @@ int muxq_gang_check_owner(const char *name)
 	return err;
 }
 
-/**
- * muxq_gang_enter() - put a new team in a gang
- * @team: the team
- * @name: a valid name
- *
- * Return: 0, -ENOENT or -EMFILE.
- */
-int muxq_gang_enter(struct muxq_team *team, const char *name)
+static int muxq_gang_enter(struct muxq_team *team, const char *name)
 {
 	struct muxq_gang *gang;
 	int err = -ENOENT;
@@ -218,17 +207,17 @@ int muxq_gang_enter(struct muxq_team *team, const char *name)
 		spin_unlock_irq(&muxq_sched_lock);
 	}
 	mutex_unlock(&muxq_gangs_mutex);
+	if (!err && team->job)
+		muxq_activity_start(team->job);
 	return err;
 }
 
-/**
- * muxq_gang_leave() - undo muxq_gang_enter(), if it succeeded
- * @team: a team with no workers, and no stand-in on a queue
- */
-void muxq_gang_leave(struct muxq_team *team)
+static void muxq_gang_leave(struct muxq_team *team)
 {
 	struct muxq_gang *gang = team->gang;
 
+	if (team->job)
+		list_del(&team->job->scheduler_link);
 	if (!gang)
 		return;
 	mutex_lock(&muxq_gangs_mutex);
@@ -242,6 +231,53 @@ void muxq_gang_leave(struct muxq_team *team)
 		muxq_gang_remove(gang);
 	mutex_unlock(&muxq_gangs_mutex);
 }
+
+/* Work for an idle gang has to be seen, since it gives the gang its slot back. */
+static bool muxq_gang_may_nap(struct muxq_team *team)
+{
+	return READ_ONCE(team->gang->busy);
+}
+
+static void muxq_gang_part(struct muxq_worker *worker)
+{
+	muxq_set_state(worker, MUXQ_GONE);
+	/* It may have been woken for work that it never claimed. */
+	muxq_team_recount(worker->team);
+	muxq_gang_feed(worker->team);
+}
+
+static void muxq_gang_park(struct muxq_worker *worker, bool idle)
+{
+	muxq_switch_obeyed(&worker->switching);
+	if (worker->state != MUXQ_ASLEEP)
+		muxq_set_state(worker, MUXQ_ASLEEP);
+	muxq_count_sleeper(worker->team, idle);
+	muxq_gang_feed(worker->team);
+}
+
+static u32 muxq_gang_resume(struct muxq_worker *worker)
+{
+	muxq_switch_obeyed(&worker->switching);
+	/* Being frozen with its gang's job is not having work. */
+	if (worker->state == MUXQ_STRAY &&
+	    READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE)
+		muxq_set_state(worker, MUXQ_BLOCKED);
+	muxq_gang_feed(worker->team);
+	if (worker->state == MUXQ_STRAY)
+		muxq_gang_has_latecomer();
+	return 0;
+}
+
+const struct muxq_scheduler muxq_gangs = {
+	.check_owner = muxq_gang_check_owner,
+	.enter = muxq_gang_enter,
+	.leave = muxq_gang_leave,
+	.may_nap = muxq_gang_may_nap,
+	.part = muxq_gang_part,
+	.park = muxq_gang_park,
+	.resume = muxq_gang_resume,
+	.feed = muxq_gang_feed,
+};
 
 struct muxq_gang *muxq_gang_get(struct muxq_queue *q)
 {

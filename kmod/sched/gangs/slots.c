@@ -347,47 +347,29 @@ void muxq_gang_may_be_idle(struct muxq_gang *gang)
 	muxq_take_turns(U64_MAX);
 }
 
-/* Their gang's next turn restores them. */
-static void muxq_demote_new_strays(struct muxq_team *team)
+/* Demotes the new strays of a stopped gang. Its next slot restores them. */
+static void muxq_demote_strays(struct muxq_gang *gang)
 {
 	struct muxq_worker *worker;
-
-	list_for_each_entry_reverse(worker, &team->workers[MUXQ_STRAY], link) {
-		if (!worker->new_stray)
-			break;
-		worker->new_stray = false;
-		worker->demoted = true;
-		muxq_adjust(worker);
-		muxq_switch_obeyed(&worker->switching);
-	}
-}
-
-static void muxq_demote_latecomers(void)
-{
-	struct muxq_gang *gang;
 	struct muxq_team *team;
 
-	list_for_each_entry(gang, &muxq_slots.gangs, link) {
-		if (gang->turn != MUXQ_TURN_STOPPED)
-			continue;
-		list_for_each_entry(team, &gang->teams, link)
-			muxq_demote_new_strays(team);
+	list_for_each_entry(team, &gang->teams, link) {
+		list_for_each_entry_reverse(worker, &team->workers[MUXQ_STRAY],
+					    link) {
+			if (!worker->new_stray)
+				break;
+			worker->new_stray = false;
+			worker->demoted = true;
+			muxq_adjust(worker);
+			muxq_switch_obeyed(&worker->switching);
+		}
 	}
-}
-
-static void muxq_feed_gangs(void)
-{
-	struct muxq_gang *gang;
-	struct muxq_team *team;
-
-	list_for_each_entry(gang, &muxq_slots.gangs, link)
-		list_for_each_entry(team, &gang->teams, link)
-			muxq_gang_feed(team);
 }
 
 static void muxq_slot_timer_due(struct muxq_threaded *handler)
 {
 	struct muxq_gang *gang;
+	struct muxq_team *team;
 	unsigned long flags;
 	bool look, grace;
 	u64 now, due;
@@ -405,13 +387,17 @@ static void muxq_slot_timer_due(struct muxq_threaded *handler)
 	/* A look makes strays of blocked workers that have woken. */
 	if (grace || (look && !muxq_grace_end)) {
 		muxq_grace_end = 0;
-		muxq_demote_latecomers();
+		list_for_each_entry(gang, &muxq_slots.gangs, link)
+			if (gang->turn == MUXQ_TURN_STOPPED)
+				muxq_demote_strays(gang);
 	}
 	if (muxq_find_slot(now))
 		muxq_line_up();
 	muxq_take_turns(due);
 	if (look)
-		muxq_feed_gangs();
+		list_for_each_entry(gang, &muxq_slots.gangs, link)
+			list_for_each_entry(team, &gang->teams, link)
+				muxq_gang_feed(team);
 	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 }
 

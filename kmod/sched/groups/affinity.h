@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SCHED_GROUPS_AFFINITY_H
 #define _MUXQ_SCHED_GROUPS_AFFINITY_H
 
-#include "board.h"
+#include "table.h"
 
 void muxq_read_affinity(struct muxq_worker *worker);
 void muxq_team_refresh(struct muxq_team *team);

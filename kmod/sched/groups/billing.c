@@ -8,7 +8,6 @@
  * unused. The lend clock has what one unused core has lent so far.
  */
 #include "billing.h"
-#include "sched/runtime.h"
 
 static struct {
 	u64 lend_clock;

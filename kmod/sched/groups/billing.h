@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SCHED_GROUPS_BILLING_H
 #define _MUXQ_SCHED_GROUPS_BILLING_H
 
-#include "board.h"
+#include "table.h"
 
 void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement);
 void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores);

@@ -14,7 +14,6 @@
 #include "compat/compat.h"
 #include "confine.h"
 #include "cores.h"
-#include "jobs.h"
 
 /* Room for those that have started since they were counted. */
 #define MUXQ_SPARE_THREADS 64

@@ -176,14 +176,6 @@ static void muxq_occupy(unsigned int cpu, struct muxq_holder holder)
 		muxq_census_soon();
 }
 
-static void muxq_grant_job(struct muxq_team *team, unsigned int cpu)
-{
-	muxq_occupy(cpu, (struct muxq_holder){ team });
-	team->count[MUXQ_RUNNING]++;
-	muxq_set_wanted(team, team->wanted - 1);
-	muxq_note_fed(team);
-}
-
 static void muxq_grant(struct muxq_worker *worker, int cpu)
 {
 	struct muxq_team *team = worker->team;
@@ -226,13 +218,6 @@ static const struct cpumask *muxq_reach(struct muxq_worker *worker)
 	if (worker->immovable && worker->state == MUXQ_STRAY)
 		return &worker->task->cpus_mask;
 	return to_cpumask(worker->allowed);
-}
-
-static unsigned int muxq_first_in_reach(struct muxq_worker *worker,
-					const struct cpumask *cores)
-{
-	/* Ask once: a task can change its affinity at any time. */
-	return data_race(cpumask_first_and(cores, muxq_reach(worker)));
 }
 
 /* Work in hand comes before new work. */
@@ -290,10 +275,14 @@ static struct muxq_holder muxq_group_pick(struct muxq_group *group,
 
 static bool muxq_give(unsigned int cpu, struct muxq_holder to)
 {
-	if (to.worker)
+	if (to.worker) {
 		muxq_grant(to.worker, cpu);
-	else if (to.team)
-		muxq_grant_job(to.team, cpu);
+	} else if (to.team) {
+		muxq_occupy(cpu, to);
+		to.team->count[MUXQ_RUNNING]++;
+		muxq_set_wanted(to.team, to.team->wanted - 1);
+		muxq_note_fed(to.team);
+	}
 	return to.team;
 }
 
@@ -362,8 +351,10 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 				muxq_grant(worker, cpu);
 				return true;
 			}
+			/* Ask once: a task can change its affinity at any time. */
 			if (!mover)
-				to = muxq_first_in_reach(worker, cores);
+				to = data_race(cpumask_first_and(
+					cores, muxq_reach(worker)));
 			if (!mover && to < nr_cpu_ids)
 				mover = worker;
 			if (mover && !tries--)

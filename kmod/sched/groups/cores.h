@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SCHED_GROUPS_CORES_H
 #define _MUXQ_SCHED_GROUPS_CORES_H
 
-#include "board.h"
+#include "table.h"
 
 void muxq_note_hunger(struct muxq_team *team);
 void muxq_give_up(struct muxq_worker *worker, enum muxq_state state);

@@ -165,21 +165,9 @@ static void muxq_end_turn(unsigned int cpu)
 	}
 }
 
-static void muxq_settle_group(struct muxq_group *group)
-{
-	struct muxq_worker *worker;
-	struct muxq_team *team;
-
-	list_for_each_entry(team, &group->teams, link) {
-		if (!group->cores && !team->job)
-			muxq_invite_guest(team);
-		list_for_each_entry(worker, &team->workers[MUXQ_STRAY], link)
-			muxq_settle_stray(worker);
-	}
-}
-
 static void muxq_settle(void)
 {
+	struct muxq_worker *worker;
 	struct muxq_team *team;
 	unsigned int i, cpu;
 
@@ -187,9 +175,19 @@ static void muxq_settle(void)
 		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
 			muxq_feed(team);
 
-	for (i = 0; i < muxq_cores.board.nr_claims; i++)
-		if (!list_empty(&muxq_group_at(i)->hungry_teams))
-			muxq_settle_group(muxq_group_at(i));
+	for (i = 0; i < muxq_cores.board.nr_claims; i++) {
+		struct muxq_group *group = muxq_group_at(i);
+
+		if (list_empty(&group->hungry_teams))
+			continue;
+		list_for_each_entry(team, &group->teams, link) {
+			if (!group->cores && !team->job)
+				muxq_invite_guest(team);
+			list_for_each_entry(worker, &team->workers[MUXQ_STRAY],
+					    link)
+				muxq_settle_stray(worker);
+		}
+	}
 
 	for_each_cpu_andnot(cpu, &muxq_cores.usable, &muxq_cores.idle)
 		muxq_end_turn(cpu);

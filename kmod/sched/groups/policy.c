@@ -51,12 +51,6 @@ static void muxq_assign(struct muxq_board *board, u32 cpu,
 	claim->placed++;
 }
 
-static u32 muxq_first_loose(const struct muxq_board *board,
-			    const struct muxq_claim *claim)
-{
-	return find_next_and_bit(board->loose, claim->cpus, board->nr_cpus, 0);
-}
-
 /* Gives out loose cores, first to whoever had them. */
 static void muxq_place(struct muxq_board *board, bool beyond_share)
 {
@@ -108,7 +102,8 @@ static bool muxq_displace(struct muxq_board *board, struct muxq_claim *claim)
 		}
 		if (owner == claim || test_bit(cpu, board->taken))
 			continue;
-		spare = muxq_first_loose(board, owner);
+		spare = find_next_and_bit(board->loose, owner->cpus,
+					  board->nr_cpus, 0);
 		if (spare < board->nr_cpus ||
 		    muxq_surplus(owner) > muxq_surplus(victim)) {
 			victim = owner;

@@ -1,13 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a group does when a team or a worker comes, waits or goes. */
+#include <linux/cred.h>
+
 #include "affinity.h"
 #include "billing.h"
-#include "census.h"
 #include "cores.h"
-#include "group.h"
-#include "jobs.h"
-#include "sched/runtime.h"
+#include "scan.h"
 #include "scheduler.h"
+
+static int muxq_groups_check_owner(const char *name)
+{
+	struct muxq_group *group;
+	int err = -ENOENT;
+	u32 index;
+
+	spin_lock_irq(&muxq_sched_lock);
+	group = muxq_group_find(name, &index);
+	if (group)
+		err = uid_eq(group->owner, current_euid()) ? 0 : -EPERM;
+	spin_unlock_irq(&muxq_sched_lock);
+	return err;
+}
 
 static int muxq_groups_enter(struct muxq_team *team, const char *name)
 {
@@ -128,7 +141,7 @@ static void muxq_groups_unpinned(struct muxq_worker *worker)
 }
 
 const struct muxq_scheduler muxq_groups = {
-	.check_owner = muxq_group_check_owner,
+	.check_owner = muxq_groups_check_owner,
 	.enter = muxq_groups_enter,
 	.leave = muxq_groups_leave,
 	.may_nap = muxq_groups_may_nap,

@@ -2,7 +2,7 @@
 #ifndef _MUXQ_SCHED_GROUPS_SYSFS_H
 #define _MUXQ_SCHED_GROUPS_SYSFS_H
 
-#include "board.h"
+#include "table.h"
 
 int muxq_group_publish(struct muxq_group *group, const char *name);
 int muxq_groups_sysfs_init(void);

@@ -1,14 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * A task's CPU time. Linux counts it at each tick and switch, so for a task that has a
- * nohz_full CPU to itself, only once a second.
- */
-#ifndef _MUXQ_SCHED_RUNTIME_H
-#define _MUXQ_SCHED_RUNTIME_H
+/* What scheduling reads and changes of a task: its priority, its CPU and its CPU time. */
+#ifndef _MUXQ_SCHED_TASK_H
+#define _MUXQ_SCHED_TASK_H
 
 #include <linux/sched/cputime.h>
 #include <linux/tick.h>
+#include <uapi/linux/sched/types.h>
 
+enum muxq_level {
+	MUXQ_LEVEL_OWN,
+	MUXQ_LEVEL_PROMPT, /* a short slice, which any user may ask for */
+	MUXQ_LEVEL_IDLE,
+};
+
+/* All zeroes until the first change. */
+struct muxq_settings {
+	enum muxq_level level;
+	struct sched_attr own, set;
+	u64 own_slack_ns, set_slack_ns;
+};
+
+/* Linux counts CPU time at each tick and switch, so for such a task, once a second. */
 static inline bool muxq_runs_tickless(struct task_struct *task)
 {
 	return tick_nohz_full_enabled() && READ_ONCE(task->on_cpu) &&
@@ -35,4 +47,8 @@ static inline u64 muxq_runtime(struct task_struct *task)
 	return READ_ONCE(task->se.sum_exec_runtime);
 }
 
-#endif /* _MUXQ_SCHED_RUNTIME_H */
+void muxq_set_level(struct task_struct *task, struct muxq_settings *settings,
+		    enum muxq_level level);
+bool muxq_move(struct task_struct *task, unsigned int cpu);
+
+#endif /* _MUXQ_SCHED_TASK_H */

@@ -8,7 +8,7 @@
 
 #include "compat/compat.h"
 #include "muxq_sched_abi.h"
-#include "settings.h"
+#include "task.h"
 
 /* A realtime thread does the asking, and nobody is charged for it. */
 #define MUXQ_THREADS_ASKED 1024

@@ -6,10 +6,9 @@
 #include <linux/sched/signal.h>
 
 #include "billing.h"
-#include "census.h"
 #include "confine.h"
 #include "cores.h"
-#include "jobs.h"
+#include "scan.h"
 
 /* With so many tasks that a census is slow, it takes one part in this of a CPU. */
 #define MUXQ_CENSUS_SPACING 20
@@ -73,28 +72,23 @@ static void muxq_census_demand(struct muxq_job *job)
 	spin_unlock_irq(&muxq_sched_lock);
 }
 
-/* The cores that a group has, and those that it would get if it asked. */
-static void muxq_open_cores(struct muxq_group *group, struct cpumask *open)
+/* Opens to a job the cores that its group has, and those that it would get if it asked. */
+static void muxq_census_place(struct muxq_job *job)
 {
+	struct muxq_group *group = job->team->group;
+	static cpumask_t open;
 	unsigned int cpu;
 
-	cpumask_clear(open);
+	spin_lock_irq(&muxq_sched_lock);
+	cpumask_clear(&open);
 	for_each_cpu(cpu, &muxq_cores.usable) {
 		struct muxq_group *holder = muxq_holding_group(cpu);
 
 		if (!holder || holder == group ||
 		    (muxq_group_surplus(group) < 0 &&
 		     muxq_group_surplus(holder) > 0))
-			__cpumask_set_cpu(cpu, open);
+			__cpumask_set_cpu(cpu, &open);
 	}
-}
-
-static void muxq_census_place(struct muxq_job *job)
-{
-	static cpumask_t open;
-
-	spin_lock_irq(&muxq_sched_lock);
-	muxq_open_cores(job->team->group, &open);
 	spin_unlock_irq(&muxq_sched_lock);
 	job->confining |= !cpumask_equal(&open, job->open) ||
 			  (job->intruders && job->used_ns);

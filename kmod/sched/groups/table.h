@@ -9,15 +9,15 @@
  * cores.c answers each change of demand at once, with an idle core or a borrowed
  * one. period.c evens out the rest, and census.c measures the jobs.
  */
-#ifndef _MUXQ_SCHED_GROUPS_BOARD_H
-#define _MUXQ_SCHED_GROUPS_BOARD_H
+#ifndef _MUXQ_SCHED_GROUPS_TABLE_H
+#define _MUXQ_SCHED_GROUPS_TABLE_H
 
 #include <linux/kobject.h>
 #include <linux/workqueue.h>
 
 #include "core/threaded.h"
 #include "policy.h"
-#include "sched/team.h"
+#include "sched/job.h"
 
 /* CPU time in nanoseconds. */
 struct muxq_bill {
@@ -68,7 +68,18 @@ struct muxq_cores {
 	bool scarce ____cacheline_aligned_in_smp;
 };
 
+/* For a walk over the tasks, most of which have the cgroup of the one before. */
+struct muxq_job_cache {
+	struct cgroup *cgrp;
+	struct muxq_job *job;
+};
+
 extern struct muxq_cores muxq_cores;
+/* Under muxq_jobs_mutex. */
+extern struct list_head muxq_group_jobs;
+
+#define for_each_job_in_a_group(job) \
+	list_for_each_entry(job, &muxq_group_jobs, scheduler_link)
 
 static inline struct muxq_group *muxq_group_of(struct muxq_claim *claim)
 {
@@ -114,9 +125,13 @@ static inline bool muxq_pinned_to(struct muxq_worker *worker, unsigned int cpu)
 }
 
 struct muxq_group *muxq_group_find(const char *name, u32 *index);
+struct muxq_job *muxq_job_of(struct task_struct *task,
+			     struct muxq_job_cache *cache);
+int muxq_group_job_add(struct muxq_job *job);
+void muxq_group_job_remove(struct muxq_job *job);
 void muxq_period_arm(u32 at_least_us);
 void muxq_period_start(void);
 void muxq_period_now(void);
 void muxq_census_soon(void);
 
-#endif /* _MUXQ_SCHED_GROUPS_BOARD_H */
+#endif /* _MUXQ_SCHED_GROUPS_TABLE_H */
