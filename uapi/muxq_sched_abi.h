@@ -207,7 +207,7 @@ struct muxq_worker_page {
 /*
  * On a team's fd. Each fails with ESRCH unless the caller has joined that team.
  *
- * WAIT is MUXQ_IOC_WAIT, and also waits for a core or a turn, so it needs a group
+ * WAIT is MUXQ_IOC_WAIT, and also waits for a core or a slot, so it needs a group
  * or a gang. A wait that fails may leave the caller with no core.
  */
 #define MUXQ_IOC_WORKER_WAIT _IOW(MUXQ_IOC_TYPE, 0x78, struct muxq_sleep)

@@ -20,7 +20,7 @@ struct muxq_lender {
 	u32 borrowers;
 	struct muxq_gang *owner; /* of a fixed part; NULL if gangs alternate */
 	u32 size;
-	struct notifier_block turns;
+	struct notifier_block notifier;
 	struct delayed_work sharing;
 
 	spinlock_t lock;
@@ -135,9 +135,9 @@ static bool muxq_may_borrow(struct muxq_borrower *borrower)
 		return true;
 	/* An idle gang would never get the message that makes it busy. */
 	if (borrower->wants && borrower->starved &&
-	    muxq_gang_turn(gang) != MUXQ_TURN_RUNNING)
-		muxq_gang_stir(gang);
-	return muxq_gang_turn(gang) == MUXQ_TURN_RUNNING;
+	    muxq_gang_state(gang) != MUXQ_GANG_RUNNING)
+		muxq_gang_mark_busy(gang);
+	return muxq_gang_state(gang) == MUXQ_GANG_RUNNING;
 }
 
 /* Writes off what is overdue. Returns how many may run, and want buffers or lately did. */
@@ -345,10 +345,11 @@ void muxq_lender_repay(struct muxq_borrower *borrower, void *buffer)
 		kmem_cache_free(muxq_buffers, buffer);
 }
 
-static int muxq_turns_changed(struct notifier_block *turns,
-			      unsigned long action, void *data)
+static int muxq_gangs_switched(struct notifier_block *notifier,
+			       unsigned long action, void *data)
 {
-	muxq_work_now(&container_of(turns, struct muxq_lender, turns)->sharing);
+	muxq_work_now(
+		&container_of(notifier, struct muxq_lender, notifier)->sharing);
 	return NOTIFY_OK;
 }
 
@@ -367,7 +368,7 @@ static struct muxq_lender *muxq_lender_create(struct muxq_gang *owner)
 		return ERR_PTR(-ENOMEM);
 	lender->owner = owner;
 	lender->size = muxq_pool_buffers / muxq_pool_parts;
-	lender->turns.notifier_call = muxq_turns_changed;
+	lender->notifier.notifier_call = muxq_gangs_switched;
 	INIT_DELAYED_WORK(&lender->sharing, muxq_lender_divide);
 	spin_lock_init(&lender->lock);
 	INIT_LIST_HEAD(&lender->line);
@@ -383,7 +384,7 @@ static struct muxq_lender *muxq_lender_create(struct muxq_gang *owner)
 		cond_resched();
 	}
 	if (!owner)
-		muxq_turns_register(&lender->turns);
+		muxq_switch_register(&lender->notifier);
 	list_add(&lender->link, &muxq_lenders);
 	return lender;
 }
@@ -447,7 +448,7 @@ void muxq_lender_leave(struct muxq_borrower *borrower)
 	if (!last)
 		return;
 	if (!lender->owner)
-		muxq_turns_unregister(&lender->turns);
+		muxq_switch_unregister(&lender->notifier);
 	cancel_delayed_work_sync(&lender->sharing);
 	muxq_lender_free(lender);
 }

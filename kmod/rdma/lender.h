@@ -11,7 +11,7 @@
 #define _MUXQ_RDMA_LENDER_H
 
 #include "rdma.h"
-#include "sched/gangs/turns.h"
+#include "sched/gangs/switch.h"
 
 struct muxq_borrower {
 	struct muxq_lender *lender;

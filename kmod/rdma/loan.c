@@ -111,7 +111,7 @@ void muxq_loan_note(struct muxq_channel *channel, u16 type,
 		return;
 	}
 	WRITE_ONCE(loan->borrower.used_at, jiffies);
-	muxq_gang_stir(loan->borrower.gang);
+	muxq_gang_mark_busy(loan->borrower.gang);
 }
 
 /**
@@ -147,7 +147,7 @@ void muxq_loan_save(struct muxq_channel *channel)
 		loan->saved++;
 		count++;
 	}
-	if (count && muxq_gang_turn(gang) != MUXQ_TURN_RUNNING)
+	if (count && muxq_gang_state(gang) != MUXQ_GANG_RUNNING)
 		muxq_gang_saved(gang, count);
 }
 

@@ -210,7 +210,7 @@ struct muxq_request {
 	int result;
 };
 
-/* One request at a time, so that a crowd of them cannot delay a census. */
+/* One request at a time, so that a crowd of them cannot delay a scan. */
 static DEFINE_MUTEX(muxq_request_mutex);
 
 static int muxq_stop_following(const struct path *dir)

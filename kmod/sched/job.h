@@ -33,7 +33,7 @@ struct muxq_job {
 	u64 measured_at, usage_ns;
 
 	union {
-		/* In a group: census.c and confine.c */
+		/* In a group: scan.c and confine.c */
 		struct {
 			/* The cores that it may run on, and all that its cpusets have. */
 			cpumask_var_t open, reach;
@@ -46,12 +46,12 @@ struct muxq_job {
 			u32 intruders;
 			bool intruder_runnable;
 			u64 confined_at;
-			bool confining; /* in this census */
+			bool confining; /* in this scan */
 		};
 		/* In a gang: activity.c */
 		struct {
 			u64 run_ns; /* the gang's, at @measured_at */
-			u32 busy_looks; /* in a row */
+			u32 busy_samples; /* in a row */
 			bool busy; /* written under muxq_sched_lock too */
 		};
 	};

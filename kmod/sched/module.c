@@ -148,7 +148,7 @@ int __init muxq_sched_module_init(void)
 	int err;
 
 	muxq_slots_init();
-	muxq_census_init();
+	muxq_scan_init();
 	err = muxq_period_init() ?: muxq_groups_sysfs_init();
 	if (err)
 		goto exit_period;
@@ -172,7 +172,7 @@ void muxq_sched_module_exit(void)
 	if (muxq_started) {
 		muxq_trackers_exit();
 		muxq_jobs_end();
-		muxq_census_exit();
+		muxq_scan_exit();
 		muxq_activity_exit();
 		muxq_jobs_stop();
 		muxq_threads_stop();

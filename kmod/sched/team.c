@@ -48,7 +48,7 @@ void muxq_team_free(struct muxq_team *team)
 }
 
 /**
- * muxq_set_wanted() - say how much work a team has that nobody has leave to do
+ * muxq_set_wanted() - say how much work a team has that nobody has permission to do
  * @team: the team
  * @wanted: how much work there is
  */
@@ -111,10 +111,10 @@ void muxq_set_state(struct muxq_worker *worker, enum muxq_state state)
 
 	worker->new_stray = state == MUXQ_STRAY;
 	WRITE_ONCE(worker->guest, false);
-	WRITE_ONCE(worker->turn_over, false);
+	WRITE_ONCE(worker->must_yield, false);
 	if (state != MUXQ_RUNNING) {
 		muxq_ask_to_yield(worker);
-		/* Pairs with muxq_nap(). Awake, it finds that it has no leave. */
+		/* Pairs with muxq_nap(). Awake, it finds that it may not run. */
 		if (atomic_xchg(&worker->napping, 0))
 			wake_up_process(worker->task);
 	}
@@ -142,7 +142,7 @@ void muxq_wake_sleeper(struct muxq_worker *worker, enum muxq_state state)
 }
 
 /**
- * muxq_let_run() - give a worker leave to run
+ * muxq_let_run() - give a worker permission to run
  * @worker: a stray, or a sleeper of a team that has work for it
  */
 void muxq_let_run(struct muxq_worker *worker)

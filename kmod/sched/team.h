@@ -15,9 +15,9 @@
  *   AWAY	has no work, and is not in our wait
  *   ASLEEP	in our wait. A team's workers can do each other's work, so the
  *		team counts how many of them are wanted
- *   RUNNING	has leave to run: a core of its group, or its gang's turn
- *   STRAY	has work in hand and no leave: it was evicted, or its wait failed, or
- *		it is a guest, which may take work because its group has no core
+ *   RUNNING	has permission to run: a core of its group, or its gang's slot
+ *   STRAY	has work in hand and no permission: it was evicted, or its wait failed,
+ *		or it is a guest, which may take work because its group has no core
  *   BLOCKED	has work in hand, but sleeps somewhere else
  *   GONE	has left
  *
@@ -26,9 +26,9 @@
  * Naps
  * ====
  *
- * While nobody else could use its leave, an idle worker sleeps without giving it
- * up. It stays RUNNING, and the next event wakes it, all under its own queue's
- * lock. A scheduler that wants the leave back ends the nap, and makes it ASLEEP.
+ * While nobody else could use its permission, an idle worker sleeps without giving
+ * it up. It stays RUNNING, and the next event wakes it, all under its own queue's
+ * lock. A scheduler that wants the permission back ends the nap, and makes it ASLEEP.
  *
  * A worker sets @napping, and then reads its page and asks may_nap(). A scheduler
  * changes either of those, and then reads @napping. Each has a barrier in between.
@@ -59,8 +59,8 @@
 #include "core/quota.h"
 #include "worker.h"
 
-/* Interrupts are off, so a feed wakes only so many. Those go on with the rest. */
-#define MUXQ_FEED_BATCH 32
+/* Interrupts are off, so only so many are woken at once. Those wake the rest. */
+#define MUXQ_WAKE_BATCH 32
 
 struct file;
 struct muxq_gang;
@@ -75,14 +75,14 @@ extern struct muxq_resource muxq_user_teams, muxq_user_workers;
  * @check_owner: whether the caller owns @name: 0, -ENOENT or -EPERM
  * @enter: puts a new team in @name, or returns an error
  * @leave: undoes that, if it succeeded, once the team has no workers and no stand-in
- * @may_nap: whether the team's idle workers may keep their leave to run
+ * @may_nap: whether the team's idle workers may keep their permission to run
  * @join: optional; a worker has joined
  * @part: makes a worker GONE
- * @park: a worker in its wait is @idle, or has no leave to run
- * @resume: its wait ends; feeds its team, and returns any flags for its page
+ * @park: a worker in its wait is @idle, or has no permission to run
+ * @resume: its wait ends; meets its team's demand, and returns any flags for its page
  * @unpinned: optional; MUXQ_IOC_WORKER_UNPINNED
- * @demand_changed: optional; the team may have begun or ceased to be hungry
- * @feed: meets what can be met of the team's demand
+ * @demand_changed: optional; the team may have fallen below its demand, or met it
+ * @meet_demand: meets what can be met of the team's demand
  *
  * Those from @join on are called under muxq_sched_lock. For a job, @enter and
  * @leave are called under muxq_jobs_mutex.
@@ -99,7 +99,7 @@ struct muxq_scheduler {
 	u32 (*resume)(struct muxq_worker *worker);
 	void (*unpinned)(struct muxq_worker *worker);
 	void (*demand_changed)(struct muxq_team *team);
-	void (*feed)(struct muxq_team *team);
+	void (*meet_demand)(struct muxq_team *team);
 };
 
 struct muxq_team {
@@ -124,7 +124,7 @@ struct muxq_team {
 	bool all_wanted; /* so more work changes nothing; read without the lock */
 
 	/* In a group. */
-	struct list_head hungry_link;
+	struct list_head demand_link; /* while it is below its demand */
 	unsigned long refreshed; /* in jiffies */
 	bool confined; /* a worker is kept off some usable core */
 	unsigned long job_until; /* the latest of its workers' */
@@ -133,7 +133,7 @@ struct muxq_team {
 	unsigned long cpus[]; /* where any of its workers may run */
 };
 
-static inline bool muxq_team_hungry(const struct muxq_team *team)
+static inline bool muxq_team_below_demand(const struct muxq_team *team)
 {
 	return team->wanted || team->count[MUXQ_STRAY];
 }

@@ -37,7 +37,7 @@ static unsigned int muxq_open_cpu(unsigned int cpu)
 	return cpumask_first(&muxq_open_cpus);
 }
 
-static void muxq_rouse(unsigned int cpu)
+static void muxq_wake_thread(unsigned int cpu)
 {
 	if (muxq_cpu_open(cpu))
 		wake_up_process(per_cpu(muxq_sched_task, cpu));
@@ -51,7 +51,7 @@ void muxq_call_period(unsigned int cpu)
 {
 	cpu = muxq_open_cpu(cpu);
 	WRITE_ONCE(per_cpu(muxq_calls, cpu).period, true);
-	muxq_rouse(cpu);
+	muxq_wake_thread(cpu);
 }
 
 static enum muxq_level muxq_level_due(const struct muxq_worker *worker)
@@ -82,7 +82,7 @@ void muxq_adjust(struct muxq_worker *worker)
 	cpu = muxq_open_cpu(worker->core == MUXQ_NO_CORE ? cpu : worker->core);
 	kref_get(&worker->ref);
 	list_add_tail(&worker->call, &per_cpu(muxq_calls, cpu).workers);
-	muxq_rouse(cpu);
+	muxq_wake_thread(cpu);
 }
 
 static void muxq_adjust_next(struct muxq_calls *calls)
@@ -180,7 +180,7 @@ static int muxq_cpu_offline(unsigned int cpu)
 		list_splice_tail_init(&calls->workers, &heir->workers);
 		WRITE_ONCE(heir->period, heir->period || calls->period);
 		WRITE_ONCE(calls->period, false);
-		muxq_rouse(other);
+		muxq_wake_thread(other);
 	}
 	muxq_thread_ops->cpus_changed();
 	spin_unlock_irq(&muxq_sched_lock);

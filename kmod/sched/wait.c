@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A worker's wait: for work, and for leave to do it.
+ * A worker's wait: for work, and for permission to do it.
  *
  * A team's sleepers are not on their queue's lanes. It has one stand-in for them, for
- * as long as the team lasts. So the leave is got by whoever brings the work, and
+ * as long as the team lasts. So whoever brings the work gets the permission, and
  * nobody has to be woken only to be told to wait.
  */
 #include <linux/hrtimer.h>
@@ -60,21 +60,21 @@ int muxq_stand_in_wake(struct wait_queue_entry *wait, unsigned int mode,
 		muxq_pass_on_stop(team);
 	} else {
 		muxq_set_wanted(team, team->wanted + 1);
-		team->scheduler->feed(team);
+		team->scheduler->meet_demand(team);
 	}
 	spin_unlock(&muxq_sched_lock);
 	return 0;
 }
 
-static bool muxq_may_go_on(struct muxq_worker *worker)
+static bool muxq_may_run(struct muxq_worker *worker)
 {
 	return READ_ONCE(worker->state) == MUXQ_RUNNING &&
-	       !READ_ONCE(worker->turn_over);
+	       !READ_ONCE(worker->must_yield);
 }
 
-static bool muxq_may_look(struct muxq_worker *worker)
+static bool muxq_may_take_work(struct muxq_worker *worker)
 {
-	return muxq_may_go_on(worker) || READ_ONCE(worker->guest);
+	return muxq_may_run(worker) || READ_ONCE(worker->guest);
 }
 
 /* Returns whether an idle worker should nap, and then has set its task's state. */
@@ -104,7 +104,7 @@ static bool muxq_prepare_to_sleep(struct muxq_worker *worker, bool idle)
 	bool asleep;
 
 	spin_lock_irqsave(&muxq_sched_lock, flags);
-	if (worker->state != MUXQ_GONE && (idle || !muxq_may_look(worker)))
+	if (worker->state != MUXQ_GONE && (idle || !muxq_may_take_work(worker)))
 		worker->team->scheduler->park(worker, idle);
 	asleep = worker->state == MUXQ_ASLEEP && !worker->stale &&
 		 !muxq_stopped(worker->team->queue);
@@ -142,8 +142,8 @@ static bool muxq_worker_sleep(struct muxq_worker *worker, ktime_t *deadline)
 	return expired;
 }
 
-/* For a worker with no leave: what muxq_look() is for one that has it. */
-static int muxq_look_parked(struct muxq_worker *worker, bool expired)
+/* Returns how the wait of a worker with no permission ends, or MUXQ_NOTHING_YET. */
+static int muxq_check_parked(struct muxq_worker *worker, bool expired)
 {
 	struct muxq_queue *q = worker->team->queue;
 
@@ -173,7 +173,7 @@ static void muxq_end_wait(struct muxq_worker *worker, int result)
 			       result == -ESHUTDOWN ? MUXQ_AWAY : MUXQ_STRAY);
 	muxq_pass_on_stop(team);
 	flags = team->scheduler->resume(worker);
-	if (!muxq_may_go_on(worker))
+	if (!muxq_may_run(worker))
 		flags |= MUXQ_WORKER_YIELD;
 	WRITE_ONCE(worker->page->flags, flags);
 }
@@ -194,18 +194,18 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 	int ret;
 
 	for (entering = true;; entering = false) {
-		if (muxq_may_look(worker)) {
+		if (muxq_may_take_work(worker)) {
 			ret = muxq_look(q, taker, expired);
 		} else {
 			if (entering)
 				muxq_flush_extension(q);
-			ret = muxq_look_parked(worker, expired);
+			ret = muxq_check_parked(worker, expired);
 		}
 		if (ret != MUXQ_NOTHING_YET)
 			break;
 		expired = muxq_worker_sleep(worker, deadline);
-		/* A turn cannot be over before it has begun. */
-		WRITE_ONCE(worker->turn_over, false);
+		/* It need not give up a core that it has only just got. */
+		WRITE_ONCE(worker->must_yield, false);
 	}
 
 	/* A stop wakes one napper, and each wakes the next. */

@@ -42,7 +42,7 @@ struct muxq_worker {
 	u64 runtime_ns; /* at the last muxq_is_blocked() */
 	bool guest; /* until its wait ends */
 	bool new_stray; /* as are all after it in its list */
-	bool turn_over; /* it gives up its core at its next wait */
+	bool must_yield; /* it gives up its core at its next wait */
 	bool demoted;
 	bool waking; /* it has been told to run, and is still in its wait */
 	bool stale; /* it has to find out anew where it may run */

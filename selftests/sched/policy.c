@@ -13,10 +13,10 @@
 #define WORDS (CORES / 64)
 
 struct machine {
-	struct muxq_board board;
-	struct muxq_claim groups[GROUPS];
+	struct muxq_allotment allot;
+	struct muxq_share groups[GROUPS];
 	unsigned long cpus[GROUPS][WORDS], usable[WORDS];
-	struct muxq_claim *owners[CORES], *order[GROUPS], *favoured[GROUPS];
+	struct muxq_share *owners[CORES], *order[GROUPS], *favoured[GROUPS];
 	u32 levels[CORES + 1], held[GROUPS];
 	unsigned long loose[WORDS], taken[WORDS];
 	u32 cores, moves;
@@ -32,9 +32,9 @@ static u32 below(u32 limit)
 static void set_up(u32 cores, u32 groups)
 {
 	memset(&m, 0, sizeof(m));
-	m.board = (struct muxq_board){ cores,	 m.usable, m.owners,
-				       m.order,	 groups,   m.favoured,
-				       m.levels, m.loose,  m.taken };
+	m.allot = (struct muxq_allotment){ cores,    m.usable, m.owners,
+					   m.order,  groups,   m.favoured,
+					   m.levels, m.loose,  m.taken };
 	m.cores = cores;
 	for (u32 cpu = 0; cpu < cores; cpu++)
 		__set_bit(cpu, m.usable);
@@ -55,15 +55,15 @@ static void set_up_at_random(int trial)
 	else
 		set_up(1 + below(CORES), 1 + below(GROUPS));
 	for (u32 left = below(m.cores + 1); left; left--)
-		m.groups[below(min(m.board.nr_claims, 1 + below(64)))]
+		m.groups[below(min(m.allot.nr_shares, 1 + below(64)))]
 			.entitlement++;
 }
 
 static void vary_demand(void)
 {
-	u32 one_in = 1 + below(m.board.nr_claims), most = 1 + below(m.cores);
+	u32 one_in = 1 + below(m.allot.nr_shares), most = 1 + below(m.cores);
 
-	for (u32 i = 0; i < m.board.nr_claims; i++)
+	for (u32 i = 0; i < m.allot.nr_shares; i++)
 		if (below(2))
 			m.groups[i].demand = below(one_in) ? 0 :
 							     below(most + 2);
@@ -72,13 +72,13 @@ static void vary_demand(void)
 /* Runs a period, and counts who holds what and the cores that changed hands. */
 static void period(void)
 {
-	struct muxq_claim *before[CORES];
+	struct muxq_share *before[CORES];
 
 	memcpy(before, m.owners, sizeof(before));
-	muxq_allot(&m.board);
+	muxq_allot(&m.allot);
 	memset(m.held, 0, sizeof(m.held));
 	m.moves = 0;
-	for (u32 cpu = 0; cpu < m.board.nr_cpus; cpu++) {
+	for (u32 cpu = 0; cpu < m.allot.nr_cpus; cpu++) {
 		m.moves += before[cpu] && before[cpu] != m.owners[cpu];
 		if (!m.owners[cpu])
 			continue;
@@ -86,7 +86,7 @@ static void period(void)
 		must(test_bit(cpu, m.owners[cpu]->cpus));
 		m.held[m.owners[cpu] - m.groups]++;
 	}
-	for (u32 i = 0; i < m.board.nr_claims; i++)
+	for (u32 i = 0; i < m.allot.nr_shares; i++)
 		must(m.held[i] <= m.groups[i].demand);
 }
 
@@ -94,10 +94,10 @@ static bool idle_core_beside_demand(void)
 {
 	unsigned long idle[WORDS] = {};
 
-	for (u32 cpu = 0; cpu < m.board.nr_cpus; cpu++)
+	for (u32 cpu = 0; cpu < m.allot.nr_cpus; cpu++)
 		if (!m.owners[cpu] && test_bit(cpu, m.usable))
 			__set_bit(cpu, idle);
-	for (u32 i = 0; i < m.board.nr_claims; i++)
+	for (u32 i = 0; i < m.allot.nr_shares; i++)
 		if (m.held[i] < m.groups[i].demand &&
 		    bitmap_weight_and(idle, m.cpus[i], CORES))
 			return true;
@@ -108,7 +108,7 @@ TEST(entitlement_is_met_and_the_rest_is_shared_with_no_needless_move)
 {
 	srandom(test_seed());
 	for (int round = 0; round < 2000; round++) {
-		int most_borrowed = 0, least_of_hungry = CORES;
+		int most_borrowed = 0, least_below_demand = CORES;
 		u32 before[GROUPS], lost = 0;
 
 		if (round % 10 == 0)
@@ -117,19 +117,19 @@ TEST(entitlement_is_met_and_the_rest_is_shared_with_no_needless_move)
 		memcpy(before, m.held, sizeof(before));
 		period();
 
-		for (u32 i = 0; i < m.board.nr_claims; i++) {
-			struct muxq_claim *group = &m.groups[i];
+		for (u32 i = 0; i < m.allot.nr_shares; i++) {
+			struct muxq_share *group = &m.groups[i];
 			int borrowed = m.held[i] - group->entitlement;
 
 			ASSERT_GE(m.held[i],
 				  min(group->demand, group->entitlement));
 			most_borrowed = max(most_borrowed, borrowed);
 			if (m.held[i] < min(group->demand, m.cores))
-				least_of_hungry =
-					min(least_of_hungry, borrowed);
+				least_below_demand =
+					min(least_below_demand, borrowed);
 			lost += before[i] - min(before[i], m.held[i]);
 		}
-		ASSERT_LE(most_borrowed, least_of_hungry + 1);
+		ASSERT_LE(most_borrowed, least_below_demand + 1);
 		ASSERT_FALSE(idle_core_beside_demand());
 		ASSERT_EQ(lost, m.moves);
 	}
@@ -153,7 +153,7 @@ TEST(nobody_starves_while_others_come_and_go)
 		u32 waited[GROUPS] = {}, spare, groups;
 
 		set_up_at_random(trial);
-		groups = m.board.nr_claims;
+		groups = m.allot.nr_shares;
 		spare = m.cores;
 		for (u32 i = 0; i < groups; i++)
 			spare -= m.groups[i].entitlement;
@@ -179,7 +179,7 @@ TEST(cpusets_and_offline_cores_are_kept_to)
 		if (round % 10 == 0)
 			set_up_at_random(round / 10);
 		for (u32 word = 0; word < WORDS; word++)
-			m.cpus[below(m.board.nr_claims)][word] =
+			m.cpus[below(m.allot.nr_shares)][word] =
 				random() << 33 ^ random();
 		m.usable[0] ^= 1UL << below(min(m.cores, 64U));
 		vary_demand();
@@ -199,9 +199,9 @@ TEST(a_group_that_can_move_makes_room_for_one_that_cannot)
 	ASSERT_TRUE(m.owners[0] == &m.groups[1] && m.owners[1] == &m.groups[0]);
 }
 
-TEST(groups_confined_to_one_core_take_turns)
+TEST(groups_confined_to_one_core_alternate)
 {
-	u32 turns[3] = {};
+	u32 periods[3] = {};
 
 	set_up(8, 3);
 	for (int i = 0; i < 3; i++) {
@@ -210,10 +210,10 @@ TEST(groups_confined_to_one_core_take_turns)
 	}
 	for (int round = 0; round < 30; round++) {
 		period();
-		turns[m.owners[2] - m.groups]++;
+		periods[m.owners[2] - m.groups]++;
 	}
 	for (int i = 0; i < 3; i++)
-		ASSERT_GE(turns[i], 9);
+		ASSERT_GE(periods[i], 9);
 }
 
 static long steps_for(u32 cores, u32 groups)
@@ -224,7 +224,7 @@ static long steps_for(u32 cores, u32 groups)
 	for (int round = 0; round < 20; round++) {
 		for (u32 i = 0; i < groups; i++)
 			m.groups[i].demand = 1 + below(cores);
-		muxq_allot(&m.board);
+		muxq_allot(&m.allot);
 	}
 	return bitmap_steps - before;
 }

@@ -5,15 +5,15 @@
 
 /* A job that uses less than one part in this of a CPU is idle. */
 #define MUXQ_BUSY_ONE_IN 20
-#define MUXQ_BUSY_LOOK_NS (200 * NSEC_PER_MSEC)
+#define MUXQ_BUSY_CHECK_NS (200 * NSEC_PER_MSEC)
 /* How long its gang must have run before a job is judged again. */
 #define MUXQ_BUSY_TRIAL_NS (80 * NSEC_PER_MSEC)
 #define MUXQ_IDLE_TRIAL_NS (5 * NSEC_PER_MSEC)
 
 static LIST_HEAD(muxq_gang_jobs);
 
-static void muxq_activity_look(struct work_struct *work);
-static DECLARE_DELAYED_WORK(muxq_activity_work, muxq_activity_look);
+static void muxq_activity_check(struct work_struct *work);
+static DECLARE_DELAYED_WORK(muxq_activity_work, muxq_activity_check);
 
 static void muxq_activity_judge(struct muxq_job *job)
 {
@@ -33,10 +33,11 @@ static void muxq_activity_judge(struct muxq_job *job)
 	switched = job->measured_at - before > ran + NSEC_PER_MSEC / 2;
 
 	spin_lock_irq(&muxq_sched_lock);
-	/* A freeze and a thaw each wake every thread, which may show in two looks. */
+	/* A freeze and a thaw each wake every thread, which may show in two samples. */
 	job->busy = seems_busy &&
-		    (was_busy || !switched || job->busy_looks >= 2);
-	job->busy_looks = seems_busy && !job->busy ? job->busy_looks + 1 : 0;
+		    (was_busy || !switched || job->busy_samples >= 2);
+	job->busy_samples = seems_busy && !job->busy ? job->busy_samples + 1 :
+						       0;
 	if (job->busy)
 		muxq_gang_has_work(gang);
 	else
@@ -45,12 +46,13 @@ static void muxq_activity_judge(struct muxq_job *job)
 }
 
 /*
- * An idle job should soon have its slot back. But a look at one rank may hold up
- * all the others, so every machine looks at busy jobs at the same moment.
+ * An idle job should soon have its slot back. But a check of one rank may hold up
+ * all the others, so every machine checks busy jobs at the same moment.
  */
-static void muxq_activity_look(struct work_struct *work)
+static void muxq_activity_check(struct work_struct *work)
 {
-	u64 delay = MUXQ_BUSY_LOOK_NS - ktime_get_real_ns() % MUXQ_BUSY_LOOK_NS;
+	u64 delay =
+		MUXQ_BUSY_CHECK_NS - ktime_get_real_ns() % MUXQ_BUSY_CHECK_NS;
 	struct muxq_job *job;
 
 	mutex_lock(&muxq_jobs_mutex);
@@ -59,7 +61,7 @@ static void muxq_activity_look(struct work_struct *work)
 	list_for_each_entry(job, &muxq_gang_jobs, scheduler_link) {
 		muxq_activity_judge(job);
 		if (!job->busy)
-			delay = muxq_look_ns();
+			delay = muxq_check_interval();
 	}
 	if (!list_empty(&muxq_gang_jobs))
 		queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
@@ -68,7 +70,7 @@ static void muxq_activity_look(struct work_struct *work)
 }
 
 /**
- * muxq_activity_start() - let a job take turns, as a busy one at first
+ * muxq_activity_start() - let a job run in its gang's slots, as a busy one at first
  * @job: one that has just entered its gang
  */
 void muxq_activity_start(struct muxq_job *job)
@@ -80,7 +82,7 @@ void muxq_activity_start(struct muxq_job *job)
 	job->busy = true;
 	job->run_ns = muxq_gang_run_time(gang);
 	muxq_gang_has_work(gang);
-	if (gang->turn == MUXQ_TURN_STOPPED)
+	if (gang->state == MUXQ_GANG_STOPPED)
 		muxq_freezer_set(job->freezer, true, NULL);
 	spin_unlock_irq(&muxq_sched_lock);
 	queue_delayed_work(muxq_jobs_wq, &muxq_activity_work,
@@ -88,7 +90,7 @@ void muxq_activity_start(struct muxq_job *job)
 }
 
 /**
- * muxq_activity_exit() - stop looking, once there are no jobs
+ * muxq_activity_exit() - stop checking, once there are no jobs
  */
 void muxq_activity_exit(void)
 {

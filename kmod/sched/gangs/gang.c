@@ -243,7 +243,7 @@ static void muxq_gang_part(struct muxq_worker *worker)
 	muxq_set_state(worker, MUXQ_GONE);
 	/* It may have been woken for work that it never claimed. */
 	muxq_team_recount(worker->team);
-	muxq_gang_feed(worker->team);
+	muxq_gang_meet_demand(worker->team);
 }
 
 static void muxq_gang_park(struct muxq_worker *worker, bool idle)
@@ -252,7 +252,7 @@ static void muxq_gang_park(struct muxq_worker *worker, bool idle)
 	if (worker->state != MUXQ_ASLEEP)
 		muxq_set_state(worker, MUXQ_ASLEEP);
 	muxq_count_sleeper(worker->team, idle);
-	muxq_gang_feed(worker->team);
+	muxq_gang_meet_demand(worker->team);
 }
 
 static u32 muxq_gang_resume(struct muxq_worker *worker)
@@ -262,9 +262,9 @@ static u32 muxq_gang_resume(struct muxq_worker *worker)
 	if (worker->state == MUXQ_STRAY &&
 	    READ_ONCE(current->jobctl) & JOBCTL_TRAP_FREEZE)
 		muxq_set_state(worker, MUXQ_BLOCKED);
-	muxq_gang_feed(worker->team);
+	muxq_gang_meet_demand(worker->team);
 	if (worker->state == MUXQ_STRAY)
-		muxq_gang_has_latecomer();
+		muxq_grace_start();
 	return 0;
 }
 
@@ -276,7 +276,7 @@ const struct muxq_scheduler muxq_gangs = {
 	.part = muxq_gang_part,
 	.park = muxq_gang_park,
 	.resume = muxq_gang_resume,
-	.feed = muxq_gang_feed,
+	.meet_demand = muxq_gang_meet_demand,
 };
 
 struct muxq_gang *muxq_gang_get(struct muxq_queue *q)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Whose turn it is. At each slot the gangs are put in line, in an order that all
+ * Which gangs run. At each slot the gangs are put in line, in an order that all
  * machines agree on. Each may run unless a busy one ahead of it has its CPUs. So
  * an idle gang stays ready to run, and has its slot back as soon as work comes.
  */
@@ -16,9 +16,9 @@
 #include "slots.h"
 
 /* A gang is idle after this part of a slot with no work, within these bounds. */
-#define MUXQ_LOOKS_PER_SLOT 10
-#define MUXQ_LOOK_MIN_NS (5 * NSEC_PER_MSEC)
-#define MUXQ_LOOK_MAX_NS (100 * NSEC_PER_MSEC)
+#define MUXQ_CHECKS_PER_SLOT 10
+#define MUXQ_CHECK_MIN_NS (5 * NSEC_PER_MSEC)
+#define MUXQ_CHECK_MAX_NS (100 * NSEC_PER_MSEC)
 /* How long a worker has to reach its wait before it is demoted. */
 #define MUXQ_GRACE_NS NSEC_PER_MSEC
 
@@ -28,29 +28,29 @@ struct muxq_slots muxq_slots = {
 	.length_us = MUXQ_SLOT_DEFAULT_US,
 };
 
-static ATOMIC_NOTIFIER_HEAD(muxq_turns_chain);
+static ATOMIC_NOTIFIER_HEAD(muxq_switch_chain);
 
 static struct muxq_threaded muxq_slot_handler;
 
 /* All under muxq_sched_lock. The times are of CLOCK_MONOTONIC. */
 static struct hrtimer muxq_slot_timer;
 static u64 muxq_slot_number, muxq_slot_end;
-static u64 muxq_looked_at;
+static u64 muxq_checked_at;
 static u64 muxq_grace_end; /* or 0 */
 static u64 muxq_switch_start, muxq_switch_end;
 static s64 muxq_clock_offset_seen;
-/* Workers must be looked at within a slot. activity.c looks at jobs. */
-static bool muxq_looking;
+/* Workers must be checked within a slot. activity.c checks jobs. */
+static bool muxq_checking;
 
 static u64 muxq_slot_ns(void)
 {
 	return (u64)READ_ONCE(muxq_slots.length_us) * NSEC_PER_USEC;
 }
 
-u64 muxq_look_ns(void)
+u64 muxq_check_interval(void)
 {
-	return clamp_t(u64, muxq_slot_ns() / MUXQ_LOOKS_PER_SLOT,
-		       MUXQ_LOOK_MIN_NS, MUXQ_LOOK_MAX_NS);
+	return clamp_t(u64, muxq_slot_ns() / MUXQ_CHECKS_PER_SLOT,
+		       MUXQ_CHECK_MIN_NS, MUXQ_CHECK_MAX_NS);
 }
 
 static void muxq_switch_lasts_until(u64 now)
@@ -80,18 +80,18 @@ static void muxq_switch_written(void)
 }
 
 /**
- * muxq_gang_feed() - let those of a team run that have work, if it is their turn
+ * muxq_gang_meet_demand() - let those of a team run that have work, unless it is stopped
  * @team: the team
  */
-void muxq_gang_feed(struct muxq_team *team)
+void muxq_gang_meet_demand(struct muxq_team *team)
 {
 	struct muxq_worker *worker, *next;
-	u32 left = MUXQ_FEED_BATCH;
+	u32 left = MUXQ_WAKE_BATCH;
 
-	if (!muxq_team_hungry(team))
+	if (!muxq_team_below_demand(team))
 		return;
 	muxq_gang_has_work(team->gang);
-	if (team->gang->turn == MUXQ_TURN_STOPPED)
+	if (team->gang->state == MUXQ_GANG_STOPPED)
 		return;
 	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_STRAY], link)
 		muxq_let_run(worker);
@@ -114,11 +114,11 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 {
 	struct muxq_worker *worker, *next;
 
-	/* A gang that is not busy has no hungry team, so this does not come back here. */
+	/* A gang that is not busy has no unmet demand, so this does not recurse. */
 	if (stop)
 		muxq_team_end_naps(team);
 	else
-		muxq_gang_feed(team);
+		muxq_gang_meet_demand(team);
 	list_for_each_entry_safe(worker, next, &team->workers[MUXQ_RUNNING],
 				 link) {
 		worker->switching = stop ? team->gang->busy : worker->waking;
@@ -137,22 +137,23 @@ static void muxq_team_switch(struct muxq_team *team, bool stop, u64 now)
 }
 
 /* Returns whether the gang was stopped or started. */
-static bool muxq_set_turn(struct muxq_gang *gang, enum muxq_turn turn, u64 now)
+static bool muxq_gang_set_state(struct muxq_gang *gang,
+				enum muxq_gang_state state, u64 now)
 {
-	bool stop = turn == MUXQ_TURN_STOPPED;
-	bool switched = stop != (gang->turn == MUXQ_TURN_STOPPED);
+	bool stop = state == MUXQ_GANG_STOPPED;
+	bool switched = stop != (gang->state == MUXQ_GANG_STOPPED);
 	struct muxq_team *team;
 
-	WRITE_ONCE(gang->turn, turn);
+	WRITE_ONCE(gang->state, state);
 	if (!switched)
 		return false;
 	if (stop) {
 		gang->run_ns += now - gang->running_since;
 	} else {
 		gang->running_since = now;
-		gang->turns++;
+		gang->starts++;
 		/* Its workers have had no time to show that they have work. */
-		gang->stirred |= gang->busy && gang->nr_queues;
+		gang->had_work |= gang->busy && gang->nr_queues;
 	}
 	list_for_each_entry(team, &gang->teams, link)
 		muxq_team_switch(team, stop, now);
@@ -164,8 +165,8 @@ static void muxq_slot_timer_arm(void)
 {
 	u64 due = muxq_slot_end;
 
-	if (muxq_looking)
-		due = min(due, muxq_looked_at + muxq_look_ns());
+	if (muxq_checking)
+		due = min(due, muxq_checked_at + muxq_check_interval());
 	if (muxq_grace_end)
 		due = min(due, muxq_grace_end);
 	if (!hrtimer_is_queued(&muxq_slot_timer) ||
@@ -174,7 +175,7 @@ static void muxq_slot_timer_arm(void)
 }
 
 /* @due is when the switch, if there is one, should have come. */
-static void muxq_take_turns(u64 due)
+static void muxq_switch_gangs(u64 due)
 {
 	bool switched = false, changed = false;
 	u32 present = 0, queues = 0;
@@ -186,16 +187,16 @@ static void muxq_take_turns(u64 due)
 	cpumask_clear(&taken);
 	list_for_each_entry(gang, &muxq_slots.gangs, link) {
 		const struct cpumask *cpus = to_cpumask(gang->cpus);
-		enum muxq_turn turn = MUXQ_TURN_STOPPED;
+		enum muxq_gang_state state = MUXQ_GANG_STOPPED;
 
 		present += !!gang->nr_teams;
 		queues += gang->nr_queues;
 		if (gang->nr_teams && !cpumask_intersects(&taken, cpus))
-			turn = gang->busy ? MUXQ_TURN_RUNNING : MUXQ_TURN_IDLE;
-		if (turn == MUXQ_TURN_RUNNING)
+			state = gang->busy ? MUXQ_GANG_RUNNING : MUXQ_GANG_IDLE;
+		if (state == MUXQ_GANG_RUNNING)
 			cpumask_or(&taken, &taken, cpus);
-		changed |= turn != gang->turn;
-		switched |= muxq_set_turn(gang, turn, now);
+		changed |= state != gang->state;
+		switched |= muxq_gang_set_state(gang, state, now);
 	}
 
 	if (switched) {
@@ -205,8 +206,8 @@ static void muxq_take_turns(u64 due)
 		muxq_switch_lasts_until(now);
 	}
 	if (changed)
-		atomic_notifier_call_chain(&muxq_turns_chain, 0, NULL);
-	muxq_looking = present > 1 && queues;
+		atomic_notifier_call_chain(&muxq_switch_chain, 0, NULL);
+	muxq_checking = present > 1 && queues;
 	if (present)
 		muxq_slot_timer_arm();
 }
@@ -255,26 +256,26 @@ void muxq_slots_changed(void)
 
 	muxq_find_slot(now);
 	muxq_line_up();
-	muxq_take_turns(now);
+	muxq_switch_gangs(now);
 }
 
 /**
- * muxq_gang_has_work() - note it, and give the gang its turn if that is due
+ * muxq_gang_has_work() - note it, and give the gang its slot if that is due
  * @gang: the gang
  */
 void muxq_gang_has_work(struct muxq_gang *gang)
 {
-	gang->stirred = true;
+	gang->had_work = true;
 	if (gang->busy)
 		return;
 	WRITE_ONCE(gang->busy, true);
-	muxq_take_turns(U64_MAX);
+	muxq_switch_gangs(U64_MAX);
 }
 
 /**
- * muxq_gang_has_latecomer() - a worker of a stopped gang has left its wait
+ * muxq_grace_start() - time a worker of a stopped gang that has left its wait
  */
-void muxq_gang_has_latecomer(void)
+void muxq_grace_start(void)
 {
 	if (muxq_grace_end)
 		return;
@@ -290,7 +291,7 @@ void muxq_gang_has_latecomer(void)
  */
 u64 muxq_gang_run_time(const struct muxq_gang *gang)
 {
-	if (gang->turn == MUXQ_TURN_STOPPED)
+	if (gang->state == MUXQ_GANG_STOPPED)
 		return gang->run_ns;
 	return gang->run_ns + ktime_get_ns() - gang->running_since;
 }
@@ -305,20 +306,20 @@ static bool muxq_team_has_work(struct muxq_team *team)
 		if (task_is_running(worker->task))
 			muxq_set_state(worker, MUXQ_STRAY);
 	muxq_team_recount(team);
-	busy = muxq_team_hungry(team) || (team->job && team->job->busy);
+	busy = muxq_team_below_demand(team) || (team->job && team->job->busy);
 	list_for_each_entry(worker, &team->workers[MUXQ_RUNNING], link)
 		busy |= !muxq_is_blocked(worker);
 	return busy;
 }
 
-static void muxq_look_at(struct muxq_gang *gang)
+static void muxq_gang_check(struct muxq_gang *gang)
 {
 	/* Whatever work a stopped gang had, it still has. */
-	bool busy = gang->stirred ||
-		    (gang->busy && gang->turn == MUXQ_TURN_STOPPED);
+	bool busy = gang->had_work ||
+		    (gang->busy && gang->state == MUXQ_GANG_STOPPED);
 	struct muxq_team *team;
 
-	gang->stirred = false;
+	gang->had_work = false;
 	list_for_each_entry(team, &gang->teams, link)
 		busy |= muxq_team_has_work(team);
 	/* Pairs with muxq_nap(). */
@@ -337,14 +338,14 @@ void muxq_gang_may_be_idle(struct muxq_gang *gang)
 {
 	u64 now = ktime_get_ns();
 
-	/* The next look knows of queues, and cannot be made to come often. */
+	/* The next check knows of queues, and cannot be made to come often. */
 	if (!gang->busy || gang->nr_queues ||
-	    now - gang->doubted_at < muxq_look_ns())
+	    now - gang->checked_at < muxq_check_interval())
 		return;
-	gang->doubted_at = now;
-	gang->stirred = false;
-	muxq_look_at(gang);
-	muxq_take_turns(U64_MAX);
+	gang->checked_at = now;
+	gang->had_work = false;
+	muxq_gang_check(gang);
+	muxq_switch_gangs(U64_MAX);
 }
 
 /* Demotes the new strays of a stopped gang. Its next slot restores them. */
@@ -371,33 +372,33 @@ static void muxq_slot_timer_due(struct muxq_threaded *handler)
 	struct muxq_gang *gang;
 	struct muxq_team *team;
 	unsigned long flags;
-	bool look, grace;
+	bool check, grace;
 	u64 now, due;
 
 	spin_lock_irqsave(&muxq_sched_lock, flags);
 	now = ktime_get_ns();
 	due = muxq_slot_end;
-	look = now >= muxq_looked_at + muxq_look_ns();
+	check = now >= muxq_checked_at + muxq_check_interval();
 	grace = muxq_grace_end && now >= muxq_grace_end;
-	if (look) {
-		muxq_looked_at = now;
+	if (check) {
+		muxq_checked_at = now;
 		list_for_each_entry(gang, &muxq_slots.gangs, link)
-			muxq_look_at(gang);
+			muxq_gang_check(gang);
 	}
-	/* A look makes strays of blocked workers that have woken. */
-	if (grace || (look && !muxq_grace_end)) {
+	/* A check makes strays of blocked workers that have woken. */
+	if (grace || (check && !muxq_grace_end)) {
 		muxq_grace_end = 0;
 		list_for_each_entry(gang, &muxq_slots.gangs, link)
-			if (gang->turn == MUXQ_TURN_STOPPED)
+			if (gang->state == MUXQ_GANG_STOPPED)
 				muxq_demote_strays(gang);
 	}
 	if (muxq_find_slot(now))
 		muxq_line_up();
-	muxq_take_turns(due);
-	if (look)
+	muxq_switch_gangs(due);
+	if (check)
 		list_for_each_entry(gang, &muxq_slots.gangs, link)
 			list_for_each_entry(team, &gang->teams, link)
-				muxq_gang_feed(team);
+				muxq_gang_meet_demand(team);
 	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 }
 
@@ -407,24 +408,24 @@ static enum hrtimer_restart muxq_slot_tick(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-enum muxq_turn muxq_gang_turn(const struct muxq_gang *gang)
+enum muxq_gang_state muxq_gang_state(const struct muxq_gang *gang)
 {
-	return READ_ONCE(gang->turn);
+	return READ_ONCE(gang->state);
 }
-EXPORT_SYMBOL_GPL(muxq_gang_turn);
+EXPORT_SYMBOL_GPL(muxq_gang_state);
 
-void muxq_gang_stir(struct muxq_gang *gang)
+void muxq_gang_mark_busy(struct muxq_gang *gang)
 {
 	unsigned long flags;
 
 	/* A flood need not take the lock. One that is missed is made up by the next. */
-	if (data_race(gang->stirred && gang->busy))
+	if (data_race(gang->had_work && gang->busy))
 		return;
 	spin_lock_irqsave(&muxq_sched_lock, flags);
 	muxq_gang_has_work(gang);
 	spin_unlock_irqrestore(&muxq_sched_lock, flags);
 }
-EXPORT_SYMBOL_GPL(muxq_gang_stir);
+EXPORT_SYMBOL_GPL(muxq_gang_mark_busy);
 
 void muxq_gang_saved(struct muxq_gang *gang, unsigned int messages)
 {
@@ -436,17 +437,17 @@ void muxq_gang_saved(struct muxq_gang *gang, unsigned int messages)
 }
 EXPORT_SYMBOL_GPL(muxq_gang_saved);
 
-int muxq_turns_register(struct notifier_block *notifier)
+int muxq_switch_register(struct notifier_block *notifier)
 {
-	return atomic_notifier_chain_register(&muxq_turns_chain, notifier);
+	return atomic_notifier_chain_register(&muxq_switch_chain, notifier);
 }
-EXPORT_SYMBOL_GPL(muxq_turns_register);
+EXPORT_SYMBOL_GPL(muxq_switch_register);
 
-void muxq_turns_unregister(struct notifier_block *notifier)
+void muxq_switch_unregister(struct notifier_block *notifier)
 {
-	atomic_notifier_chain_unregister(&muxq_turns_chain, notifier);
+	atomic_notifier_chain_unregister(&muxq_switch_chain, notifier);
 }
-EXPORT_SYMBOL_GPL(muxq_turns_unregister);
+EXPORT_SYMBOL_GPL(muxq_switch_unregister);
 
 void __init muxq_slots_init(void)
 {

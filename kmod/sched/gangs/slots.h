@@ -2,7 +2,7 @@
 /*
  * Gangs. The clock alone says whose slot it is, so machines switch together.
  *
- * The workers of a stopped gang are given no leave to run. A job is
+ * The workers of a stopped gang are given no permission to run. A job is
  * frozen. muxq_sched_lock protects all of this.
  *
  * A gang is in the table from its making until it is removed, which its teams
@@ -14,7 +14,7 @@
 #include <linux/kobject.h>
 
 #include "sched/team.h"
-#include "turns.h"
+#include "switch.h"
 
 struct muxq_gang {
 	struct kobject kobj; /* has the name, and frees the gang */
@@ -26,11 +26,11 @@ struct muxq_gang {
 	u32 slot;
 	u64 name_hash, rank;
 
-	enum muxq_turn turn; /* read without the lock */
+	enum muxq_gang_state state; /* read without the lock */
 	bool busy; /* so its workers may nap; read without the lock */
-	bool stirred; /* it has had work since the last look */
-	u64 doubted_at; /* when a job last caused a look */
-	u64 turns, saved;
+	bool had_work; /* it has had work since the last check */
+	u64 checked_at; /* when a job last caused a check */
+	u64 starts, saved;
 	u64 run_ns, running_since;
 	unsigned long cpus[];
 };
@@ -45,12 +45,12 @@ struct muxq_slots {
 
 extern struct muxq_slots muxq_slots;
 
-u64 muxq_look_ns(void);
+u64 muxq_check_interval(void);
 void muxq_slots_changed(void);
-void muxq_gang_feed(struct muxq_team *team);
+void muxq_gang_meet_demand(struct muxq_team *team);
 void muxq_gang_has_work(struct muxq_gang *gang);
 void muxq_gang_may_be_idle(struct muxq_gang *gang);
-void muxq_gang_has_latecomer(void);
+void muxq_grace_start(void);
 u64 muxq_gang_run_time(const struct muxq_gang *gang);
 void muxq_switch_obeyed(bool *pending);
 void muxq_slots_init(void);

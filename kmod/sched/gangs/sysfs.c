@@ -29,7 +29,7 @@ MUXQ_NUMBER(gang, owner,
 	    from_kuid_munged(current_user_ns(), muxq_gang_in(kobj)->owner));
 MUXQ_NUMBER(gang, transient, muxq_gang_in(kobj)->transient);
 MUXQ_NUMBER(gang, members, muxq_gang_in(kobj)->nr_teams);
-MUXQ_NUMBER(gang, turns, muxq_gang_in(kobj)->turns);
+MUXQ_NUMBER(gang, turns, muxq_gang_in(kobj)->starts);
 MUXQ_NUMBER(gang, run_ns, muxq_gang_run_time(muxq_gang_in(kobj)));
 MUXQ_NUMBER(gang, saved, muxq_gang_in(kobj)->saved);
 
@@ -37,13 +37,13 @@ static ssize_t state_show(struct kobject *kobj, struct kobj_attribute *attr,
 			  char *buf)
 {
 	static const char *const names[] = {
-		[MUXQ_TURN_STOPPED] = "stopped",
-		[MUXQ_TURN_IDLE] = "idle",
-		[MUXQ_TURN_RUNNING] = "running",
+		[MUXQ_GANG_STOPPED] = "stopped",
+		[MUXQ_GANG_IDLE] = "idle",
+		[MUXQ_GANG_RUNNING] = "running",
 	};
 
 	return sysfs_emit(buf, "%s\n",
-			  names[muxq_gang_turn(muxq_gang_in(kobj))]);
+			  names[muxq_gang_state(muxq_gang_in(kobj))]);
 }
 
 static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr,
@@ -58,8 +58,8 @@ static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr,
 	return length;
 }
 
-static struct kobj_attribute muxq_gang_state = __ATTR_RO(state);
-static struct kobj_attribute muxq_gang_cpus = __ATTR_RO(cpus);
+static struct kobj_attribute muxq_gang_state_file = __ATTR_RO(state);
+static struct kobj_attribute muxq_gang_cpus_file = __ATTR_RO(cpus);
 
 static struct attribute *muxq_gang_attrs[] = {
 	MUXQ_FILE(gang, slot),
@@ -70,8 +70,8 @@ static struct attribute *muxq_gang_attrs[] = {
 	MUXQ_FILE(gang, turns),
 	MUXQ_FILE(gang, run_ns),
 	MUXQ_FILE(gang, saved),
-	&muxq_gang_state.attr,
-	&muxq_gang_cpus.attr,
+	&muxq_gang_state_file.attr,
+	&muxq_gang_cpus_file.attr,
 	NULL,
 };
 ATTRIBUTE_GROUPS(muxq_gang);

@@ -3,7 +3,7 @@
 #include "affinity.h"
 
 #define MUXQ_REFRESH_BATCH 32
-/* Longer than the longest time between two censuses. */
+/* Longer than the longest time between two scans. */
 #define MUXQ_JOB_LEASE (2 * HZ)
 
 /**

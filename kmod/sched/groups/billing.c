@@ -22,21 +22,21 @@ static struct {
  */
 void muxq_bill_use(struct muxq_group *group, u64 ns, u32 cores)
 {
-	u32 unclaimed = muxq_ledger.usable -
-			min(muxq_ledger.entitled, muxq_ledger.usable);
+	u32 spare = muxq_ledger.usable -
+		    min(muxq_ledger.entitled, muxq_ledger.usable);
 	u64 entitled;
 
 	lockdep_assert_held(&muxq_sched_lock);
 	cores = cores ?: 1;
-	entitled = mul_u64_u32_div(ns, min(cores, group->claim.entitlement),
+	entitled = mul_u64_u32_div(ns, min(cores, group->share.entitlement),
 				   cores);
 	group->bill.entitled += entitled;
 	group->bill.borrowed += ns - entitled;
 
 	if (muxq_group_surplus(group) > 0 && muxq_ledger.unused &&
-	    muxq_ledger.borrowed > unclaimed)
+	    muxq_ledger.borrowed > spare)
 		muxq_ledger.lend_clock += mul_u64_u32_div(
-			ns - entitled, muxq_ledger.borrowed - unclaimed,
+			ns - entitled, muxq_ledger.borrowed - spare,
 			muxq_ledger.borrowed * muxq_ledger.unused);
 }
 
@@ -85,7 +85,7 @@ static void muxq_ledger_count(const struct muxq_group *group, int sign)
 {
 	int surplus = muxq_group_surplus(group);
 
-	muxq_ledger.entitled += sign * group->claim.entitlement;
+	muxq_ledger.entitled += sign * group->share.entitlement;
 	muxq_ledger.borrowed += sign * max(surplus, 0);
 	muxq_ledger.unused += sign * max(-surplus, 0);
 }
@@ -107,7 +107,7 @@ void muxq_bill_change(struct muxq_group *group, u32 cores, u32 entitlement)
 
 	muxq_ledger_count(group, -1);
 	group->cores = cores;
-	group->claim.entitlement = entitlement;
+	group->share.entitlement = entitlement;
 	muxq_ledger_count(group, 1);
 }
 

@@ -101,7 +101,7 @@ static bool muxq_narrow(struct cpumask *cpus, const struct cpumask *to)
 }
 
 /* Sets muxq_target for the threads of @job that have the CPUs muxq_cpuset. */
-static void muxq_aim(struct muxq_job *job, bool releasing)
+static void muxq_set_target(struct muxq_job *job, bool releasing)
 {
 	const struct cpumask *ordinary = housekeeping_cpumask(HK_TYPE_DOMAIN);
 
@@ -164,7 +164,7 @@ static void muxq_confine_threads(struct muxq_thread *threads, u32 count,
 			known = muxq_cgroup_cpuset(&job->cgroup, css,
 						   &muxq_cpuset);
 			if (known)
-				muxq_aim(job, releasing);
+				muxq_set_target(job, releasing);
 		}
 		if (last)
 			css_put(last);

@@ -5,39 +5,40 @@
 #include "sched/thread.h"
 
 /* Once a worker is found, how many more to try for one that need not move. */
-static u32 muxq_patience(void)
+static u32 muxq_search_limit(void)
 {
 	return 2 * nr_cpu_ids + 16;
 }
 
 /**
- * muxq_note_hunger() - keep a team and its group in line for as long as they want cores
+ * muxq_note_demand() - keep a team and its group in line for as long as they want cores
  * @team: the team
  */
-void muxq_note_hunger(struct muxq_team *team)
+void muxq_note_demand(struct muxq_team *team)
 {
 	struct muxq_group *group = team->group;
 
-	if (!muxq_team_hungry(team))
-		list_del_init(&team->hungry_link);
-	else if (list_empty(&team->hungry_link))
-		list_add_tail(&team->hungry_link, &group->hungry_teams);
+	if (!muxq_team_below_demand(team))
+		list_del_init(&team->demand_link);
+	else if (list_empty(&team->demand_link))
+		list_add_tail(&team->demand_link, &group->teams_below_demand);
 
-	if (list_empty(&group->hungry_teams))
-		list_del_init(&group->hungry_link);
-	else if (list_empty(&group->hungry_link))
-		list_add_tail(&group->hungry_link, &muxq_cores.hungry_groups);
+	if (list_empty(&group->teams_below_demand))
+		list_del_init(&group->demand_link);
+	else if (list_empty(&group->demand_link))
+		list_add_tail(&group->demand_link,
+			      &muxq_cores.groups_below_demand);
 
-	if (muxq_cores.scarce && list_empty(&muxq_cores.hungry_groups))
+	if (muxq_cores.scarce && list_empty(&muxq_cores.groups_below_demand))
 		WRITE_ONCE(muxq_cores.scarce, false);
 }
 
 /* Whoever has just had a core goes to the back. */
-static void muxq_note_fed(struct muxq_team *team)
+static void muxq_move_to_back(struct muxq_team *team)
 {
-	list_del_init(&team->hungry_link);
-	list_del_init(&team->group->hungry_link);
-	muxq_note_hunger(team);
+	list_del_init(&team->demand_link);
+	list_del_init(&team->group->demand_link);
+	muxq_note_demand(team);
 }
 
 static void muxq_vacate(unsigned int cpu)
@@ -47,7 +48,7 @@ static void muxq_vacate(unsigned int cpu)
 	muxq_cores.holders[cpu] = (struct muxq_holder){};
 	if (cpumask_test_cpu(cpu, &muxq_cores.usable))
 		__cpumask_set_cpu(cpu, &muxq_cores.idle);
-	muxq_bill_change(group, group->cores - 1, group->claim.entitlement);
+	muxq_bill_change(group, group->cores - 1, group->share.entitlement);
 }
 
 /**
@@ -166,24 +167,24 @@ static void muxq_occupy(unsigned int cpu, struct muxq_holder holder)
 	muxq_take_away(cpu);
 	muxq_cores.holders[cpu] = holder;
 	__cpumask_clear_cpu(cpu, &muxq_cores.idle);
-	muxq_bill_change(group, group->cores + 1, group->claim.entitlement);
+	muxq_bill_change(group, group->cores + 1, group->share.entitlement);
 	if (!evicted.team)
 		return;
 	evicted.team->group->evictions++;
 	if (evicted.worker)
 		muxq_settle_stray(evicted.worker);
 	else
-		muxq_census_soon();
+		muxq_scan_soon();
 }
 
-static void muxq_grant(struct muxq_worker *worker, int cpu)
+static void muxq_give_to_worker(struct muxq_worker *worker, int cpu)
 {
 	struct muxq_team *team = worker->team;
 
 	if (cpu != MUXQ_NO_CORE)
 		muxq_occupy(cpu, (struct muxq_holder){ team, worker });
 	muxq_let_run(worker);
-	muxq_note_fed(team);
+	muxq_move_to_back(team);
 	worker->core = cpu;
 	worker->stalls = 0;
 
@@ -199,7 +200,7 @@ static void muxq_grant(struct muxq_worker *worker, int cpu)
 
 /**
  * muxq_invite_guest() - let a sleeper take work with no core, so that none starves
- * @team: a hungry team of a queue, whose group has no core
+ * @team: a queue's, which is below its demand, and whose group has no core
  */
 void muxq_invite_guest(struct muxq_team *team)
 {
@@ -232,7 +233,7 @@ static struct muxq_worker *muxq_team_pick(struct muxq_team *team,
 					  unsigned int cpu)
 {
 	struct muxq_worker *worker, *first = NULL;
-	u32 i, tries = muxq_patience();
+	u32 i, tries = muxq_search_limit();
 
 	for (i = 0; i < muxq_nr_takers(team); i++) {
 		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
@@ -260,7 +261,7 @@ static struct muxq_holder muxq_group_pick(struct muxq_group *group,
 	struct muxq_worker *worker;
 	struct muxq_team *team;
 
-	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
+	list_for_each_entry(team, &group->teams_below_demand, demand_link) {
 		if (best.team &&
 		    team->count[MUXQ_RUNNING] >= best.team->count[MUXQ_RUNNING])
 			continue;
@@ -276,12 +277,12 @@ static struct muxq_holder muxq_group_pick(struct muxq_group *group,
 static bool muxq_give(unsigned int cpu, struct muxq_holder to)
 {
 	if (to.worker) {
-		muxq_grant(to.worker, cpu);
+		muxq_give_to_worker(to.worker, cpu);
 	} else if (to.team) {
 		muxq_occupy(cpu, to);
 		to.team->count[MUXQ_RUNNING]++;
 		muxq_set_wanted(to.team, to.team->wanted - 1);
-		muxq_note_fed(to.team);
+		muxq_move_to_back(to.team);
 	}
 	return to.team;
 }
@@ -312,7 +313,8 @@ void muxq_offer(int cpu, struct muxq_group *first)
 	    (first && muxq_hand_over(cpu, first)))
 		return;
 
-	list_for_each_entry(group, &muxq_cores.hungry_groups, hungry_link) {
+	list_for_each_entry(group, &muxq_cores.groups_below_demand,
+			    demand_link) {
 		if (best.team && muxq_group_surplus(group) >=
 					 muxq_group_surplus(best.team->group))
 			continue;
@@ -324,10 +326,11 @@ void muxq_offer(int cpu, struct muxq_group *first)
 }
 
 /* Gives the team one of @cores, if possible where a worker of it is already. */
-static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
+static bool muxq_give_one_of(struct muxq_team *team,
+			     const struct cpumask *cores)
 {
 	struct muxq_worker *worker, *mover = NULL;
-	unsigned int i, cpu, to = 0, tries = muxq_patience();
+	unsigned int i, cpu, to = 0, tries = muxq_search_limit();
 
 	if (team->job) {
 		cpu = cpumask_first_and(cores, to_cpumask(team->cpus));
@@ -342,13 +345,13 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 		list_for_each_entry(worker, &team->workers[muxq_takers[i]],
 				    link) {
 			if (!muxq_needs_core(worker)) {
-				muxq_grant(worker, MUXQ_NO_CORE);
+				muxq_give_to_worker(worker, MUXQ_NO_CORE);
 				return true;
 			}
 			cpu = task_cpu(worker->task);
 			if (cpumask_test_cpu(cpu, cores) &&
 			    cpumask_test_cpu(cpu, muxq_reach(worker))) {
-				muxq_grant(worker, cpu);
+				muxq_give_to_worker(worker, cpu);
 				return true;
 			}
 			/* Ask once: a task can change its affinity at any time. */
@@ -362,7 +365,7 @@ static bool muxq_feed_from(struct muxq_team *team, const struct cpumask *cores)
 		}
 	}
 	if (mover)
-		muxq_grant(mover, to);
+		muxq_give_to_worker(mover, to);
 	return mover;
 }
 
@@ -377,20 +380,20 @@ static bool muxq_reclaim(struct muxq_team *team)
 	for_each_cpu_andnot(cpu, &muxq_cores.usable, &muxq_cores.idle)
 		if (muxq_group_surplus(muxq_holding_group(cpu)) > 0)
 			__cpumask_set_cpu(cpu, &borrowed);
-	return muxq_feed_from(team, &borrowed);
+	return muxq_give_one_of(team, &borrowed);
 }
 
 /**
- * muxq_feed() - meet a team's demand with idle cores, and with those that it lent
+ * muxq_meet_demand() - meet a team's demand with idle cores, and with those that it lent
  * @team: the team
  */
-void muxq_feed(struct muxq_team *team)
+void muxq_meet_demand(struct muxq_team *team)
 {
-	u32 left = MUXQ_FEED_BATCH;
+	u32 left = MUXQ_WAKE_BATCH;
 
 	lockdep_assert_held(&muxq_sched_lock);
-	while (muxq_team_hungry(team) && left) {
-		if (muxq_feed_from(team, &muxq_cores.idle)) {
+	while (muxq_team_below_demand(team) && left) {
+		if (muxq_give_one_of(team, &muxq_cores.idle)) {
 			left--;
 		} else if (!muxq_cores.scarce) {
 			/* Pairs with muxq_nap(). */
@@ -425,7 +428,7 @@ void muxq_set_job_demand(struct muxq_team *team, u32 demand)
 		muxq_offer(cpu, NULL);
 	}
 	muxq_set_wanted(team, demand - *held);
-	muxq_feed(team);
+	muxq_meet_demand(team);
 }
 
 /**
@@ -446,5 +449,5 @@ void muxq_set_job_cpus(struct muxq_team *team, const struct cpumask *cpus)
 		muxq_take_away(cpu);
 		muxq_offer(cpu, NULL);
 	}
-	muxq_feed(team);
+	muxq_meet_demand(team);
 }

@@ -68,15 +68,15 @@ static struct muxq_group *muxq_group_create(const char *name)
 	struct muxq_group *group;
 	int err;
 
-	if (muxq_cores.board.nr_claims == MUXQ_GROUPS_MAX)
+	if (muxq_cores.allot.nr_shares == MUXQ_GROUPS_MAX)
 		return ERR_PTR(-EMFILE);
 	group = kzalloc(sizeof(*group) + cpumask_size(), GFP_KERNEL);
 	if (!group)
 		return ERR_PTR(-ENOMEM);
-	group->claim.cpus = group->cpus;
+	group->share.cpus = group->cpus;
 	INIT_LIST_HEAD(&group->teams);
-	INIT_LIST_HEAD(&group->hungry_teams);
-	INIT_LIST_HEAD(&group->hungry_link);
+	INIT_LIST_HEAD(&group->teams_below_demand);
+	INIT_LIST_HEAD(&group->demand_link);
 
 	err = muxq_group_publish(group, name);
 	if (!err)
@@ -94,7 +94,7 @@ static int muxq_group_change(const struct muxq_group_config *config,
 	spin_lock_irq(&muxq_sched_lock);
 	old = muxq_group_find(config->name, &index);
 	room = cpumask_weight(&muxq_cores.managed) - muxq_total_entitlement() +
-	       (old ? old->claim.entitlement : 0);
+	       (old ? old->share.entitlement : 0);
 	spin_unlock_irq(&muxq_sched_lock);
 	if (config->entitlement > room)
 		return -ENOSPC;
@@ -104,8 +104,8 @@ static int muxq_group_change(const struct muxq_group_config *config,
 
 	spin_lock_irq(&muxq_sched_lock);
 	if (!old)
-		muxq_cores.board.claims[muxq_cores.board.nr_claims++] =
-			&group->claim;
+		muxq_cores.allot.shares[muxq_cores.allot.nr_shares++] =
+			&group->share;
 	group->owner = owner;
 	muxq_bill_change(group, group->cores, config->entitlement);
 	spin_unlock_irq(&muxq_sched_lock);
@@ -114,7 +114,7 @@ static int muxq_group_change(const struct muxq_group_config *config,
 
 static int muxq_group_remove(const char *name)
 {
-	struct muxq_board *board = &muxq_cores.board;
+	struct muxq_allotment *allot = &muxq_cores.allot;
 	struct muxq_group *group;
 	u32 index;
 	int err;
@@ -124,7 +124,7 @@ static int muxq_group_remove(const char *name)
 	err = !group ? -ENOENT : list_empty(&group->teams) ? 0 : -EBUSY;
 	if (!err) {
 		muxq_bill_change(group, 0, 0);
-		board->claims[index] = board->claims[--board->nr_claims];
+		allot->shares[index] = allot->shares[--allot->nr_shares];
 	}
 	spin_unlock_irq(&muxq_sched_lock);
 
@@ -323,6 +323,6 @@ void muxq_trackers_exit(void)
  */
 void muxq_groups_exit(void)
 {
-	while (muxq_cores.board.nr_claims)
+	while (muxq_cores.allot.nr_shares)
 		muxq_group_remove(kobject_name(&muxq_group_at(0)->kobj));
 }

@@ -10,7 +10,7 @@
 #include "cores.h"
 #include "period.h"
 
-/* With no demand, how often to look whether a blocked worker has woken. */
+/* With no demand, how often to check whether a blocked worker has woken. */
 #define MUXQ_SLOW_PERIOD_US 100000U
 
 /* A runnable worker that has not run for so many periods loses its core. */
@@ -58,9 +58,9 @@ static void muxq_survey_running(struct muxq_worker *worker)
 		muxq_give_up(worker, MUXQ_BLOCKED);
 	} else if (muxq_is_in_job(worker)) {
 		muxq_give_up(worker, MUXQ_STRAY);
-	} else if (READ_ONCE(worker->turn_over)) {
+	} else if (READ_ONCE(worker->must_yield)) {
 		/* It has had a whole period to come back in. */
-		WRITE_ONCE(worker->turn_over, false);
+		WRITE_ONCE(worker->must_yield, false);
 		muxq_hand_over(cpu, worker->team->group);
 	} else if (!muxq_pinned_to(worker, cpu)) {
 		/* A cpuset has moved it, or we could not. */
@@ -111,29 +111,29 @@ static u32 muxq_survey_group(struct muxq_group *group, u32 *blocked)
 		if (!team->job)
 			muxq_survey_team(team);
 
-	group->claim.demand = 0;
+	group->share.demand = 0;
 	cpumask_clear(cpus);
 	list_for_each_entry(team, &group->teams, link) {
 		*blocked += team->count[MUXQ_BLOCKED];
 		if (!muxq_team_demand(team))
 			continue;
-		group->claim.demand += muxq_team_demand(team);
+		group->share.demand += muxq_team_demand(team);
 		cpumask_or(cpus, cpus, to_cpumask(team->cpus));
 	}
-	return group->claim.demand;
+	return group->share.demand;
 }
 
 static void muxq_reallot(void)
 {
-	struct muxq_claim **owners = muxq_cores.board.owners;
+	struct muxq_share **owners = muxq_cores.allot.owners;
 	unsigned int cpu, pass;
 
 	for_each_cpu(cpu, &muxq_cores.usable) {
 		struct muxq_group *group = muxq_holding_group(cpu);
 
-		owners[cpu] = group ? &group->claim : NULL;
+		owners[cpu] = group ? &group->share : NULL;
 	}
-	muxq_allot(&muxq_cores.board);
+	muxq_allot(&muxq_cores.allot);
 
 	/* A worker that the first pass evicts may be meant for another core. */
 	for (pass = 0; pass < 2; pass++)
@@ -143,20 +143,20 @@ static void muxq_reallot(void)
 				muxq_hand_over(cpu, muxq_group_of(owners[cpu]));
 }
 
-/* A group's queues take turns on its cores. Its jobs run on all of them anyway. */
-static void muxq_end_turn(unsigned int cpu)
+/* A group's queues alternate on its cores. Its jobs run on all of them anyway. */
+static void muxq_rotate_core(unsigned int cpu)
 {
 	struct muxq_holder holder = muxq_cores.holders[cpu];
 	struct muxq_group *group = holder.team->group;
 	struct muxq_team *team;
 
-	list_for_each_entry(team, &group->hungry_teams, hungry_link) {
+	list_for_each_entry(team, &group->teams_below_demand, demand_link) {
 		if (team->job || !test_bit(cpu, team->cpus) ||
 		    team->count[MUXQ_RUNNING] >=
 			    holder.team->count[MUXQ_RUNNING])
 			continue;
 		if (holder.worker) {
-			WRITE_ONCE(holder.worker->turn_over, true);
+			WRITE_ONCE(holder.worker->must_yield, true);
 			muxq_ask_to_yield(holder.worker);
 		} else {
 			muxq_hand_over(cpu, group);
@@ -171,14 +171,14 @@ static void muxq_settle(void)
 	struct muxq_team *team;
 	unsigned int i, cpu;
 
-	for (i = 0; i < muxq_cores.board.nr_claims; i++)
+	for (i = 0; i < muxq_cores.allot.nr_shares; i++)
 		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
-			muxq_feed(team);
+			muxq_meet_demand(team);
 
-	for (i = 0; i < muxq_cores.board.nr_claims; i++) {
+	for (i = 0; i < muxq_cores.allot.nr_shares; i++) {
 		struct muxq_group *group = muxq_group_at(i);
 
-		if (list_empty(&group->hungry_teams))
+		if (list_empty(&group->teams_below_demand))
 			continue;
 		list_for_each_entry(team, &group->teams, link) {
 			if (!group->cores && !team->job)
@@ -190,7 +190,7 @@ static void muxq_settle(void)
 	}
 
 	for_each_cpu_andnot(cpu, &muxq_cores.usable, &muxq_cores.idle)
-		muxq_end_turn(cpu);
+		muxq_rotate_core(cpu);
 }
 
 static void muxq_period_run(void)
@@ -200,18 +200,18 @@ static void muxq_period_run(void)
 	lockdep_assert_held(&muxq_sched_lock);
 	muxq_cores.periods++;
 	muxq_end_naps();
-	for (i = 0; i < muxq_cores.board.nr_claims; i++)
+	for (i = 0; i < muxq_cores.allot.nr_shares; i++)
 		demand += muxq_survey_group(muxq_group_at(i), &blocked);
 	/* Where all have what they ask for, the policy would change nothing. */
-	if (!list_empty(&muxq_cores.hungry_groups)) {
+	if (!list_empty(&muxq_cores.groups_below_demand)) {
 		muxq_reallot();
 		muxq_settle();
 	}
 
 	if (muxq_cores.jobs)
-		muxq_census_soon();
-	muxq_cores.ticking = demand || muxq_cores.stirred || muxq_cores.jobs;
-	muxq_cores.stirred = false;
+		muxq_scan_soon();
+	muxq_cores.ticking = demand || muxq_cores.had_demand || muxq_cores.jobs;
+	muxq_cores.had_demand = false;
 	if (muxq_cores.ticking || blocked)
 		muxq_period_arm(muxq_cores.ticking ? 0 : MUXQ_SLOW_PERIOD_US);
 }
@@ -241,7 +241,7 @@ void muxq_cpus_changed(void)
 		return;
 
 	muxq_bill_resize(cpumask_weight(&muxq_cores.usable));
-	for (i = 0; i < muxq_cores.board.nr_claims; i++)
+	for (i = 0; i < muxq_cores.allot.nr_shares; i++)
 		list_for_each_entry(team, &muxq_group_at(i)->teams, link)
 			if (!team->job)
 				muxq_team_refresh(team);
@@ -260,27 +260,27 @@ const struct muxq_thread_ops muxq_period_ops = {
  */
 int __init muxq_period_init(void)
 {
-	static struct muxq_claim *claims[MUXQ_GROUPS_MAX];
-	static struct muxq_claim *favoured[MUXQ_GROUPS_MAX];
+	static struct muxq_share *shares[MUXQ_GROUPS_MAX];
+	static struct muxq_share *favoured[MUXQ_GROUPS_MAX];
 	static cpumask_t loose, taken;
-	struct muxq_board *board = &muxq_cores.board;
+	struct muxq_allotment *allot = &muxq_cores.allot;
 
 	muxq_threaded_init_urgent(&muxq_cores.due);
 	hrtimer_setup(&muxq_cores.timer, muxq_period_tick, CLOCK_MONOTONIC,
 		      MUXQ_TIMER_REL);
-	*board = (struct muxq_board){
+	*allot = (struct muxq_allotment){
 		.nr_cpus = nr_cpu_ids,
 		.usable = cpumask_bits(&muxq_cores.usable),
-		.claims = claims,
+		.shares = shares,
 		.favoured = favoured,
 		.loose = cpumask_bits(&loose),
 		.taken = cpumask_bits(&taken),
 	};
-	board->owners = kcalloc(nr_cpu_ids, sizeof(*board->owners), GFP_KERNEL);
-	board->levels = kcalloc(nr_cpu_ids + 1, sizeof(u32), GFP_KERNEL);
+	allot->owners = kcalloc(nr_cpu_ids, sizeof(*allot->owners), GFP_KERNEL);
+	allot->levels = kcalloc(nr_cpu_ids + 1, sizeof(u32), GFP_KERNEL);
 	muxq_cores.holders =
 		kcalloc(nr_cpu_ids, sizeof(*muxq_cores.holders), GFP_KERNEL);
-	return board->owners && board->levels && muxq_cores.holders ? 0 :
+	return allot->owners && allot->levels && muxq_cores.holders ? 0 :
 								      -ENOMEM;
 }
 
@@ -291,6 +291,6 @@ void muxq_period_exit(void)
 {
 	muxq_threaded_cancel(&muxq_cores.due, &muxq_cores.timer);
 	kfree(muxq_cores.holders);
-	kfree(muxq_cores.board.levels);
-	kfree(muxq_cores.board.owners);
+	kfree(muxq_cores.allot.levels);
+	kfree(muxq_cores.allot.owners);
 }

@@ -2,196 +2,197 @@
 /* How many cores each group gets, and which. */
 #include "policy.h"
 
-static u32 muxq_want(const struct muxq_claim *claim, bool entitled, u32 cores)
+static u32 muxq_want(const struct muxq_share *share, bool entitled, u32 cores)
 {
-	u32 limit = claim->wanted;
+	u32 limit = share->wanted;
 
 	if (entitled)
-		limit = min(limit, claim->entitlement);
-	return min(limit - claim->share, cores);
+		limit = min(limit, share->entitlement);
+	return min(limit - share->target, cores);
 }
 
 /*
  * One round: raises all shares together until the cores or the wants run out.
  * Cores that will not go round are favours. Returns how many are left.
  */
-static u32 muxq_fill(struct muxq_board *board, bool entitled, u32 cores)
+static u32 muxq_fill(struct muxq_allotment *allot, bool entitled, u32 cores)
 {
-	u32 i, hungry, level = 0, left = cores;
+	u32 i, wanting, level = 0, left = cores;
 
-	memset(board->levels, 0, (cores + 1) * sizeof(*board->levels));
-	for (i = 0; i < board->nr_claims; i++)
-		board->levels[muxq_want(board->claims[i], entitled, cores)]++;
+	memset(allot->levels, 0, (cores + 1) * sizeof(*allot->levels));
+	for (i = 0; i < allot->nr_shares; i++)
+		allot->levels[muxq_want(allot->shares[i], entitled, cores)]++;
 
-	hungry = board->nr_claims - board->levels[0];
-	while (hungry && left >= hungry) {
-		left -= hungry;
-		hungry -= board->levels[++level];
+	wanting = allot->nr_shares - allot->levels[0];
+	while (wanting && left >= wanting) {
+		left -= wanting;
+		wanting -= allot->levels[++level];
 	}
 
-	for (i = 0; i < board->nr_claims; i++) {
-		struct muxq_claim *claim = board->claims[i];
-		u32 want = muxq_want(claim, entitled, cores);
+	for (i = 0; i < allot->nr_shares; i++) {
+		struct muxq_share *share = allot->shares[i];
+		u32 want = muxq_want(share, entitled, cores);
 
-		claim->share += min(want, level);
+		share->target += min(want, level);
 		if (want > level && left) {
-			claim->share++;
-			claim->favoured = true;
+			share->target++;
+			share->favoured = true;
 			left--;
 		}
 	}
 	return left;
 }
 
-static void muxq_assign(struct muxq_board *board, u32 cpu,
-			struct muxq_claim *claim)
+static void muxq_assign(struct muxq_allotment *allot, u32 cpu,
+			struct muxq_share *share)
 {
-	__clear_bit(cpu, board->loose);
-	board->owners[cpu] = claim;
-	claim->placed++;
+	__clear_bit(cpu, allot->loose);
+	allot->owners[cpu] = share;
+	share->placed++;
 }
 
 /* Gives out loose cores, first to whoever had them. */
-static void muxq_place(struct muxq_board *board, bool beyond_share)
+static void muxq_place(struct muxq_allotment *allot, bool beyond_share)
 {
-	struct muxq_claim *claim;
+	struct muxq_share *share;
 	u32 i, cpu;
 
-	for (i = 0; beyond_share && i < board->nr_claims; i++)
-		board->claims[i]->share = board->claims[i]->wanted;
+	for (i = 0; beyond_share && i < allot->nr_shares; i++)
+		allot->shares[i]->target = allot->shares[i]->wanted;
 
-	for_each_set_bit(cpu, board->loose, board->nr_cpus) {
-		claim = board->owners[cpu];
-		if (claim && claim->placed < claim->share &&
-		    test_bit(cpu, claim->cpus))
-			muxq_assign(board, cpu, claim);
+	for_each_set_bit(cpu, allot->loose, allot->nr_cpus) {
+		share = allot->owners[cpu];
+		if (share && share->placed < share->target &&
+		    test_bit(cpu, share->cpus))
+			muxq_assign(allot, cpu, share);
 	}
-	for (i = 0; i < board->nr_claims; i++) {
-		claim = board->claims[i];
-		if (claim->placed >= claim->share)
+	for (i = 0; i < allot->nr_shares; i++) {
+		share = allot->shares[i];
+		if (share->placed >= share->target)
 			continue;
-		for_each_and_bit(cpu, board->loose, claim->cpus,
-				 board->nr_cpus) {
-			muxq_assign(board, cpu, claim);
-			if (claim->placed == claim->share)
+		for_each_and_bit(cpu, allot->loose, share->cpus,
+				 allot->nr_cpus) {
+			muxq_assign(allot, cpu, share);
+			if (share->placed == share->target)
 				break;
 		}
 	}
 }
 
-static s64 muxq_surplus(const struct muxq_claim *claim)
+static s64 muxq_surplus(const struct muxq_share *share)
 {
-	return (s64)claim->placed - claim->entitlement;
+	return (s64)share->placed - share->entitlement;
 }
 
 /*
  * For a group that may use none of the loose cores: takes one from a group that
  * may, or else from the one that is best off. Returns whether it could.
  */
-static bool muxq_displace(struct muxq_board *board, struct muxq_claim *claim)
+static bool muxq_displace(struct muxq_allotment *allot,
+			  struct muxq_share *share)
 {
-	struct muxq_claim *victim = claim;
-	u32 cpu, best = 0, spare = board->nr_cpus;
+	struct muxq_share *victim = share;
+	u32 cpu, best = 0, spare = allot->nr_cpus;
 
-	for_each_and_bit(cpu, board->usable, claim->cpus, board->nr_cpus) {
-		struct muxq_claim *owner = board->owners[cpu];
+	for_each_and_bit(cpu, allot->usable, share->cpus, allot->nr_cpus) {
+		struct muxq_share *owner = allot->owners[cpu];
 
-		if (test_bit(cpu, board->loose)) {
-			muxq_assign(board, cpu, claim);
+		if (test_bit(cpu, allot->loose)) {
+			muxq_assign(allot, cpu, share);
 			return true;
 		}
-		if (owner == claim || test_bit(cpu, board->taken))
+		if (owner == share || test_bit(cpu, allot->taken))
 			continue;
-		spare = find_next_and_bit(board->loose, owner->cpus,
-					  board->nr_cpus, 0);
-		if (spare < board->nr_cpus ||
+		spare = find_next_and_bit(allot->loose, owner->cpus,
+					  allot->nr_cpus, 0);
+		if (spare < allot->nr_cpus ||
 		    muxq_surplus(owner) > muxq_surplus(victim)) {
 			victim = owner;
 			best = cpu;
 		}
-		if (spare < board->nr_cpus)
+		if (spare < allot->nr_cpus)
 			break;
 	}
-	if (victim == claim)
+	if (victim == share)
 		return false;
 
 	victim->placed--;
-	muxq_assign(board, best, claim);
-	__set_bit(best, board->taken);
-	if (spare < board->nr_cpus)
-		muxq_assign(board, spare, victim);
+	muxq_assign(allot, best, share);
+	__set_bit(best, allot->taken);
+	if (spare < allot->nr_cpus)
+		muxq_assign(allot, spare, victim);
 	else
-		claim->favoured = true;
+		share->favoured = true;
 	return true;
 }
 
-static void muxq_favoured_go_last(struct muxq_board *board)
+static void muxq_favoured_go_last(struct muxq_allotment *allot)
 {
 	u32 i, kept = 0, moved = 0;
 
-	for (i = 0; i < board->nr_claims; i++) {
-		struct muxq_claim *claim = board->claims[i];
+	for (i = 0; i < allot->nr_shares; i++) {
+		struct muxq_share *share = allot->shares[i];
 
 		/* A share that found no core was no favour. */
-		if (claim->favoured && claim->placed)
-			board->favoured[moved++] = claim;
+		if (share->favoured && share->placed)
+			allot->favoured[moved++] = share;
 		else
-			board->claims[kept++] = claim;
+			allot->shares[kept++] = share;
 	}
-	memcpy(board->claims + kept, board->favoured,
-	       moved * sizeof(*board->claims));
+	memcpy(allot->shares + kept, allot->favoured,
+	       moved * sizeof(*allot->shares));
 }
 
 /**
  * muxq_allot() - share out the cores for one period
- * @board: the cores and the claims
+ * @allot: the cores and the shares
  *
  * Round one meets demand up to entitlement, and round two shares the rest
  * equally. A core changes hands only if its owner has more than its share.
  *
- * The cost is linear in cores and in claims. Only a claim that is kept off some
+ * The cost is linear in cores and in shares. Only a share that is kept off some
  * cores can cost a further pass over them.
  */
-void muxq_allot(struct muxq_board *board)
+void muxq_allot(struct muxq_allotment *allot)
 {
-	u32 i, cpu, cores = bitmap_weight(board->usable, board->nr_cpus);
-	struct muxq_claim *claim;
+	u32 i, cpu, cores = bitmap_weight(allot->usable, allot->nr_cpus);
+	struct muxq_share *share;
 
-	for (i = 0; i < board->nr_claims; i++) {
-		claim = board->claims[i];
-		claim->wanted = claim->demand;
-		if (claim->wanted)
-			claim->wanted = min_t(
-				u32, claim->wanted,
-				bitmap_weight_and(claim->cpus, board->usable,
-						  board->nr_cpus));
-		claim->share = 0;
-		claim->placed = 0;
-		claim->favoured = false;
+	for (i = 0; i < allot->nr_shares; i++) {
+		share = allot->shares[i];
+		share->wanted = share->demand;
+		if (share->wanted)
+			share->wanted = min_t(
+				u32, share->wanted,
+				bitmap_weight_and(share->cpus, allot->usable,
+						  allot->nr_cpus));
+		share->target = 0;
+		share->placed = 0;
+		share->favoured = false;
 	}
-	muxq_fill(board, false, muxq_fill(board, true, cores));
+	muxq_fill(allot, false, muxq_fill(allot, true, cores));
 
-	bitmap_copy(board->loose, board->usable, board->nr_cpus);
-	bitmap_zero(board->taken, board->nr_cpus);
-	muxq_place(board, false);
-	for (i = 0; i < board->nr_claims; i++) {
-		claim = board->claims[i];
-		while (claim->placed < claim->share &&
-		       muxq_displace(board, claim))
+	bitmap_copy(allot->loose, allot->usable, allot->nr_cpus);
+	bitmap_zero(allot->taken, allot->nr_cpus);
+	muxq_place(allot, false);
+	for (i = 0; i < allot->nr_shares; i++) {
+		share = allot->shares[i];
+		while (share->placed < share->target &&
+		       muxq_displace(allot, share))
 			;
 	}
-	if (!bitmap_empty(board->loose, board->nr_cpus))
-		muxq_place(board, true);
+	if (!bitmap_empty(allot->loose, allot->nr_cpus))
+		muxq_place(allot, true);
 
-	for (cpu = 0; cpu < board->nr_cpus; cpu++)
-		if (test_bit(cpu, board->loose) ||
-		    !test_bit(cpu, board->usable))
-			board->owners[cpu] = NULL;
-	muxq_favoured_go_last(board);
+	for (cpu = 0; cpu < allot->nr_cpus; cpu++)
+		if (test_bit(cpu, allot->loose) ||
+		    !test_bit(cpu, allot->usable))
+			allot->owners[cpu] = NULL;
+	muxq_favoured_go_last(allot);
 }
 
 /* What is less than one part in this of a CPU does not count. */
-#define MUXQ_TRIFLE 16
+#define MUXQ_NEGLIGIBLE 16
 #define MUXQ_PAUSE_MAX_NS 500000000ULL
 
 /**
@@ -208,9 +209,9 @@ void muxq_allot(struct muxq_board *board)
  */
 u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement)
 {
-	u64 used =
-		div64_u64(used_ns + elapsed_ns - elapsed_ns / MUXQ_TRIFLE - 1,
-			  elapsed_ns);
+	u64 used = div64_u64(used_ns + elapsed_ns -
+				     elapsed_ns / MUXQ_NEGLIGIBLE - 1,
+			     elapsed_ns);
 
 	used = min_t(u64, used, entitlement);
 	return max_t(u64, runnable, used);
@@ -221,13 +222,13 @@ u32 muxq_job_demand(u32 runnable, u64 used_ns, u64 elapsed_ns, u32 entitlement)
  * @used_ns: their CPU time there
  * @elapsed_ns: over how long
  *
- * They are left a trifle, so that they never starve.
+ * They are left a negligible part, so that they never starve.
  *
  * Return: nanoseconds, or 0 if they have had no more than that.
  */
 u64 muxq_intruder_pause(u64 used_ns, u64 elapsed_ns)
 {
-	u64 due = min(used_ns, elapsed_ns) * MUXQ_TRIFLE;
+	u64 due = min(used_ns, elapsed_ns) * MUXQ_NEGLIGIBLE;
 
 	if (due <= elapsed_ns)
 		return 0;

@@ -10,11 +10,11 @@
 #include "cores.h"
 #include "scan.h"
 
-/* With so many tasks that a census is slow, it takes one part in this of a CPU. */
-#define MUXQ_CENSUS_SPACING 20
-/* A census that was only kept waiting must not put the next off for long. */
-#define MUXQ_CENSUS_GAP_MAX_NS (200 * NSEC_PER_MSEC)
-/* How often to look for what nothing reports: a new thread, or a changed cpuset. */
+/* With so many tasks that a scan is slow, it takes one part in this of a CPU. */
+#define MUXQ_SCAN_SPACING 20
+/* A scan that was only kept waiting must not put the next off for long. */
+#define MUXQ_SCAN_GAP_MAX_NS (200 * NSEC_PER_MSEC)
+/* How often to check for what nothing reports: a new thread, or a changed cpuset. */
 #define MUXQ_RECOUNT_NS (100 * NSEC_PER_MSEC)
 
 static void muxq_count_threads(void)
@@ -36,7 +36,7 @@ static void muxq_count_threads(void)
 }
 
 /* Returns whether it may have work, or is due to be counted anyway. */
-static bool muxq_census_begin(struct muxq_job *job, u64 now)
+static bool muxq_scan_begin(struct muxq_job *job, u64 now)
 {
 	job->elapsed_ns = now - job->measured_at ?: 1;
 	job->used_ns = muxq_job_measure(job);
@@ -47,7 +47,7 @@ static bool muxq_census_begin(struct muxq_job *job, u64 now)
 	return job->used_ns || job->demand || job->confining;
 }
 
-static void muxq_census_demand(struct muxq_job *job)
+static void muxq_scan_demand(struct muxq_job *job)
 {
 	struct muxq_team *team = job->team;
 	struct muxq_group *group = team->group;
@@ -67,13 +67,13 @@ static void muxq_census_demand(struct muxq_job *job)
 	if (!job->frozen_until)
 		job->demand = muxq_job_demand(job->runnable, job->used_ns,
 					      job->elapsed_ns,
-					      group->claim.entitlement);
+					      group->share.entitlement);
 	muxq_set_job_demand(team, job->demand);
 	spin_unlock_irq(&muxq_sched_lock);
 }
 
 /* Opens to a job the cores that its group has, and those that it would get if it asked. */
-static void muxq_census_place(struct muxq_job *job)
+static void muxq_scan_place(struct muxq_job *job)
 {
 	struct muxq_group *group = job->team->group;
 	static cpumask_t open;
@@ -96,7 +96,7 @@ static void muxq_census_place(struct muxq_job *job)
 }
 
 /* A job that works on the cores of others is frozen for most of the time. */
-static void muxq_census_pause(struct muxq_job *job, u64 now)
+static void muxq_scan_pause(struct muxq_job *job, u64 now)
 {
 	u64 pause = 0;
 
@@ -110,15 +110,15 @@ static void muxq_census_pause(struct muxq_job *job, u64 now)
 	job->frozen_until = pause ? now + pause : 0;
 }
 
-static void muxq_census(struct work_struct *work)
+static void muxq_scan_jobs(struct work_struct *work)
 {
 	bool counting = false, confining = false;
 	struct muxq_job *job;
 	u64 now, gap;
 
 	/* It was asked for while the last one was under way. */
-	if (ktime_get_ns() + TICK_NSEC < muxq_cores.next_census) {
-		muxq_census_soon();
+	if (ktime_get_ns() + TICK_NSEC < muxq_cores.next_scan) {
+		muxq_scan_soon();
 		return;
 	}
 
@@ -127,33 +127,33 @@ static void muxq_census(struct work_struct *work)
 	now = ktime_get_ns();
 	muxq_jobs_update_usage();
 	for_each_job_in_a_group(job)
-		counting |= muxq_census_begin(job, now);
+		counting |= muxq_scan_begin(job, now);
 	if (counting) {
 		muxq_count_threads();
 		for_each_job_in_a_group(job)
-			muxq_census_demand(job);
+			muxq_scan_demand(job);
 	}
 
 	for_each_job_in_a_group(job) {
-		muxq_census_place(job);
+		muxq_scan_place(job);
 		confining |= job->confining;
 	}
 	if (confining)
 		muxq_confine(false);
 	for_each_job_in_a_group(job)
-		muxq_census_pause(job, now);
+		muxq_scan_pause(job, now);
 	mutex_unlock(&muxq_jobs_mutex);
 
-	gap = min_t(u64, (ktime_get_ns() - now) * MUXQ_CENSUS_SPACING,
-		    MUXQ_CENSUS_GAP_MAX_NS);
-	WRITE_ONCE(muxq_cores.next_census, ktime_get_ns() + gap);
+	gap = min_t(u64, (ktime_get_ns() - now) * MUXQ_SCAN_SPACING,
+		    MUXQ_SCAN_GAP_MAX_NS);
+	WRITE_ONCE(muxq_cores.next_scan, ktime_get_ns() + gap);
 }
 
 /**
- * muxq_census_release() - settle a job's bill, and give its threads their CPUs back
+ * muxq_scan_release() - settle a job's bill, and give its threads their CPUs back
  * @job: one in a group, which is about to end
  */
-void muxq_census_release(struct muxq_job *job)
+void muxq_scan_release(struct muxq_job *job)
 {
 	struct muxq_job *other;
 	u64 used;
@@ -173,15 +173,15 @@ void muxq_census_release(struct muxq_job *job)
 		muxq_confine(true);
 }
 
-void __init muxq_census_init(void)
+void __init muxq_scan_init(void)
 {
-	INIT_DELAYED_WORK(&muxq_cores.census, muxq_census);
+	INIT_DELAYED_WORK(&muxq_cores.scan, muxq_scan_jobs);
 }
 
 /**
- * muxq_census_exit() - stop, once there are no jobs
+ * muxq_scan_exit() - stop, once there are no jobs
  */
-void muxq_census_exit(void)
+void muxq_scan_exit(void)
 {
-	cancel_delayed_work_sync(&muxq_cores.census);
+	cancel_delayed_work_sync(&muxq_cores.scan);
 }

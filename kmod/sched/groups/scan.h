@@ -4,8 +4,8 @@
 
 #include "sched/job.h"
 
-void muxq_census_release(struct muxq_job *job);
-void muxq_census_init(void);
-void muxq_census_exit(void);
+void muxq_scan_release(struct muxq_job *job);
+void muxq_scan_init(void);
+void muxq_scan_exit(void);
 
 #endif /* _MUXQ_SCHED_GROUPS_SCAN_H */

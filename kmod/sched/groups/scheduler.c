@@ -31,7 +31,7 @@ static int muxq_groups_enter(struct muxq_team *team, const char *name)
 		return err;
 	team->refreshed = jiffies;
 	team->job_until = jiffies;
-	INIT_LIST_HEAD(&team->hungry_link);
+	INIT_LIST_HEAD(&team->demand_link);
 
 	spin_lock_irq(&muxq_sched_lock);
 	team->group = muxq_group_find(name, &index);
@@ -52,7 +52,7 @@ static void muxq_groups_leave(struct muxq_team *team)
 	if (!team->group)
 		return;
 	if (team->job) {
-		muxq_census_release(team->job);
+		muxq_scan_release(team->job);
 		muxq_group_job_remove(team->job);
 	}
 	spin_lock_irq(&muxq_sched_lock);
@@ -89,7 +89,7 @@ static void muxq_groups_part(struct muxq_worker *worker)
 	/* It may have been woken for work that it never claimed. */
 	muxq_team_recount(worker->team);
 	muxq_offer(cpu, NULL);
-	muxq_feed(worker->team);
+	muxq_meet_demand(worker->team);
 }
 
 static void muxq_groups_park(struct muxq_worker *worker, bool idle)
@@ -110,14 +110,14 @@ static void muxq_groups_park(struct muxq_worker *worker, bool idle)
 	if (worker->state != MUXQ_ASLEEP)
 		muxq_give_up(worker, MUXQ_ASLEEP);
 	muxq_count_sleeper(team, idle);
-	/* The end of a turn is a matter within the group. */
+	/* A core that is passed on from queue to queue stays in the group. */
 	muxq_offer(cpu, idle ? NULL : team->group);
-	muxq_feed(team);
+	muxq_meet_demand(team);
 }
 
 static u32 muxq_groups_resume(struct muxq_worker *worker)
 {
-	muxq_feed(worker->team);
+	muxq_meet_demand(worker->team);
 	if (worker->stale)
 		return MUXQ_WORKER_UNPIN | MUXQ_WORKER_YIELD;
 	if (worker->core == MUXQ_NO_CORE ||
@@ -150,6 +150,6 @@ const struct muxq_scheduler muxq_groups = {
 	.park = muxq_groups_park,
 	.resume = muxq_groups_resume,
 	.unpinned = muxq_groups_unpinned,
-	.demand_changed = muxq_note_hunger,
-	.feed = muxq_feed,
+	.demand_changed = muxq_note_demand,
+	.meet_demand = muxq_meet_demand,
 };

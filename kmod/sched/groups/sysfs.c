@@ -45,11 +45,11 @@ static u64 muxq_count_workers(struct muxq_group *group, bool with_work)
 
 static struct muxq_bill *muxq_settled_bill(struct muxq_group *group)
 {
-	muxq_bill_change(group, group->cores, group->claim.entitlement);
+	muxq_bill_change(group, group->cores, group->share.entitlement);
 	return &group->bill;
 }
 
-MUXQ_NUMBER(group, entitlement, muxq_group_in(kobj)->claim.entitlement);
+MUXQ_NUMBER(group, entitlement, muxq_group_in(kobj)->share.entitlement);
 MUXQ_NUMBER(group, owner,
 	    from_kuid_munged(current_user_ns(), muxq_group_in(kobj)->owner));
 MUXQ_NUMBER(group, workers, muxq_count_workers(muxq_group_in(kobj), false));

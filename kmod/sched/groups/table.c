@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The groups, the cores and the jobs: finding them, and calling for a period or a census. */
+/* The groups, the cores and the jobs: finding them, and calling for a period or a scan. */
 #include "sched/thread.h"
 #include "table.h"
 
 struct muxq_cores muxq_cores = {
-	.hungry_groups = LIST_HEAD_INIT(muxq_cores.hungry_groups),
+	.groups_below_demand = LIST_HEAD_INIT(muxq_cores.groups_below_demand),
 	.period_us = MUXQ_PERIOD_DEFAULT_US,
 };
 
@@ -17,7 +17,7 @@ static DEFINE_XARRAY(muxq_group_job_table);
 struct muxq_group *muxq_group_find(const char *name, u32 *index)
 {
 	lockdep_assert_held(&muxq_sched_lock);
-	for (*index = 0; *index < muxq_cores.board.nr_claims; ++*index)
+	for (*index = 0; *index < muxq_cores.allot.nr_shares; ++*index)
 		if (!strcmp(kobject_name(&muxq_group_at(*index)->kobj), name))
 			return muxq_group_at(*index);
 	return NULL;
@@ -92,7 +92,7 @@ void muxq_period_arm(u32 at_least_us)
 void muxq_period_start(void)
 {
 	lockdep_assert_held(&muxq_sched_lock);
-	muxq_cores.stirred = true;
+	muxq_cores.had_demand = true;
 	if (!muxq_cores.ticking)
 		muxq_period_arm(0);
 	muxq_cores.ticking = true;
@@ -113,14 +113,14 @@ void muxq_period_now(void)
 }
 
 /**
- * muxq_census_soon() - have a census taken, as soon as its cost allows
+ * muxq_scan_soon() - have the jobs scanned, as soon as its cost allows
  *
  * Context: any, while there are jobs in groups.
  */
-void muxq_census_soon(void)
+void muxq_scan_soon(void)
 {
-	s64 delay = READ_ONCE(muxq_cores.next_census) - ktime_get_ns();
+	s64 delay = READ_ONCE(muxq_cores.next_scan) - ktime_get_ns();
 
-	queue_delayed_work(muxq_jobs_wq, &muxq_cores.census,
+	queue_delayed_work(muxq_jobs_wq, &muxq_cores.scan,
 			   delay > 0 ? nsecs_to_jiffies(delay) : 0);
 }

@@ -7,7 +7,7 @@
  * as wanted.
  *
  * cores.c answers each change of demand at once, with an idle core or a borrowed
- * one. period.c evens out the rest, and census.c measures the jobs.
+ * one. period.c evens out the rest, and scan.c measures the jobs.
  */
 #ifndef _MUXQ_SCHED_GROUPS_TABLE_H
 #define _MUXQ_SCHED_GROUPS_TABLE_H
@@ -27,17 +27,17 @@ struct muxq_bill {
 
 struct muxq_group {
 	struct kobject kobj; /* has the name, and frees the group */
-	struct muxq_claim claim;
+	struct muxq_share share;
 	kuid_t owner;
-	const char *cgroup; /* the path that track.c has for it, or NULL */
+	const char *cgroup; /* the path that group.c has for it, or NULL */
 	u32 cores;
 	u32 napping; /* of those, while muxq_end_naps() gives them up */
 	u64 evictions;
 	struct muxq_bill bill;
 	struct list_head teams;
-	struct list_head hungry_teams;
-	struct list_head hungry_link;
-	unsigned long cpus[]; /* the claim's */
+	struct list_head teams_below_demand;
+	struct list_head demand_link; /* while a team is on that list */
+	unsigned long cpus[]; /* the share's */
 };
 
 struct muxq_holder {
@@ -50,8 +50,8 @@ struct muxq_cores {
 	cpumask_t usable; /* managed, and online */
 	cpumask_t idle; /* usable, and not held */
 	struct muxq_holder *holders;
-	struct muxq_board board; /* its claims are all the groups */
-	struct list_head hungry_groups;
+	struct muxq_allotment allot; /* has the shares of all groups */
+	struct list_head groups_below_demand;
 	u32 jobs;
 
 	struct hrtimer timer;
@@ -59,10 +59,10 @@ struct muxq_cores {
 	u32 period_us;
 	u64 periods;
 	bool ticking; /* the timer or a thread will bring another period on time */
-	bool stirred; /* since the last, a core has been given or asked for */
+	bool had_demand; /* since the last, a core has been given or asked for */
 
-	struct delayed_work census;
-	u64 next_census; /* belongs to the census, and is read by anyone */
+	struct delayed_work scan;
+	u64 next_scan; /* belongs to the scan, and is read by anyone */
 
 	/* Demand has found no idle core, so nobody naps. Read without the lock. */
 	bool scarce ____cacheline_aligned_in_smp;
@@ -81,14 +81,14 @@ extern struct list_head muxq_group_jobs;
 #define for_each_job_in_a_group(job) \
 	list_for_each_entry(job, &muxq_group_jobs, scheduler_link)
 
-static inline struct muxq_group *muxq_group_of(struct muxq_claim *claim)
+static inline struct muxq_group *muxq_group_of(struct muxq_share *share)
 {
-	return container_of(claim, struct muxq_group, claim);
+	return container_of(share, struct muxq_group, share);
 }
 
 static inline struct muxq_group *muxq_group_at(u32 index)
 {
-	return muxq_group_of(muxq_cores.board.claims[index]);
+	return muxq_group_of(muxq_cores.allot.shares[index]);
 }
 
 static inline struct muxq_group *muxq_holding_group(unsigned int cpu)
@@ -100,7 +100,7 @@ static inline struct muxq_group *muxq_holding_group(unsigned int cpu)
 
 static inline int muxq_group_surplus(const struct muxq_group *group)
 {
-	return (int)group->cores - (int)group->claim.entitlement;
+	return (int)group->cores - (int)group->share.entitlement;
 }
 
 /* Its job gets the cores then, and the bill. */
@@ -132,6 +132,6 @@ void muxq_group_job_remove(struct muxq_job *job);
 void muxq_period_arm(u32 at_least_us);
 void muxq_period_start(void);
 void muxq_period_now(void);
-void muxq_census_soon(void);
+void muxq_scan_soon(void);
 
 #endif /* _MUXQ_SCHED_GROUPS_TABLE_H */
