@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 
 #include "compat/compat.h"
+#include "host.h"
 #include "transport.h"
 
 static DEFINE_SPINLOCK(muxq_transport_lock);
@@ -130,6 +131,12 @@ void muxq_stream_wake(struct muxq_conn *conn)
 	}
 }
 EXPORT_SYMBOL_GPL(muxq_stream_wake);
+
+struct muxq_queue *muxq_stream_queue(struct muxq_conn *conn)
+{
+	return muxq_host_of(conn->engine->machine)->queue;
+}
+EXPORT_SYMBOL_GPL(muxq_stream_queue);
 
 /**
  * muxq_stream_put_region() - drop a reference that a grant has taken

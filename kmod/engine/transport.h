@@ -36,6 +36,7 @@ int muxq_transport_attach(struct muxq_conn *conn, struct file *file);
 struct file *muxq_stream_get_file(struct muxq_engine *engine, u64 handle);
 void muxq_stream_start(struct file *file);
 void muxq_stream_wake(struct muxq_conn *conn);
+struct muxq_queue *muxq_stream_queue(struct muxq_conn *conn);
 void muxq_stream_put_region(struct muxq_region *region);
 
 int muxq_stream_grant(struct muxq_engine *engine, struct muxq_grant *grant);

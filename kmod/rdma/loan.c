@@ -8,7 +8,6 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
 
-#include "engine/host.h"
 #include "loan.h"
 #include "receive.h"
 
@@ -20,8 +19,8 @@
  */
 int muxq_loan_create(struct muxq_channel *channel)
 {
-	struct muxq_host *host = muxq_host_of(channel->conn->engine->machine);
-	struct muxq_gang *gang = muxq_gang_get(host->queue);
+	struct muxq_gang *gang =
+		muxq_gang_get(muxq_stream_queue(channel->conn));
 	struct muxq_loan *loan;
 	int err = -ENOMEM;
 
