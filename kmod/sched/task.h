@@ -20,7 +20,7 @@ struct muxq_settings {
 	u64 own_slack_ns, set_slack_ns;
 };
 
-/* Linux counts CPU time at each tick and switch, so for such a task, once a second. */
+/* Linux counts CPU time at each tick and switch, so on nohz_full only once a second. */
 static inline bool muxq_runs_tickless(struct task_struct *task)
 {
 	return tick_nohz_full_enabled() && READ_ONCE(task->on_cpu) &&

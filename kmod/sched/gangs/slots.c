@@ -80,7 +80,7 @@ static void muxq_switch_written(void)
 }
 
 /**
- * muxq_gang_meet_demand() - let those of a team run that have work, unless it is stopped
+ * muxq_gang_meet_demand() - unless the gang is stopped, let workers with work run
  * @team: the team
  */
 void muxq_gang_meet_demand(struct muxq_team *team)
@@ -273,7 +273,7 @@ void muxq_gang_has_work(struct muxq_gang *gang)
 }
 
 /**
- * muxq_grace_start() - time a worker of a stopped gang that has left its wait
+ * muxq_grace_start() - a worker of a stopped gang has left its wait: demote it soon
  */
 void muxq_grace_start(void)
 {

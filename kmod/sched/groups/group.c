@@ -18,6 +18,19 @@
 /* Changing the managed CPUs, an entitlement or the set of groups takes this too. */
 static DEFINE_MUTEX(muxq_groups_mutex);
 
+static int muxq_apply_cores(const struct cpumask *cpus, u32 period_us)
+{
+	if (cpus && cpumask_weight(cpus) < muxq_total_entitlement())
+		return -ENOSPC;
+	if (cpus) {
+		cpumask_copy(&muxq_cores.managed, cpus);
+		muxq_cpus_changed();
+	}
+	muxq_cores.period_us = period_us ?: muxq_cores.period_us;
+	muxq_period_now();
+	return 0;
+}
+
 /**
  * muxq_set_cores() - MUXQ_IOC_SET_CORES
  * @config: the argument
@@ -40,25 +53,15 @@ int muxq_set_cores(const struct muxq_cores_config *config)
 	if (config->cpus)
 		err = muxq_cpus_from_user(cpus, config->cpus,
 					  config->cpus_size);
-	if (err)
-		goto free;
 
-	mutex_lock(&muxq_groups_mutex);
-	spin_lock_irq(&muxq_sched_lock);
-	if (config->cpus && cpumask_weight(cpus) < muxq_total_entitlement()) {
-		err = -ENOSPC;
-	} else {
-		if (config->cpus) {
-			cpumask_copy(&muxq_cores.managed, cpus);
-			muxq_cpus_changed();
-		}
-		muxq_cores.period_us = config->period_us ?:
-							   muxq_cores.period_us;
-		muxq_period_now();
+	if (!err) {
+		mutex_lock(&muxq_groups_mutex);
+		spin_lock_irq(&muxq_sched_lock);
+		err = muxq_apply_cores(config->cpus ? cpus : NULL,
+				       config->period_us);
+		spin_unlock_irq(&muxq_sched_lock);
+		mutex_unlock(&muxq_groups_mutex);
 	}
-	spin_unlock_irq(&muxq_sched_lock);
-	mutex_unlock(&muxq_groups_mutex);
-free:
 	free_cpumask_var(cpus);
 	return err;
 }

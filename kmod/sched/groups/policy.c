@@ -150,7 +150,7 @@ static void muxq_favoured_go_last(struct muxq_allotment *allot)
  * Round one meets demand up to entitlement, and round two shares the rest
  * equally. A core changes hands only if its owner has more than its share.
  *
- * The cost is linear in cores and in shares. Only a share that is kept off some
+ * The cost is linear in cores and in groups. Only a group that is kept off some
  * cores can cost a further pass over them.
  */
 void muxq_allot(struct muxq_allotment *allot)
