@@ -112,14 +112,15 @@ int muxq_access_device(const char *name)
 {
 	char path[sizeof("/dev/infiniband/uverbs8191")];
 	char *page = (char *)__get_free_page(MUXQ_GFP);
-	int i, wrong = 0, err = page ? -EACCES : -ENOMEM;
+	int wrong = 0, err = page ? -EACCES : -ENOMEM;
+	unsigned int i;
 
 	for (i = 0; err == -EACCES && i < MUXQ_UVERBS_MAX; i++) {
 		struct device *uverbs;
 		struct file *file;
 
 		cond_resched();
-		snprintf(path, sizeof(path), "/dev/infiniband/uverbs%d", i);
+		snprintf(path, sizeof(path), "/dev/infiniband/uverbs%u", i);
 		file = muxq_open_node(path);
 		if (IS_ERR(file)) {
 			err = PTR_ERR(file);
