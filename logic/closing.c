@@ -58,9 +58,7 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	/* The FIN counts as one. */
 	if (err && tcp && muxq_socket_undelivered(conn) > conn->tail.shut)
 		*error = err;
-	if (err)
-		return false;
-	if (input->drained)
+	if (err || input->drained)
 		return false;
 	if (!closing->lingering || closing->delivering)
 		closing->delivered = now;
@@ -83,8 +81,8 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
  * @error: if it may, gets the first error of its sends
  *
  * Both come after all that is in hand, but for a reset that the process wants early.
- * A peer that has only stopped sending can
- * still fail later, and that ends the conn once more.
+ * A peer that has only stopped sending can still fail later, and that ends the conn
+ * once more.
  *
  * Return: whether it may go.
  */

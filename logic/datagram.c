@@ -2,31 +2,6 @@
 #include "conn.h"
 #include "datagram.h"
 
-static void muxq_read_pktinfo(struct muxq_sender *sender,
-			      const struct in_pktinfo *info)
-{
-	/* The first is right for a broadcast too, but 0 if it came before the option. */
-	memcpy(sender->local,
-	       info->ipi_spec_dst.s_addr ? &info->ipi_spec_dst :
-					   &info->ipi_addr,
-	       sizeof(info->ipi_addr));
-	sender->local_family = AF_INET;
-}
-
-static void muxq_read_pktinfo6(struct muxq_sender *sender,
-			       const struct in6_pktinfo *info)
-{
-	const u8 *address = info->ipi6_addr.s6_addr;
-
-	/* For IPv4 the other is better, and nothing comes from a multicast address. */
-	if (sender->local_family || address[0] == 0xff)
-		return;
-	memcpy(sender->local, address, sizeof(sender->local));
-	if (address[0] == 0xfe && (address[1] & 0xc0) == 0x80)
-		sender->interface = info->ipi6_ifindex;
-	sender->local_family = AF_INET6;
-}
-
 /**
  * muxq_datagram_receive() - muxq_socket_receive_from(), and who sent it where
  * @conn: the conn
@@ -54,14 +29,31 @@ int muxq_datagram_receive(struct muxq_conn *conn, struct kvec *buffer,
 
 	msg.msg_controllen = envelope.control_length;
 	for (cmsg = CMSG_FIRSTHDR(&msg); cmsg; cmsg = CMSG_NXTHDR(&msg, cmsg)) {
+		const struct in6_pktinfo *info6 = (void *)CMSG_DATA(cmsg);
+		const struct in_pktinfo *info = (void *)CMSG_DATA(cmsg);
+
 		if (cmsg->cmsg_level == SOL_IP &&
 		    cmsg->cmsg_type == IP_PKTINFO &&
-		    cmsg->cmsg_len == CMSG_LEN(sizeof(struct in_pktinfo)))
-			muxq_read_pktinfo(sender, (void *)CMSG_DATA(cmsg));
-		if (cmsg->cmsg_level == SOL_IPV6 &&
-		    cmsg->cmsg_type == IPV6_PKTINFO &&
-		    cmsg->cmsg_len == CMSG_LEN(sizeof(struct in6_pktinfo)))
-			muxq_read_pktinfo6(sender, (void *)CMSG_DATA(cmsg));
+		    cmsg->cmsg_len == CMSG_LEN(sizeof(*info))) {
+			/* The first suits a broadcast too, but is 0 if that preceded the option. */
+			memcpy(sender->local,
+			       info->ipi_spec_dst.s_addr ? &info->ipi_spec_dst :
+							   &info->ipi_addr,
+			       sizeof(info->ipi_addr));
+			sender->local_family = AF_INET;
+		} else if (cmsg->cmsg_level == SOL_IPV6 &&
+			   cmsg->cmsg_type == IPV6_PKTINFO &&
+			   cmsg->cmsg_len == CMSG_LEN(sizeof(*info6))) {
+			const u8 *address = info6->ipi6_addr.s6_addr;
+
+			/* For IPv4 the other is better, and no reply comes from a multicast. */
+			if (sender->local_family || address[0] == 0xff)
+				continue;
+			memcpy(sender->local, address, sizeof(sender->local));
+			if (address[0] == 0xfe && (address[1] & 0xc0) == 0x80)
+				sender->interface = info6->ipi6_ifindex;
+			sender->local_family = AF_INET6;
+		}
 	}
 	return ret;
 }

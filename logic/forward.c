@@ -10,28 +10,6 @@ static void muxq_origin_wake(struct muxq_conn *conn)
 	muxq_conn_schedule(conn);
 }
 
-static u32 muxq_forward_note(struct muxq_conn *conn, u64 target, u32 waiting,
-			     bool notify)
-{
-	struct muxq_forward *forward = &conn->forward;
-	bool behind = muxq_forward_is_behind(conn);
-
-	WRITE_ONCE(forward->awaited, forward->awaited + notify);
-	if (forward->target == target) {
-		WRITE_ONCE(forward->backlog, forward->backlog + waiting);
-	} else {
-		/* Not even this one counts: it may be the last of a multicast. */
-		forward->target = target;
-		WRITE_ONCE(forward->backlog, 0);
-		waiting = 0;
-	}
-	/* The first that is awaited opens the window by one. */
-	if (behind != muxq_forward_is_behind(conn) ||
-	    (notify && forward->awaited == 1))
-		muxq_origin_wake(conn);
-	return waiting;
-}
-
 /**
  * muxq_forward_begin() - note a forward
  * @target: who sends it
@@ -50,11 +28,27 @@ u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
 
 	spin_lock(&engine->table_lock);
 	conn = muxq_conn_find(engine, origin);
-	waiting = conn ? muxq_forward_note(conn, target->handle, waiting,
-					   notify) :
-			 0;
+	if (conn) {
+		struct muxq_forward *forward = &conn->forward;
+		bool behind = muxq_forward_is_behind(conn);
+
+		WRITE_ONCE(forward->awaited, forward->awaited + notify);
+		if (forward->target == target->handle) {
+			WRITE_ONCE(forward->backlog,
+				   forward->backlog + waiting);
+		} else {
+			/* Not even this one counts: it may be the last of a multicast. */
+			forward->target = target->handle;
+			WRITE_ONCE(forward->backlog, 0);
+			waiting = 0;
+		}
+		/* The first that is awaited opens the window by one. */
+		if (behind != muxq_forward_is_behind(conn) ||
+		    (notify && forward->awaited == 1))
+			muxq_origin_wake(conn);
+	}
 	spin_unlock(&engine->table_lock);
-	return waiting;
+	return conn ? waiting : 0;
 }
 
 /**

@@ -56,11 +56,6 @@ void muxq_input_keep(struct muxq_conn *conn, int error);
 void muxq_input_end(struct muxq_conn *conn, int error);
 void muxq_input_drained(struct muxq_conn *conn, int error);
 
-static inline void muxq_input_note_scanned(struct muxq_input *input)
-{
-	input->scanned = input->have;
-}
-
 static inline void muxq_input_note_received(struct muxq_input *input, u32 bytes)
 {
 	input->received += bytes;
@@ -72,14 +67,6 @@ static inline void muxq_input_note_received(struct muxq_input *input, u32 bytes)
 static inline bool muxq_input_is_inside(const struct muxq_input *input)
 {
 	return input->body || input->continued;
-}
-
-/* Some of a body has been cut. The next request has a clock of its own. */
-static inline void muxq_input_note_body(struct muxq_input *input, u32 bytes)
-{
-	input->body -= bytes;
-	if (!muxq_input_is_inside(input))
-		input->since = 0;
 }
 
 #endif /* _MUXQ_INPUT_H */

@@ -105,15 +105,6 @@ static bool muxq_is_in_pool(const struct muxq_machine *machine,
 	       (u8 *)part->iov_base >= machine->pool.base;
 }
 
-/* Returns the handle of the conn that received these bytes, or 0. */
-static u64 muxq_origin_of(struct muxq_pool *pool, const struct kvec *part)
-{
-	struct muxq_block *block =
-		muxq_block_at(pool, (u8 *)part->iov_base - pool->base);
-
-	return block ? READ_ONCE(block->owner) : 0;
-}
-
 /*
  * A part in the process's own memory is left with no base, and its address in
  * engine->addresses. Returns how many bytes those have, or a negative errno.
@@ -124,6 +115,7 @@ static int muxq_read_parts(struct muxq_engine *engine,
 			   const struct muxq_part *shared)
 {
 	struct muxq_machine *machine = engine->machine;
+	struct muxq_pool *pool = &machine->pool;
 	u64 total = 0, unregistered = 0, unfetched = 0;
 	u32 i;
 
@@ -149,8 +141,12 @@ static int muxq_read_parts(struct muxq_engine *engine,
 		total += part->iov_len;
 		unregistered += order->regions[i] ? 0 : part->iov_len;
 		if (muxq_is_in_pool(machine, region, part) &&
-		    !(order->flags & (FINISH | PARTIAL)))
-			order->origin = muxq_origin_of(&machine->pool, part);
+		    !(order->flags & (FINISH | PARTIAL))) {
+			struct muxq_block *block = muxq_block_at(
+				pool, (u8 *)part->iov_base - pool->base);
+
+			order->origin = block ? READ_ONCE(block->owner) : 0;
+		}
 	}
 	if (op->use == MUXQ_USE_FILL && unregistered)
 		return -EFAULT;

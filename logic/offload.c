@@ -99,16 +99,6 @@ static int muxq_relay(struct muxq_conn *conn, struct muxq_block *block,
 	return 0;
 }
 
-/*
- * A target of a multicast may fall behind the others, by as much as other sends may.
- * After that it sets the pace, but only for as long as it keeps moving.
- */
-static bool muxq_may_lag(struct muxq_conn *conn, u32 length)
-{
-	return conn->holder.held + length <= conn->transfers.max_unsent &&
-	       muxq_budget_is_ample(conn->engine, length);
-}
-
 static void muxq_mail_send(struct muxq_engine *engine, struct muxq_mail *mail)
 {
 	struct muxq_conn *conn = muxq_conn_find(engine, mail->target);
@@ -126,10 +116,17 @@ static void muxq_mail_send(struct muxq_engine *engine, struct muxq_mail *mail)
 	if (conn && !conn->closing.begun && !conn->output.error) {
 		bool paced = conn->transfers.pacing;
 
-		if (mail->multicast)
-			order.flags |= muxq_may_lag(conn, order.length) ?
-					       MUXQ_ORDER_LAGS :
-					       MUXQ_ORDER_PACES;
+		/*
+		 * A target of a multicast may fall behind the others, by as much as other
+		 * sends may. After that it sets the pace, for as long as it keeps moving.
+		 */
+		if (mail->multicast &&
+		    conn->holder.held + order.length <=
+			    conn->transfers.max_unsent &&
+		    muxq_budget_is_ample(engine, order.length))
+			order.flags |= MUXQ_ORDER_LAGS;
+		else if (mail->multicast)
+			order.flags |= MUXQ_ORDER_PACES;
 		muxq_op_send(conn, &order);
 		if (!paced && conn->transfers.pacing)
 			muxq_send_deadline_restart(conn);

@@ -27,16 +27,6 @@ static u32 muxq_rank(struct muxq_conn *conn, unsigned long now)
 	       1;
 }
 
-static void muxq_evict(struct muxq_conn *conn)
-{
-	conn->engine->counts[MUXQ_COUNT_EVICTIONS]++;
-	if (muxq_oldest_send(&conn->transfers))
-		muxq_send_abandon(conn, -ENOBUFS);
-	else
-		muxq_input_end(conn, -ENOBUFS);
-	muxq_conn_schedule(conn);
-}
-
 /**
  * muxq_pressure_relieve() - if an engine holds too much, end conns until it does not
  * @engine: the engine, locked
@@ -69,7 +59,12 @@ void muxq_pressure_relieve(struct muxq_engine *engine)
 			continue;
 		if (rank == last)
 			excess -= min(excess, conn->holder.held);
-		muxq_evict(conn);
+		engine->counts[MUXQ_COUNT_EVICTIONS]++;
+		if (muxq_oldest_send(&conn->transfers))
+			muxq_send_abandon(conn, -ENOBUFS);
+		else
+			muxq_input_end(conn, -ENOBUFS);
+		muxq_conn_schedule(conn);
 		cond_resched();
 	}
 }

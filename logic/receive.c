@@ -137,7 +137,7 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 		muxq_deliver(conn, block, part, lost ? MUXQ_LOST_FILES : 0);
 		return MUXQ_STEP_AGAIN;
 	}
-	muxq_input_note_scanned(input);
+	input->scanned = input->have;
 	if (turn->dry)
 		return MUXQ_STEP_DRY;
 
@@ -158,14 +158,6 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	return MUXQ_STEP_AGAIN;
 }
 
-/* A piece of a body takes a run of buffers, and many should fit the pool. */
-static u32 muxq_piece_size(const struct muxq_pool *pool, u64 left)
-{
-	u32 size = min_t(u32, MUXQ_RECEIVE_BYTES, muxq_pool_limit(pool) / 8);
-
-	return min_t(u64, left, max(size, muxq_buffer_size(pool)));
-}
-
 static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 				     struct muxq_turn *turn)
 {
@@ -179,14 +171,21 @@ static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 		return MUXQ_STEP_DRY;
 	if (!muxq_may_deliver(conn))
 		return MUXQ_STEP_HELD;
-	turn->bound = muxq_piece_size(&machine->pool, input->body);
+	/* A piece of a body takes a run of buffers, and many should fit the pool. */
+	size = min_t(u32, MUXQ_RECEIVE_BYTES,
+		     muxq_pool_limit(&machine->pool) / 8);
+	size = max(size, muxq_buffer_size(&machine->pool));
+	turn->bound = min_t(u64, input->body, size);
 
 	if (input->have) {
 		part.iov_len = min(input->have, turn->bound);
 		if (!muxq_input_cut(conn, &part, &lost))
 			return input->ended ? MUXQ_STEP_STARVED :
 					      muxq_starve(conn, turn, true);
-		muxq_input_note_body(input, part.iov_len);
+		input->body -= part.iov_len;
+		/* The next request has a clock of its own. */
+		if (!muxq_input_is_inside(input))
+			input->since = 0;
 		muxq_conn_report(
 			conn, MUXQ_REPORT_BODY, input->body, part.iov_len,
 			(u8 *)part.iov_base - machine->regions.mapping.base);
@@ -321,17 +320,6 @@ static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
 	}
 }
 
-/* What had arrived when the drain began is served, and so is the request that it ends in. */
-static enum muxq_step muxq_step_drain(struct muxq_conn *conn)
-{
-	/* The owner may yet say that a body follows. */
-	if (muxq_conn_has_in_hand(conn, 1))
-		return MUXQ_STEP_HELD;
-	muxq_input_consume(conn, conn->input.have);
-	muxq_input_end(conn, 0);
-	return MUXQ_STEP_AGAIN;
-}
-
 static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 {
 	struct muxq_transfer *scatter =
@@ -347,9 +335,16 @@ static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 		return muxq_step_scatter(conn, turn, scatter);
 	if (unlikely(input->paused))
 		return MUXQ_STEP_HELD;
+	/* What had arrived when the drain began is served, and so is the request that it ends in. */
 	if (unlikely(input->draining) && !muxq_input_is_inside(input) &&
-	    input->received - input->have >= input->drain_at)
-		return muxq_step_drain(conn);
+	    input->received - input->have >= input->drain_at) {
+		/* The owner may yet say that a body follows. */
+		if (muxq_conn_has_in_hand(conn, 1))
+			return MUXQ_STEP_HELD;
+		muxq_input_consume(conn, input->have);
+		muxq_input_end(conn, 0);
+		return MUXQ_STEP_AGAIN;
+	}
 
 	if (input->body)
 		step = muxq_step_body(conn, turn);

@@ -92,22 +92,6 @@ static void muxq_host_run(struct muxq_extension *extension,
 	muxq_host_leave(host);
 }
 
-static void muxq_describe_conn(struct muxq_conn *conn,
-			       struct muxq_source_info *info)
-{
-	info->flags |= MUXQ_INFO_ATTACHED;
-	info->fd = conn->socket.fd;
-	info->unfinished = conn->in_hand;
-	if (conn->in_hand) {
-		info->state = MUXQ_SOURCE_UNFINISHED;
-		info->age_ms = muxq_ms_since(conn->active);
-	}
-	if (conn->stream_ops)
-		conn->stream_ops->describe(conn, info);
-	else
-		muxq_describe_socket(conn->socket.sock, info);
-}
-
 static int muxq_host_describe(struct muxq_extension *extension,
 			      struct muxq_source_info *info)
 {
@@ -121,12 +105,24 @@ static int muxq_host_describe(struct muxq_extension *extension,
 	engine = muxq_engine_of(&host->machine, info->source);
 	/* The owner can stall its engine, but must not strand a watcher. */
 	err = mutex_lock_killable(&engine->mutex);
-	if (!err) {
-		conn = muxq_conn_find(engine, info->source);
-		if (conn)
-			muxq_describe_conn(conn, info);
-		muxq_engine_unlock(engine);
+	if (err)
+		goto leave;
+	conn = muxq_conn_find(engine, info->source);
+	if (conn) {
+		info->flags |= MUXQ_INFO_ATTACHED;
+		info->fd = conn->socket.fd;
+		info->unfinished = conn->in_hand;
+		if (conn->in_hand) {
+			info->state = MUXQ_SOURCE_UNFINISHED;
+			info->age_ms = muxq_ms_since(conn->active);
+		}
+		if (conn->stream_ops)
+			conn->stream_ops->describe(conn, info);
+		else
+			muxq_describe_socket(conn->socket.sock, info);
 	}
+	muxq_engine_unlock(engine);
+leave:
 	muxq_host_leave(host);
 	return err;
 }

@@ -83,15 +83,6 @@ static int muxq_ioctl_attach(struct muxq_host *host, void __user *argp)
 	return err;
 }
 
-static int muxq_ioctl_register(struct muxq_host *host, void __user *argp)
-{
-	struct muxq_memory memory;
-
-	if (copy_from_user(&memory, argp, sizeof(memory)))
-		return -EFAULT;
-	return muxq_region_register(&host->machine, &memory);
-}
-
 static int muxq_ioctl_grant(struct muxq_host *host, void __user *argp,
 			    bool revoke)
 {
@@ -106,11 +97,9 @@ static int muxq_ioctl_grant(struct muxq_host *host, void __user *argp,
 
 	engine = muxq_engine_of(&host->machine, grant.source);
 	if (revoke)
-		err = muxq_stream_revoke(engine, &grant);
-	else
-		err = muxq_stream_grant(engine, &grant);
-
-	if (!err && !revoke && copy_to_user(argp, &grant, sizeof(grant)))
+		return muxq_stream_revoke(engine, &grant);
+	err = muxq_stream_grant(engine, &grant);
+	if (!err && copy_to_user(argp, &grant, sizeof(grant)))
 		err = -EFAULT;
 	return err;
 }
@@ -140,7 +129,7 @@ static long muxq_host_ioctl(struct muxq_host *host, unsigned int cmd,
 	case MUXQ_IOC_ATTACH:
 		return muxq_ioctl_attach(host, argp);
 	case MUXQ_IOC_REGISTER:
-		return muxq_ioctl_register(host, argp);
+		return muxq_region_register(machine, argp);
 	case MUXQ_IOC_UNREGISTER:
 		return muxq_machine_unregister(machine, arg);
 	case MUXQ_IOC_GRANT:

@@ -44,16 +44,6 @@ static int muxq_charge_pages(struct muxq_pinned *pinned)
 	return 0;
 }
 
-static void muxq_uncharge_pages(struct muxq_pinned *pinned)
-{
-	atomic64_sub(pinned->nr_pages, &pinned->mm->pinned_vm);
-	mmdrop(pinned->mm);
-	if (!pinned->payer)
-		return;
-	atomic_long_sub(pinned->nr_pages, &pinned->payer->user->locked_vm);
-	put_cred(pinned->payer);
-}
-
 /* A file system is not ready for writes that come long after the fault. */
 static bool muxq_page_is_memory(struct page *page)
 {
@@ -65,6 +55,10 @@ static bool muxq_page_is_memory(struct page *page)
 
 static int muxq_pin_pages(struct muxq_pinned *pinned, unsigned long start)
 {
+	pinned->pages =
+		kvcalloc(pinned->nr_pages, sizeof(*pinned->pages), MUXQ_GFP);
+	if (!pinned->pages)
+		return -ENOMEM;
 	while (pinned->nr_pinned < pinned->nr_pages) {
 		struct page **pages = pinned->pages + pinned->nr_pinned;
 		int count = pin_user_pages_fast(
@@ -83,7 +77,9 @@ static int muxq_pin_pages(struct muxq_pinned *pinned, unsigned long start)
 			return -EINTR;
 		cond_resched();
 	}
-	return 0;
+	pinned->mapped =
+		vmap(pinned->pages, pinned->nr_pages, VM_MAP, PAGE_KERNEL);
+	return pinned->mapped ? 0 : -ENOMEM;
 }
 
 void muxq_region_free(struct muxq_region *region)
@@ -101,59 +97,51 @@ void muxq_region_free(struct muxq_region *region)
 		cond_resched();
 	}
 	kvfree(pinned->pages);
-	muxq_uncharge_pages(pinned);
+	atomic64_sub(pinned->nr_pages, &pinned->mm->pinned_vm);
+	mmdrop(pinned->mm);
+	if (pinned->payer) {
+		atomic_long_sub(pinned->nr_pages,
+				&pinned->payer->user->locked_vm);
+		put_cred(pinned->payer);
+	}
 	kfree(pinned);
-}
-
-static int muxq_pin_and_map(struct muxq_pinned *pinned, unsigned long start)
-{
-	int err;
-
-	pinned->pages =
-		kvcalloc(pinned->nr_pages, sizeof(*pinned->pages), MUXQ_GFP);
-	if (!pinned->pages)
-		return -ENOMEM;
-	err = muxq_pin_pages(pinned, start & PAGE_MASK);
-	if (err)
-		return err;
-	pinned->mapped =
-		vmap(pinned->pages, pinned->nr_pages, VM_MAP, PAGE_KERNEL);
-	if (!pinned->mapped)
-		return -ENOMEM;
-	pinned->region.base = pinned->mapped + offset_in_page(start);
-	return 0;
 }
 
 /**
  * muxq_region_register() - MUXQ_IOC_REGISTER
  * @machine: the caller's machine, with no lock held
- * @memory: the user's arguments
+ * @argp: the user's arguments
  *
  * Return: the region's number or a negative errno.
  */
-int muxq_region_register(struct muxq_machine *machine,
-			 const struct muxq_memory *memory)
+int muxq_region_register(struct muxq_machine *machine, void __user *argp)
 {
-	unsigned long start = memory->address;
 	struct muxq_pinned *pinned;
+	struct muxq_memory memory;
+	unsigned long start;
 	int err;
 
-	if (!memory->length || memory->length > MUXQ_REGION_SIZE_MAX)
+	if (copy_from_user(&memory, argp, sizeof(memory)))
+		return -EFAULT;
+	start = memory.address;
+	if (!memory.length || memory.length > MUXQ_REGION_SIZE_MAX)
 		return -EINVAL;
-	if (start + memory->length < start)
+	if (start + memory.length < start)
 		return -EFAULT;
 
 	pinned = kzalloc(sizeof(*pinned), MUXQ_GFP);
 	if (!pinned)
 		return -ENOMEM;
-	pinned->region.length = memory->length;
-	pinned->nr_pages = PFN_UP(offset_in_page(start) + memory->length);
+	pinned->region.length = memory.length;
+	pinned->nr_pages = PFN_UP(offset_in_page(start) + memory.length);
 
-	err = muxq_charge_pages(pinned) ?: muxq_pin_and_map(pinned, start);
+	err = muxq_charge_pages(pinned) ?:
+		      muxq_pin_pages(pinned, start & PAGE_MASK);
 	if (err) {
 		muxq_region_free(&pinned->region);
 		return err;
 	}
+	pinned->region.base = pinned->mapped + offset_in_page(start);
 	return muxq_region_insert(&machine->regions, &pinned->region);
 }
 

@@ -4,7 +4,6 @@
 
 #include "logic/machine.h"
 
-int muxq_region_register(struct muxq_machine *machine,
-			 const struct muxq_memory *memory);
+int muxq_region_register(struct muxq_machine *machine, void __user *argp);
 
 #endif /* _MUXQ_ENGINE_PIN_H */

@@ -50,27 +50,24 @@ static int muxq_medium_of(struct file *file, struct socket *sock)
 	return -EPROTONOSUPPORT;
 }
 
-static int muxq_check_socket(struct muxq_conn *conn, struct file *file,
+static int muxq_socket_watch(struct muxq_conn *conn, struct file *file,
 			     struct socket *sock)
 {
-	int medium = muxq_medium_of(file, sock);
+	int err = 0, medium = muxq_medium_of(file, sock);
+	wait_queue_head_t *head = &sock->wq.wait;
+	struct wait_queue_entry *wait;
 
 	if (medium < 0)
 		return medium;
 	conn->medium = medium;
 	if (muxq_conn_is_datagram(conn) == (sock->type == SOCK_STREAM))
 		return -EPROTOTYPE;
-	return READ_ONCE(sock->sk->sk_state) == TCP_LISTEN ? -EINVAL : 0;
-}
-
-/* Two engines that read one socket would each get half of its messages. */
-static int muxq_socket_hook(struct muxq_conn *conn, wait_queue_head_t *head)
-{
-	struct wait_queue_entry *wait;
-	int err = 0;
+	if (READ_ONCE(sock->sk->sk_state) == TCP_LISTEN)
+		return -EINVAL;
 
 	init_waitqueue_func_entry(&conn->socket.wait, muxq_socket_wakeup);
 	spin_lock_irq(&head->lock);
+	/* Two engines that read one socket would each get half of its messages. */
 	list_for_each_entry(wait, &head->head, entry)
 		if (wait->func == muxq_socket_wakeup)
 			err = -EEXIST;
@@ -90,11 +87,8 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 		return -EBADF;
 	conn->socket.fd = fd;
 	sock = sock_from_file(file);
-	if (sock)
-		err = muxq_check_socket(conn, file, sock) ?:
-			      muxq_socket_hook(conn, &sock->wq.wait);
-	else
-		err = muxq_transport_attach(conn, file);
+	err = sock ? muxq_socket_watch(conn, file, sock) :
+		     muxq_transport_attach(conn, file);
 	if (sock && !err) {
 		ihold(SOCK_INODE(sock));
 		conn->socket.sock = sock;

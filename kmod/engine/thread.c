@@ -78,25 +78,21 @@ void muxq_engine_publish(struct muxq_engine *engine)
 	engine->nr_reports = 0;
 }
 
-static void muxq_count_turn(struct muxq_queue *q, u32 *counts)
-{
-	u32 i;
-
-	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
-		if (!counts[i])
-			continue;
-		muxq_count(q, MUXQ_STAT_EXTENSION + i, counts[i]);
-		counts[i] = 0;
-	}
-}
-
 static void muxq_turn_and_unlock(struct muxq_engine *engine,
 				 struct muxq_taker taker, bool all)
 {
+	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
+	u32 i;
+
 	engine->thread.taker = taker;
 	muxq_engine_turn(engine, all);
 	engine->thread.taker = MUXQ_NO_TAKER;
-	muxq_count_turn(muxq_host_of(engine->machine)->queue, engine->counts);
+	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
+		if (!engine->counts[i])
+			continue;
+		muxq_count(q, MUXQ_STAT_EXTENSION + i, engine->counts[i]);
+		engine->counts[i] = 0;
+	}
 	muxq_engine_unlock(engine);
 }
 
@@ -193,18 +189,6 @@ static bool muxq_thread_poll(struct muxq_engine *engine, u32 spin_ns)
 	return true;
 }
 
-static void muxq_thread_doze(struct muxq_engine *engine, struct muxq_queue *q)
-{
-	DEFINE_WAIT(wait);
-
-	WRITE_ONCE(engine->ring->awake, 0);
-	/* Rule H: this has the barrier, which also pairs with a waker's. */
-	prepare_to_wait(&engine->thread.wait, &wait, TASK_INTERRUPTIBLE);
-	if (!muxq_thread_has_work(engine) && !muxq_stopped(q))
-		schedule();
-	finish_wait(&engine->thread.wait, &wait);
-}
-
 static int muxq_thread_loop(struct muxq_engine *engine)
 {
 	struct muxq_host *host = muxq_host_of(engine->machine);
@@ -222,7 +206,16 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 			muxq_engine_lock(engine);
 			muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 		} else {
-			muxq_thread_doze(engine, host->queue);
+			DEFINE_WAIT(wait);
+
+			WRITE_ONCE(engine->ring->awake, 0);
+			/* Rule H: this has the barrier, which also pairs with a waker's. */
+			prepare_to_wait(&engine->thread.wait, &wait,
+					TASK_INTERRUPTIBLE);
+			if (!muxq_thread_has_work(engine) &&
+			    !muxq_stopped(host->queue))
+				schedule();
+			finish_wait(&engine->thread.wait, &wait);
 		}
 		cond_resched();
 	}
