@@ -104,7 +104,7 @@ static void epoll_close(struct muxq *q)
 			if (!muxq_is_handle(item->source))
 				free(item);
 		}
-		muxq_fds_free(&e->fds);
+		free(e->fds.owners);
 	}
 	muxq_table_free(q->words, q->max_sources * sizeof(*q->words));
 	muxq_table_free(e->sources, q->max_sources * sizeof(*e->sources));
@@ -114,42 +114,34 @@ static void epoll_close(struct muxq *q)
 	free(e);
 }
 
-static int epoll_setup(struct epoll_queue *e)
-{
-	struct muxq *q = &e->q;
-
-	q->fd = epoll_create1(EPOLL_CLOEXEC);
-	e->fds.epoll_fd = q->fd;
-	e->marker_fd = eventfd(1, EFD_CLOEXEC);
-	e->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (q->fd < 0 || e->marker_fd < 0 || e->stop_fd < 0)
-		return -errno;
-
-	q->words = muxq_table_alloc(q->max_sources * sizeof(*q->words));
-	e->sources = muxq_table_alloc(q->max_sources * sizeof(*e->sources));
-	if (!q->words || !e->sources)
-		return -ENOMEM;
-
-	return control(e, EPOLL_CTL_ADD, e->marker_fd, 0, DATA_MARKER) ?:
-		       control(e, EPOLL_CTL_ADD, e->stop_fd, EPOLLIN,
-			       DATA_STOP);
-}
-
-static int epoll_open(struct muxq **q, const struct muxq_opts *opts)
+static int epoll_open(struct muxq **out, const struct muxq_opts *opts)
 {
 	struct epoll_queue *e = muxq_queue_alloc(sizeof(*e));
+	struct muxq *q;
 	int err;
 
 	if (!e)
 		return -ENOMEM;
-	e->q.backend = &muxq_epoll_backend;
-	e->q.max_sources = opts->max_sources;
+	q = &e->q;
+	q->backend = &muxq_epoll_backend;
+	q->max_sources = opts->max_sources;
 	TAILQ_INIT(&e->line);
-	err = epoll_setup(e);
+	q->fd = epoll_create1(EPOLL_CLOEXEC);
+	e->fds.epoll_fd = q->fd;
+	e->marker_fd = eventfd(1, EFD_CLOEXEC);
+	e->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = q->fd < 0 || e->marker_fd < 0 || e->stop_fd < 0 ? -errno : 0;
+
+	q->words = muxq_table_alloc(q->max_sources * sizeof(*q->words));
+	e->sources = muxq_table_alloc(q->max_sources * sizeof(*e->sources));
+	if (!err && (!q->words || !e->sources))
+		err = -ENOMEM;
+	err = err ?: control(e, EPOLL_CTL_ADD, e->marker_fd, 0, DATA_MARKER);
+	err = err ?: control(e, EPOLL_CTL_ADD, e->stop_fd, EPOLLIN, DATA_STOP);
 	if (err)
-		epoll_close(&e->q);
+		epoll_close(q);
 	else
-		*q = &e->q;
+		*out = q;
 	return err;
 }
 
@@ -333,21 +325,6 @@ static inline bool claim_source(struct epoll_queue *e, muxq_source source,
 	return true;
 }
 
-static void claim_post(struct muxq *q, struct item *item,
-		       struct muxq_event *event)
-{
-	*event = (struct muxq_event){
-		.token = item->token,
-		.source = item->source,
-		.events = item->source ? EVENT_REPORT : MUXQ_POSTED,
-		.value = item->value,
-		.claim = item->source ? muxq_self.claim : 0,
-	};
-	free(item);
-	if (!event->source)
-		add_fetch(&q->nr_posts, -1);
-}
-
 enum line_turn {
 	LINE_DUE, /* take only those that are due already */
 	LINE_MARKED, /* the marker has come back */
@@ -372,11 +349,21 @@ static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
 	while (count < max && (item = TAILQ_FIRST(&e->line)) &&
 	       item->ticket <= e->due_ticket) {
 		line_leave(e, item);
-		if (muxq_is_handle(item->source))
+		if (muxq_is_handle(item->source)) {
 			count += claim_source(e, item->source, 0,
 					      &events[count]);
-		else
-			claim_post(&e->q, item, &events[count++]);
+			continue;
+		}
+		events[count++] = (struct muxq_event){
+			.token = item->token,
+			.source = item->source,
+			.events = item->source ? EVENT_REPORT : MUXQ_POSTED,
+			.value = item->value,
+			.claim = item->source ? muxq_self.claim : 0,
+		};
+		if (!item->source)
+			add_fetch(&e->q.nr_posts, -1);
+		free(item);
 	}
 	line_changed(e);
 	pthread_mutex_unlock(&e->q.lock);
@@ -457,16 +444,6 @@ static int claim_ready(struct epoll_queue *e, struct harvest *h, int64_t ns)
 	return ret;
 }
 
-static int64_t time_left(struct muxq_timeout *timeout)
-{
-	int64_t left;
-
-	if (timeout->ns <= 0)
-		return timeout->ns;
-	left = muxq_deadline(timeout) - muxq_now();
-	return left > 0 ? left : 0;
-}
-
 static int epoll_claim(struct muxq *q, struct muxq_event *events,
 		       unsigned int max, struct muxq_timeout *timeout)
 {
@@ -479,9 +456,14 @@ static int epoll_claim(struct muxq *q, struct muxq_event *events,
 		muxq_port_serve(load_acquire(&q->port), true);
 
 	while (h.count < max) {
-		int64_t ns = h.count ? 0 : time_left(timeout);
-		int more = claim_ready(e, &h, ns);
+		int64_t ns = h.count ? 0 : timeout->ns;
+		int more;
 
+		if (ns > 0) {
+			ns = muxq_deadline(timeout) - muxq_now();
+			ns = MAX(ns, 0);
+		}
+		more = claim_ready(e, &h, ns);
 		if (more < 0)
 			return h.count ? (int)h.count : more;
 		/* When a busy engine comes round again, all others have had a turn. */

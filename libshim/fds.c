@@ -18,29 +18,25 @@ static bool owns(const struct muxq_fds *fds, int fd, muxq_source source)
 	return (size_t)fd < fds->room && fds->owners[fd] == source;
 }
 
-static int reserve(struct muxq_fds *fds, size_t fd)
-{
-	size_t room = 2 * fd + 64;
-	muxq_source *owners;
-
-	if (fd < fds->room)
-		return 0;
-	owners = reallocarray(fds->owners, room, sizeof(*owners));
-	if (!owners)
-		return -ENOMEM;
-	memset(owners + fds->room, 0, (room - fds->room) * sizeof(*owners));
-	fds->owners = owners;
-	fds->room = room;
-	return 0;
-}
-
 /* The caller has seen that @fd is open, so that a wild number takes no memory. */
 int muxq_fds_add(struct muxq_fds *fds, int fd, uint32_t events,
 		 muxq_source source)
 {
-	int err = reserve(fds, fd) ?:
-			  control(fds, EPOLL_CTL_ADD, fd, events, source);
+	int err;
 
+	if ((size_t)fd >= fds->room) {
+		size_t room = 2 * (size_t)fd + 64;
+		muxq_source *owners =
+			reallocarray(fds->owners, room, sizeof(*owners));
+
+		if (!owners)
+			return -ENOMEM;
+		memset(owners + fds->room, 0,
+		       (room - fds->room) * sizeof(*owners));
+		fds->owners = owners;
+		fds->room = room;
+	}
+	err = control(fds, EPOLL_CTL_ADD, fd, events, source);
 	/* A source that was removed while its fd was closed stays in epoll. */
 	if (err == -EEXIST && !fds->owners[fd])
 		err = control(fds, EPOLL_CTL_MOD, fd, events, source);
@@ -62,9 +58,4 @@ void muxq_fds_remove(struct muxq_fds *fds, int fd, muxq_source source)
 		return;
 	control(fds, EPOLL_CTL_DEL, fd, 0, source);
 	fds->owners[fd] = 0;
-}
-
-void muxq_fds_free(struct muxq_fds *fds)
-{
-	free(fds->owners);
 }

@@ -12,7 +12,7 @@
 
 struct muxq_fds {
 	int epoll_fd;
-	muxq_source *owners; /* by fd */
+	muxq_source *owners; /* by fd; for its user to free */
 	size_t room;
 };
 
@@ -22,7 +22,6 @@ int muxq_fds_add(struct muxq_fds *fds, int fd, uint32_t events,
 void muxq_fds_modify(struct muxq_fds *fds, int fd, uint32_t events,
 		     muxq_source source);
 void muxq_fds_remove(struct muxq_fds *fds, int fd, muxq_source source);
-void muxq_fds_free(struct muxq_fds *fds);
 
 #pragma GCC visibility pop
 

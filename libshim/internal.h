@@ -294,7 +294,8 @@ void *muxq_table_alloc(size_t size);
 void muxq_table_free(void *table, size_t size);
 
 /* source.c */
-int muxq_add_attached(struct muxq *q, uint64_t token, muxq_source *source);
+int muxq_add_source(struct muxq *q, int fd, uint32_t events, uint64_t token,
+		    struct muxq_hook *hook, muxq_source *out);
 bool muxq_is_unfinished(struct muxq *q, const struct muxq_event *event);
 int muxq_remove_source(struct muxq *q, muxq_source source);
 bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live);

@@ -66,14 +66,6 @@ static bool unserved(const struct muxq_mapped *m, uint32_t flags)
 	       load_acquire(&m->shared->flags) & flags;
 }
 
-/* The flags that ask a runner to come in and serve. */
-static uint32_t serve_flags(const struct muxq_mapped *m)
-{
-	if (load_relaxed(&m->shared->flags) & MUXQ_SHARED_ALWAYS)
-		return MUXQ_SHARED_CALLED | MUXQ_SHARED_FULL;
-	return MUXQ_SHARED_CALLED | MUXQ_SHARED_UNSERVED;
-}
-
 static MUXQ_OUT_OF_LINE unsigned int claim_many(struct muxq_mapped *m,
 						const struct muxq_ring *ring,
 						struct muxq_event *events,
@@ -227,10 +219,12 @@ static unsigned int claim_next(struct muxq_mapped *m,
 			       struct muxq_event *events, unsigned int max)
 {
 	uint64_t news = load_acquire(&m->shared->news); /* Rule I */
+	bool always = load_relaxed(&m->shared->flags) & MUXQ_SHARED_ALWAYS;
+	uint32_t serve = always ? MUXQ_SHARED_FULL : MUXQ_SHARED_UNSERVED;
 	struct muxq_self *self = &muxq_self;
 	unsigned int count = 0;
 
-	if (!unserved(m, serve_flags(m)))
+	if (!unserved(m, MUXQ_SHARED_CALLED | serve))
 		self->lap_end = 0;
 	else if (!self->lap_end)
 		self->lap_end = load_relaxed(&lane->ends->tail) + 1;
@@ -261,18 +255,6 @@ static inline void cpu_relax(void)
 #endif
 }
 
-static uint32_t spin_budget(struct muxq_mapped *m)
-{
-	uint32_t ns = load_relaxed(&m->spin_ns);
-	uint32_t skipped;
-
-	if (ns >= MIN_SPIN_NS || ns == m->max_spin_ns)
-		return ns;
-	skipped = load_relaxed(&m->spins_skipped) + 1;
-	store_relaxed(&m->spins_skipped, skipped);
-	return skipped % SPIN_RETRY_PERIOD ? 0 : m->max_spin_ns;
-}
-
 /* For a runner with nothing to do. Returns whether it may have something now. */
 static MUXQ_OUT_OF_LINE bool spin(struct muxq_mapped *m, int64_t deadline)
 {
@@ -283,9 +265,15 @@ static MUXQ_OUT_OF_LINE bool spin(struct muxq_mapped *m, int64_t deadline)
 
 	if (!lane || (port && muxq_port_unattended(port)))
 		return false;
-	budget = spin_budget(m);
-	if (!budget)
-		return false;
+	budget = load_relaxed(&m->spin_ns);
+	if (budget < MIN_SPIN_NS && budget != m->max_spin_ns) {
+		uint32_t skipped = load_relaxed(&m->spins_skipped) + 1;
+
+		store_relaxed(&m->spins_skipped, skipped);
+		if (skipped % SPIN_RETRY_PERIOD)
+			return false;
+		budget = m->max_spin_ns;
+	}
 	until = muxq_now() + budget;
 	if (deadline >= 0 && until > deadline)
 		return false;

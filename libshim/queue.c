@@ -125,21 +125,6 @@ static int complete_opts(struct muxq_opts *opts)
 	return 0;
 }
 
-/* A module that is there but refuses, at a limit say, is not worked around. */
-static int open_backend(struct muxq **q, const struct muxq_opts *opts)
-{
-	int err;
-
-	if (opts->backend == MUXQ_BACKEND_EPOLL)
-		return muxq_epoll_backend.open(q, opts);
-
-	err = muxq_kernel_backend.open(q, opts);
-	if (!err || opts->backend == MUXQ_BACKEND_KERNEL || err == -EMFILE ||
-	    err == -ENOMEM)
-		return err;
-	return muxq_epoll_backend.open(q, opts);
-}
-
 static void free_queue(struct muxq *q)
 {
 	if (q->team)
@@ -149,51 +134,50 @@ static void free_queue(struct muxq *q)
 	q->backend->close(q);
 }
 
-static int open_queue(struct muxq **out, struct muxq_opts *opts)
+int muxq_open(struct muxq **out, const struct muxq_opts *given)
 {
-	uint32_t sources = opts->max_sources;
+	struct muxq_opts opts;
+	uint32_t sources;
+	int err, cancel;
 	struct muxq *q;
-	int err;
 
-	opts->max_sources = MIN(sources + MUXQ_OWN_SOURCES, MUXQ_SOURCES_MAX);
-	err = open_backend(&q, opts);
+	if (!out)
+		return -EINVAL;
+	err = muxq_copy_opts(&opts, sizeof(opts), given);
+	err = err ?: complete_opts(&opts);
 	if (err)
 		return err;
+	sources = opts.max_sources;
+	opts.max_sources = MIN(sources + MUXQ_OWN_SOURCES, MUXQ_SOURCES_MAX);
 
-	q->slots = muxq_table_alloc(opts->max_sources * sizeof(*q->slots));
-	q->claims = muxq_table_alloc(opts->max_sources * sizeof(*q->claims));
-	err = q->slots && q->claims ? muxq_team_attach(q, opts) : -ENOMEM;
-	q->gated = q->team || opts->concurrency;
+	cancel = muxq_cancel_disable();
+	err = opts.backend == MUXQ_BACKEND_EPOLL ?
+		      -ENODEV :
+		      muxq_kernel_backend.open(&q, &opts);
+	/* A module that is there but refuses, at a limit say, is not worked around. */
+	if (err && opts.backend != MUXQ_BACKEND_KERNEL && err != -EMFILE &&
+	    err != -ENOMEM)
+		err = muxq_epoll_backend.open(&q, &opts);
+	if (err)
+		goto out;
+
+	q->slots = muxq_table_alloc(opts.max_sources * sizeof(*q->slots));
+	q->claims = muxq_table_alloc(opts.max_sources * sizeof(*q->claims));
+	err = q->slots && q->claims ? muxq_team_attach(q, &opts) : -ENOMEM;
+	q->gated = q->team || opts.concurrency;
 	q->has_lanes = q->backend == &muxq_kernel_backend && !q->gated;
 	q->sources_left = sources;
-	q->max_posts = opts->max_posts;
-	q->concurrency = opts->concurrency;
-	q->permits = opts->concurrency;
+	q->max_posts = opts.max_posts;
+	q->concurrency = opts.concurrency;
+	q->permits = opts.concurrency;
 	pthread_mutex_init(&q->lock, NULL);
 	pthread_mutex_init(&q->setup_lock, NULL);
-	if (!err)
-		err = muxq_threads_admit(q);
+	err = err ?: muxq_threads_admit(q);
 	if (err)
 		free_queue(q);
 	else
 		*out = q;
-	return err;
-}
-
-int muxq_open(struct muxq **q, const struct muxq_opts *given)
-{
-	struct muxq_opts opts;
-	int err, cancel;
-
-	if (!q)
-		return -EINVAL;
-	err = muxq_copy_opts(&opts, sizeof(opts), given) ?:
-							   complete_opts(&opts);
-	if (err)
-		return err;
-
-	cancel = muxq_cancel_disable();
-	err = open_queue(q, &opts);
+out:
 	muxq_cancel_restore(cancel);
 	return err;
 }

@@ -150,15 +150,6 @@ static void *work(void *run)
 	return NULL;
 }
 
-static uint32_t usable_cpus(void)
-{
-	cpu_set_t cpus[MAX_WORKERS / CPU_SETSIZE];
-
-	if (sched_getaffinity(0, sizeof(cpus), cpus))
-		return MAX_WORKERS;
-	return CPU_COUNT_S(sizeof(cpus), cpus);
-}
-
 int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 {
 	struct run run = {
@@ -166,6 +157,7 @@ int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.ended = PTHREAD_COND_INITIALIZER,
 	};
+	cpu_set_t cpus[MAX_WORKERS / CPU_SETSIZE];
 	uint32_t workers;
 	int err, cancel;
 
@@ -173,7 +165,10 @@ int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 			      muxq_copy_opts(&run.pool, sizeof(run.pool), pool);
 	if (err)
 		return err;
-	workers = run.pool.workers ?: usable_cpus();
+	workers = run.pool.workers;
+	if (!workers && !sched_getaffinity(0, sizeof(cpus), cpus))
+		workers = CPU_COUNT_S(sizeof(cpus), cpus);
+	workers = workers ?: MAX_WORKERS;
 	if (!run.pool.handle || workers > MAX_WORKERS || run.pool.reserved)
 		return -EINVAL;
 

@@ -94,17 +94,18 @@ void muxq_destroy_hooks(struct muxq *q)
 }
 
 /* Another thread may claim the source before the backend's add returns. */
-static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
-		      struct muxq_hook *hook, muxq_source *out)
+int muxq_add_source(struct muxq *q, int fd, uint32_t events, uint64_t token,
+		    struct muxq_hook *hook, muxq_source *out)
 {
-	muxq_source source, before = *out;
+	muxq_source source, before, unwanted = 0;
 	uint64_t word;
-	int err;
+	int err = -ENOSPC;
 
-	err = is_counted(hook) && !q->sources_left ? -ENOSPC :
-						     slot_alloc(q, &source);
+	pthread_mutex_lock(&q->lock);
+	if (q->sources_left || !is_counted(hook))
+		err = slot_alloc(q, &source);
 	if (err)
-		return err;
+		goto unlock;
 	q->sources_left -= is_counted(hook);
 
 	word = (source & WORD_GENERATION) | MUXQ_WORD_LIVE |
@@ -117,6 +118,8 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 	}
 	q->slots[muxq_index(source)].token = token;
 	q->slots[muxq_index(source)].known = true;
+	out = out ?: &unwanted;
+	before = *out;
 	*out = source;
 	/* Rule C: pairs with whoever finds the word live, for the hook. */
 	store_release(muxq_word(q, source), word);
@@ -131,17 +134,7 @@ static int add_locked(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		slot_free(q, source);
 		*out = before;
 	}
-	return err;
-}
-
-static int add(struct muxq *q, int fd, uint32_t events, uint64_t token,
-	       struct muxq_hook *hook, muxq_source *source)
-{
-	muxq_source unwanted = 0;
-	int err;
-
-	pthread_mutex_lock(&q->lock);
-	err = add_locked(q, fd, events, token, hook, source ?: &unwanted);
+unlock:
 	pthread_mutex_unlock(&q->lock);
 	return err;
 }
@@ -157,22 +150,17 @@ int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 		return -EBADF;
 	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
 		return -EINVAL;
-	err = add(q, fd, events, token, NULL, source);
+	err = muxq_add_source(q, fd, events, token, NULL, source);
 	if (err == -EPERM && q->backend->id == MUXQ_BACKEND_KERNEL)
 		err = muxq_watcher_add(q, fd, events, token, source);
 	return err;
 }
 
-/* Only a handle: the engine watches the socket, and its reports are the events. */
-int muxq_add_attached(struct muxq *q, uint64_t token, muxq_source *source)
-{
-	return add(q, MUXQ_NO_FD, WORD_ATTACHED, token, NULL, source);
-}
-
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
 		  uint64_t token, muxq_source *source)
 {
-	return muxq_check(q) ?: add(q, fd, POLLIN, token, hook, source);
+	return muxq_check(q) ?:
+		       muxq_add_source(q, fd, POLLIN, token, hook, source);
 }
 
 /* Under the lock. *@err is -ENOENT for a stale handle, and otherwise 0. */
@@ -305,31 +293,19 @@ static int not_owned_error(uint64_t word, muxq_source source)
 	return muxq_word_live(word, source) ? -EINVAL : -ENOENT;
 }
 
-/* The lock waits for the remover, who may still be telling the backend. */
-static int finish_removal(struct muxq *q, muxq_source source)
-{
-	struct muxq_hook *hook;
-
-	pthread_mutex_lock(&q->lock);
-	hook = slot_free(q, source);
-	pthread_mutex_unlock(&q->lock);
-	hook_destroy(q, hook);
-	return MUXQ_GONE;
-}
-
 /* With @must_be_live, a removed source stays claimed and gives MUXQ_BUSY. */
 static int release(struct muxq *q, muxq_source source, unsigned int flags,
 		   bool must_be_live)
 {
 	uint64_t *word = muxq_word(q, source);
 	uint64_t old, new, why;
+	struct muxq_hook *hook;
 
 	if (!word)
 		return -ENOENT;
 	old = load_acquire(word);
 	if (old & WORD_HOOKED && word_owned(old, source)) {
-		struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
-
+		hook = q->slots[muxq_index(source)].hook;
 		if (hook->ops->release)
 			flags |= hook->ops->release(hook);
 	}
@@ -347,8 +323,14 @@ static int release(struct muxq *q, muxq_source source, unsigned int flags,
 			new &= ~MUXQ_WORD_EVENTS;
 	} while (!compare_swap(word, &old, new)); /* Rule C */
 
-	if (!(new &MUXQ_WORD_LIVE))
-		return finish_removal(q, source);
+	if (!(new &MUXQ_WORD_LIVE)) {
+		/* The lock waits for the remover, who may still be telling the backend. */
+		pthread_mutex_lock(&q->lock);
+		hook = slot_free(q, source);
+		pthread_mutex_unlock(&q->lock);
+		hook_destroy(q, hook);
+		return MUXQ_GONE;
+	}
 	if (why)
 		q->backend->requeue(q, source, why);
 	return 0;

@@ -151,17 +151,7 @@ void muxq_team_assist(struct muxq *q)
 		join(q->team);
 }
 
-/* Without the module there is no scheduling, and the service runs all the same. */
-static void report_unscheduled(const char *kind)
-{
-	int cancel = muxq_cancel_disable();
-
-	fprintf(stderr,
-		"muxq: a queue on the epoll backend runs outside its %s; 'muxqctl doctor' says why the module is not used\n",
-		kind);
-	muxq_cancel_restore(cancel);
-}
-
+/* Called with cancellation disabled. */
 int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -170,8 +160,11 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 	int fd;
 
 	if (q->backend != &muxq_kernel_backend) {
+		/* Without the module there is no scheduling, and the service runs all the same. */
 		if (*opts->group || *opts->gang)
-			report_unscheduled(*opts->group ? "group" : "gang");
+			fprintf(stderr,
+				"muxq: a queue on the epoll backend runs outside its %s; 'muxqctl doctor' says why the module is not used\n",
+				*opts->group ? "group" : "gang");
 		return 0;
 	}
 	if (!*opts->group && !*opts->gang && !cosched)

@@ -57,16 +57,6 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 	return kept - events;
 }
 
-/* Events that the application never sees may keep coming for ever. */
-static MUXQ_OUT_OF_LINE bool
-has_expired(struct muxq *q, struct muxq_timeout *timeout, uint64_t rounds)
-{
-	/* Enough for each source that was ready to have had its turns. */
-	if (!timeout->ns)
-		return rounds > 4ULL * load_relaxed(&q->nr_slots);
-	return timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now();
-}
-
 /* Other reports than that of room are dropped only for removed sources. */
 static bool runs_out(const struct muxq_event *event)
 {
@@ -91,7 +81,13 @@ wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
 
 		if (timeout->interrupted)
 			return -EINTR;
-		if (has_expired(q, timeout, rounds))
+		/*
+		 * Events that the application never sees may keep coming for ever. These
+		 * rounds are enough for each source that was ready to have been served.
+		 */
+		if (!timeout->ns && rounds > 4ULL * load_relaxed(&q->nr_slots))
+			return 0;
+		if (timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now())
 			return 0;
 		count = q->backend->wait(q, events, max, timeout);
 		if (count <= 0)

@@ -69,7 +69,7 @@ void muxq_watcher_free(struct muxq *q, struct muxq_watcher *watcher)
 		return;
 	close(watcher->fd);
 	if (!muxq_check(q))
-		muxq_fds_free(&watcher->fds);
+		free(watcher->fds.owners);
 	free(watcher);
 }
 

@@ -193,36 +193,33 @@ static int read_opts(const struct muxq_port *port, struct muxq_plan *plan)
 	return 0;
 }
 
-static int prepare(const struct muxq_port *port, struct muxq_plan *plan,
-		   int *listening)
-{
-	socklen_t size = sizeof(int);
-	int err, fd = plan->args.fd;
-
-	if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &plan->type, &size))
-		/* The module knows one more kind of stream. */
-		return errno == ENOTSOCK && port->ops == &muxq_kernel_port ?
-			       read_opts(port, plan) :
-			       -errno;
-	getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, listening, &size);
-	err = read_opts(port, plan) ?:
-		      muxq_socket_prepare(fd, plan->type, &plan->args.flags);
-	if (!err && (*listening || plan->opts.tls))
-		err = muxq_check_frame(port, plan->type, &plan->args.frame);
-	return err;
-}
-
 int muxq_attach(struct muxq *q, int fd, const struct muxq_attach_opts *given,
 		uint64_t token, muxq_source *out)
 {
 	muxq_source source = 0, before = out ? *out : 0;
 	struct muxq_plan plan = { .args.fd = fd };
 	struct muxq_port *port;
+	socklen_t size = sizeof(int);
 	int err, listening = 0;
 
 	err = muxq_port_of(q, &port) ?:
 		      muxq_copy_opts(&plan.opts, sizeof(plan.opts), given);
-	err = err ?: prepare(port, &plan, &listening);
+	if (err)
+		return err;
+	if (!getsockopt(fd, SOL_SOCKET, SO_TYPE, &plan.type, &size)) {
+		getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size);
+		err = read_opts(port, &plan) ?:
+					       muxq_socket_prepare(fd, plan.type,
+								   &plan.args.flags);
+		if (!err && (listening || plan.opts.tls))
+			err = muxq_check_frame(port, plan.type,
+					       &plan.args.frame);
+	} else if (errno == ENOTSOCK && q->backend->id == MUXQ_BACKEND_KERNEL) {
+		/* The module knows one more kind of stream. */
+		err = read_opts(port, &plan);
+	} else {
+		err = -errno;
+	}
 	if (!err && listening)
 		return muxq_listen(q, &plan, token, out);
 	err = err ?: muxq_link_begin(q, &plan, token, &source);

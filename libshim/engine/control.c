@@ -64,16 +64,6 @@ int muxq_reframe(struct muxq *q, muxq_source source, uint64_t body,
 	return err ?: muxq_submit(port, &draft, flags);
 }
 
-/* Returns whether the handshake was still under way, and so will end the source. */
-static bool abort_handshake(struct muxq *q, struct muxq_link *link,
-			    muxq_source source)
-{
-	if (!compare_swap(&link->connecting, &source, ABORTED))
-		return source == ABORTED;
-	muxq_hook_notify(q, load_relaxed(&link->wire), false);
-	return true;
-}
-
 int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
 		 unsigned int flags)
 {
@@ -87,7 +77,14 @@ int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
 	if (err == -EINVAL && q)
 		return muxq_hook_control(q, source, op);
 	if (err == -ENOTCONN && ends) {
-		if (abort_handshake(q, link, source))
+		muxq_source seen = source;
+
+		/* A handshake that is still under way will end the source. */
+		if (compare_swap(&link->connecting, &seen, ABORTED)) {
+			muxq_hook_notify(q, load_relaxed(&link->wire), false);
+			return 0;
+		}
+		if (seen == ABORTED)
 			return 0;
 		err = 0;
 	}

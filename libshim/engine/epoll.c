@@ -196,43 +196,39 @@ static void epoll_close(struct muxq_port *port)
 	free(host);
 }
 
-static int host_init(struct muxq_host *host, struct muxq_port *port,
-		     const struct muxq_engine_setup *setup)
-{
-	int err = muxq_alarms_init(&host->alarms);
-
-	host->q = port->q;
-	host->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	host->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (err || host->epoll_fd < 0 || host->bell_fd < 0)
-		return err ?: -errno;
-
-	port->base = muxq_table_alloc(setup->map_size);
-	if (!port->base)
-		return -ENOMEM;
-	/* As on the module, a child gets nobody's messages. */
-	madvise(port->base, setup->map_size, MADV_DONTFORK);
-	err = muxq_machine_init(&host->machine, port->base, setup,
-				port->q->max_sources);
-	if (!err)
-		err = muxq_host_watch(host, host->bell_fd, EPOLLIN, DATA_BELL);
-	if (!err)
-		err = muxq_host_watch(host, host->alarms.fd, EPOLLIN,
-				      DATA_TIMER);
-	return err ?: muxq_epoll_nest(port->q, host->epoll_fd);
-}
-
 static int epoll_open(struct muxq_port *port, struct muxq_engine_setup *setup,
 		      uint32_t threads)
 {
 	int err = muxq_machine_layout(setup);
+	struct muxq_host *host;
 
 	if (err)
 		return err;
-	port->state = calloc(1, sizeof(struct muxq_host));
-	if (!port->state)
+	host = calloc(1, sizeof(*host));
+	if (!host)
 		return -ENOMEM;
-	err = host_init(port->state, port, setup);
+	port->state = host;
+	host->q = port->q;
+	err = muxq_alarms_init(&host->alarms);
+	host->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	host->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (!err && (host->epoll_fd < 0 || host->bell_fd < 0))
+		err = -errno;
+
+	port->base = err ? NULL : muxq_table_alloc(setup->map_size);
+	if (port->base) {
+		/* As on the module, a child gets nobody's messages. */
+		madvise(port->base, setup->map_size, MADV_DONTFORK);
+		err = muxq_machine_init(&host->machine, port->base, setup,
+					port->q->max_sources);
+	} else if (!err) {
+		err = -ENOMEM;
+	}
+	err = err ?: muxq_host_watch(host, host->bell_fd, EPOLLIN, DATA_BELL);
+	err = err   ?:
+		      muxq_host_watch(host, host->alarms.fd, EPOLLIN,
+				      DATA_TIMER);
+	err = err ?: muxq_epoll_nest(port->q, host->epoll_fd);
 	if (err)
 		epoll_close(port);
 	return err;

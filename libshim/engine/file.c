@@ -37,36 +37,29 @@ static void file_free(struct muxq_file_send *send)
 	free(send);
 }
 
-static int check_file(const struct muxq_file *file)
-{
-	struct stat64 st;
-
-	if (file->fd != (int)file->fd)
-		return -EBADF;
-	if (fstat64(file->fd, &st))
-		return -errno;
-	if (!S_ISREG(st.st_mode))
-		return -EINVAL;
-	return file->offset > (uint64_t)st.st_size ||
-			       file->length > st.st_size - file->offset ?
-		       -ERANGE :
-		       0;
-}
-
 /* Makes @draft send the file that @part names, until muxq_file_end(). */
 int muxq_file_begin(struct muxq *q, struct muxq_link *link,
 		    struct muxq_draft *draft, const struct iovec *part)
 {
 	const struct muxq_file *file = part->iov_base;
 	struct muxq_file_send *send;
+	struct stat64 st;
 	int err, fd;
 
 	if (!file || part->iov_len != sizeof(*file))
 		return -EINVAL;
-	err = check_file(file);
-	if (err || !file->length) {
+	if (file->fd != (int)file->fd)
+		return -EBADF;
+	if (fstat64(file->fd, &st))
+		return -errno;
+	if (!S_ISREG(st.st_mode))
+		return -EINVAL;
+	if (file->offset > (uint64_t)st.st_size ||
+	    file->length > st.st_size - file->offset)
+		return -ERANGE;
+	if (!file->length) {
 		draft->flags &= ~MUXQ_INSTRUCTION_FILE;
-		return err;
+		return 0;
 	}
 	send = malloc(sizeof(*send));
 	if (!send)

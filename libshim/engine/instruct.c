@@ -115,19 +115,6 @@ static __always_inline int send_to(struct muxq *q, muxq_source source,
 		       muxq_submit_inline(port, &draft, flags);
 }
 
-/* Whether @address is a result of muxq_sender(), which has more behind it. */
-static bool is_sender(const struct muxq_port *port, const void *address,
-		      socklen_t length)
-{
-	const struct muxq_sender *sender = address;
-
-	return muxq_in_pool(port, sender, sizeof(*sender)) &&
-	       ((char *)address - port->base - port->pool_offset) %
-			       port->buffer_size ==
-		       0 &&
-	       sender->length == length;
-}
-
 int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
 		 unsigned int count, unsigned int flags, uint64_t cookie,
 		 const struct sockaddr *address, socklen_t length)
@@ -141,7 +128,11 @@ int muxq_send_to(struct muxq *q, muxq_source source, const struct iovec *iov,
 		return err;
 	if (length > sizeof(struct sockaddr_storage) || !address != !length)
 		return -EINVAL;
-	if (address && !is_sender(port, address, length)) {
+	/* A result of muxq_sender() starts a buffer, and has more behind it. */
+	if (address && (!muxq_in_pool(port, to, sizeof(*to)) ||
+			((char *)address - port->base - port->pool_offset) %
+				port->buffer_size ||
+			to->length != length)) {
 		given.length = MIN(length, sizeof(given.address));
 		memcpy(given.address, address, given.length);
 		to = &given;

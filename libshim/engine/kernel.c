@@ -40,39 +40,18 @@ static void *donate(void *arg)
 	return NULL;
 }
 
-/*
- * The set-up cannot be undone, and workers can run any engine. So one that gets
- * no thread, at RLIMIT_NPROC say, goes without.
- */
-static void start_donors(struct muxq_port *port, uint32_t threads)
-{
-	struct donors *donors = port->state;
-	sigset_t all, old;
-
-	muxq_leave();
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	for (; donors->count < threads; donors->count++) {
-		struct donor *donor = &donors->each[donors->count];
-
-		donor->port = port;
-		donor->engine = donors->count;
-		if (pthread_create(&donor->thread, NULL, donate, donor))
-			break;
-	}
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-}
-
 static int kernel_open(struct muxq_port *port, struct muxq_engine_setup *setup,
 		       uint32_t threads)
 {
+	struct donors *donors;
+	sigset_t all, old;
 	int err;
 
 	if (setup->spin_ns <= MUXQ_ENGINE_SPIN_MAX &&
 	    sysconf(_SC_NPROCESSORS_ONLN) == 1)
 		setup->spin_ns = 0;
-	port->state = calloc(1, sizeof(struct donors));
-	if (!port->state)
+	donors = calloc(1, sizeof(*donors));
+	if (!donors)
 		return -ENOMEM;
 
 	err = call(port, MUXQ_IOC_ENGINE_SETUP, (uintptr_t)setup);
@@ -83,11 +62,27 @@ static int kernel_open(struct muxq_port *port, struct muxq_engine_setup *setup,
 		err = port->base == MAP_FAILED ? -errno : 0;
 	}
 	if (err) {
-		free(port->state);
+		free(donors);
 		return err;
 	}
+	port->state = donors;
 	port->lazy = FLAG_BITS(MUXQ_MORE);
-	start_donors(port, threads);
+	muxq_leave();
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	for (; donors->count < threads; donors->count++) {
+		struct donor *donor = &donors->each[donors->count];
+
+		donor->port = port;
+		donor->engine = donors->count;
+		/*
+		 * The set-up cannot be undone, and workers can run any engine. So one that
+		 * gets no thread, at RLIMIT_NPROC say, goes without.
+		 */
+		if (pthread_create(&donor->thread, NULL, donate, donor))
+			break;
+	}
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return 0;
 }
 

@@ -112,19 +112,6 @@ static void reset_at_close(struct muxq_layer *layer)
 		   &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
 }
 
-/* The application has not heard of a connection that was accepted. */
-static bool fail_handshake(struct muxq_layer *layer, struct muxq_event *event,
-			   int error)
-{
-	bool accepted = layer->link->listener;
-
-	stop(layer);
-	if (accepted)
-		close(layer->pump.wire);
-	muxq_link_close(layer->q, layer->link, event, error);
-	return !accepted;
-}
-
 static int hand_to_engine(struct muxq_layer *layer)
 {
 	const uint32_t both = MUXQ_ATTACH_TLS_RX | MUXQ_ATTACH_TLS_TX;
@@ -171,8 +158,16 @@ static bool shake_hands(struct muxq_layer *layer, struct muxq_event *event)
 		return false;
 	}
 	err = err == -EAGAIN ? -ETIMEDOUT : err ?: hand_to_engine(layer);
-	if (err)
-		return fail_handshake(layer, event, err);
+	if (err) {
+		/* The application has not heard of a connection that was accepted. */
+		bool accepted = link->listener;
+
+		stop(layer);
+		if (accepted)
+			close(layer->pump.wire);
+		muxq_link_close(layer->q, link, event, err);
+		return !accepted;
+	}
 
 	muxq_link_greet(link, event, layer->token, layer->pump.wire);
 	event->data = layer->pump.session;
@@ -204,32 +199,6 @@ static bool flush(struct muxq_layer *layer, struct muxq_event *event)
 	return err;
 }
 
-/* A unix socket is reset if its peer closes with something unread. */
-static void pass_failure_on(struct muxq_layer *layer, int error)
-{
-	struct muxq_pump *pump = &layer->pump;
-
-	store_release(&layer->error, error);
-	muxq_remove_source(layer->q, layer->inner.timed.hook.source);
-	send(layer->outer, "", 1, MSG_NOSIGNAL);
-	close(pump->inner);
-	pump->inner = -1;
-}
-
-/* The engine hears of a drain once it has all that had arrived. */
-static void pass_drain_on(struct muxq_layer *layer, bool more)
-{
-	struct muxq_draft draft = { layer->link->source, COOKIE_QUIET,
-				    .op = MUXQ_OP_DRAIN };
-	const struct muxq_flow *in = &layer->pump.in;
-
-	layer->drain_at = layer->drain_at ?: in->moved + DRAIN_BYTES;
-	if ((more || in->rest) && in->moved < layer->drain_at)
-		return;
-	store_relaxed(&layer->link->drain, 0);
-	muxq_submit(layer->q->port, &draft, 0);
-}
-
 static void run_pump(struct muxq_layer *layer, struct side *side,
 		     uint32_t events)
 {
@@ -254,12 +223,28 @@ static void run_pump(struct muxq_layer *layer, struct side *side,
 	error = in < 0 ? in : out < 0 ? out : -error;
 	muxq_sigpipe_restore(blocked, true);
 	if (error) {
-		pass_failure_on(layer, error);
+		store_release(&layer->error, error);
+		muxq_remove_source(layer->q, layer->inner.timed.hook.source);
+		/* A unix socket is reset if its peer closes with something unread. */
+		send(layer->outer, "", 1, MSG_NOSIGNAL);
+		close(pump->inner);
+		pump->inner = -1;
 		return;
 	}
 
-	if (drain && layer->phase == PUMPING)
-		pass_drain_on(layer, in);
+	/* The engine hears of a drain once it has all that had arrived. */
+	if (drain && layer->phase == PUMPING) {
+		struct muxq_draft draft = { layer->link->source, COOKIE_QUIET,
+					    .op = MUXQ_OP_DRAIN };
+
+		if (!layer->drain_at)
+			layer->drain_at = pump->in.moved + DRAIN_BYTES;
+		if ((!in && !pump->in.rest) ||
+		    pump->in.moved >= layer->drain_at) {
+			store_relaxed(&layer->link->drain, 0);
+			muxq_submit(layer->q->port, &draft, 0);
+		}
+	}
 	if (pump->in.ended && !was_ended)
 		shutdown(pump->inner, SHUT_WR);
 	if (layer->phase == FLUSHING && pump->out.moved != moved)

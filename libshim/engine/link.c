@@ -37,7 +37,9 @@ int muxq_link_begin(struct muxq *q, const struct muxq_plan *plan,
 	bool datagram = opts->framing == MUXQ_FRAMING_DATAGRAM;
 	bool in_order = opts->sharing == MUXQ_IN_ORDER;
 	struct muxq_link *link;
-	int err = muxq_add_attached(q, token, source);
+	/* Only a handle: the engine watches the socket, and its reports are the events. */
+	int err = muxq_add_source(q, MUXQ_NO_FD, WORD_ATTACHED, token, NULL,
+				  source);
 
 	if (err)
 		return err;

@@ -98,12 +98,6 @@ static int attach_accepted(struct muxq *q, struct listener *l,
 	return err;
 }
 
-static bool is_shortage(int err)
-{
-	return err == -EMFILE || err == -ENFILE || err == -ENOBUFS ||
-	       err == -ENOMEM || err == -ENOSPC || err == -EDQUOT;
-}
-
 static bool listener_claim(struct muxq *q, struct muxq_hook *hook,
 			   struct muxq_event *event)
 {
@@ -131,8 +125,9 @@ static bool listener_claim(struct muxq *q, struct muxq_hook *hook,
 		return !load_relaxed(&l->ending) &&
 		       close_listener(q, l, event, err);
 
-	/* A security module that refuses leaves the connection in the backlog too. */
-	if (is_shortage(err) ||
+	/* A shortage leaves the connection in the backlog, as does a security module. */
+	if (err == -EMFILE || err == -ENFILE || err == -ENOBUFS ||
+	    err == -ENOMEM || err == -ENOSPC || err == -EDQUOT ||
 	    (l->accepted < 0 && (err == -EPERM || err == -EACCES))) {
 		muxq_timed_set(q, &l->timed, muxq_now() + RETRY_NS);
 		return false;

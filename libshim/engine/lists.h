@@ -45,16 +45,6 @@ static inline void list_move_tail(struct list_head *item,
 	list_add_tail(item, list);
 }
 
-static inline void list_splice_init(struct list_head *from,
-				    struct list_head *to)
-{
-	if (list_empty(from))
-		return;
-	muxq_list_join(from->prev, to->next);
-	muxq_list_join(to, from->next);
-	INIT_LIST_HEAD(from);
-}
-
 #define list_first_entry(list, type, member) \
 	container_of((list)->next, type, member)
 

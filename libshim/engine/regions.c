@@ -54,15 +54,6 @@ int muxq_region_unhold(struct muxq_port *port, uint32_t number)
 	return err;
 }
 
-static bool overlaps(const struct muxq_port *port, const struct muxq_span *new)
-{
-	for (uint32_t i = 0; i < port->nr_spans; i++)
-		if (span_holds(&port->spans[i], new->start, 1) ||
-		    span_holds(new, port->spans[i].start, 1))
-			return true;
-	return false;
-}
-
 int muxq_register(struct muxq *q, void *memory, size_t length)
 {
 	struct muxq_span span = { .start = memory, .length = length };
@@ -80,7 +71,11 @@ int muxq_register(struct muxq *q, void *memory, size_t length)
 	span.number = ret;
 
 	pthread_rwlock_wrlock(&port->lock);
-	ret = overlaps(port, &span) ? -EEXIST : 0;
+	ret = 0;
+	for (uint32_t i = 0; !ret && i < port->nr_spans; i++)
+		if (span_holds(&port->spans[i], span.start, 1) ||
+		    span_holds(&span, port->spans[i].start, 1))
+			ret = -EEXIST;
 	if (!ret) {
 		store_relaxed(&port->holds[span.number], 1);
 		port->spans[port->nr_spans] = span;

@@ -45,14 +45,6 @@ struct muxq_sequencer *muxq_sequencer_create(uint32_t window,
 	return sequencer;
 }
 
-static void push(struct kept **place, struct kept *kept)
-{
-	kept->next = *place ? (*place)->next : kept;
-	if (*place)
-		(*place)->next = kept;
-	*place = kept;
-}
-
 static struct kept *pop(struct kept **place)
 {
 	struct kept *oldest = *place ? (*place)->next : NULL;
@@ -169,24 +161,11 @@ static int keep(struct muxq_port *port, struct muxq_sequencer *sequencer,
 		kept->draft.data = 0;
 	}
 	sequencer->unsent += unsent_size(kept);
-	push(place, kept);
+	kept->next = *place ? (*place)->next : kept;
+	if (*place)
+		(*place)->next = kept;
+	*place = kept;
 	return 0;
-}
-
-/* Only a reply that is whole can still have its message, and so it is alone in its place. */
-static void start_streaming(struct muxq_port *port,
-			    struct muxq_sequencer *sequencer)
-{
-	if (sequencer->streaming)
-		return;
-	sequencer->streaming = true;
-	for (uint32_t i = 0; i <= sequencer->mask; i++) {
-		struct kept **place = &sequencer->places[i];
-
-		if (*place && (*place)->draft.data &&
-		    !keep(port, sequencer, place, &(*place)->draft, true))
-			let_go(port, pop(place));
-	}
 }
 
 static int write_in_order(struct muxq_port *port,
@@ -210,8 +189,18 @@ static int write_in_order(struct muxq_port *port,
 		sequencer->unsent -= unsent_size(kept);
 		let_go(port, kept);
 	}
-	if (!finished)
-		start_streaming(port, sequencer);
+	if (finished || sequencer->streaming)
+		return err;
+
+	sequencer->streaming = true;
+	/* Only a whole reply can still have its message, and so it is alone in its place. */
+	for (uint32_t i = 0; i <= sequencer->mask; i++) {
+		struct kept **place = &sequencer->places[i];
+
+		if (*place && (*place)->draft.data &&
+		    !keep(port, sequencer, place, &(*place)->draft, true))
+			let_go(port, pop(place));
+	}
 	return err;
 }
 

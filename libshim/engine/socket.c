@@ -38,21 +38,6 @@ static int by_cookie(const void *left, const void *right)
 	return (a->cookie > b->cookie) - (a->cookie < b->cookie);
 }
 
-/* Two engines that read one socket would each get half of its messages. */
-static int note_attached(struct muxq_socket *socket)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct muxq_socket **found;
-	int err;
-
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&attached_lock);
-	found = tsearch(socket, &attached, by_cookie);
-	err = !found ? -ENOMEM : *found != socket ? -EEXIST : 0;
-	pthread_mutex_unlock(&attached_lock);
-	return err;
-}
-
 static void note_detached(struct muxq_socket *socket)
 {
 	pthread_mutex_lock(&attached_lock);
@@ -90,26 +75,26 @@ static int fd_of(struct muxq_conn *conn)
 	return socket->fd;
 }
 
-/* muxq_socket_prepare() has refused the other families and protocols. */
-static enum muxq_medium medium_of(int fd, int type)
-{
-	if (option(fd, SO_DOMAIN) != AF_UNIX)
-		return type == SOCK_STREAM ? MUXQ_MEDIUM_TCP : MUXQ_MEDIUM_UDP;
-	if (type == SOCK_STREAM)
-		return MUXQ_MEDIUM_LOCAL_STREAM;
-	return type == SOCK_SEQPACKET ? MUXQ_MEDIUM_LOCAL_PACKETS :
-					MUXQ_MEDIUM_LOCAL_DATAGRAMS;
-}
-
 int muxq_socket_attach(struct muxq_conn *conn, int fd)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int err, type = option(fd, SO_TYPE);
+	struct muxq_socket **found;
 
 	if (muxq_conn_is_datagram(conn) == (type == SOCK_STREAM))
 		return -EPROTOTYPE;
 	if (option(fd, SO_ACCEPTCONN))
 		return -EINVAL;
-	conn->medium = medium_of(fd, type);
+	/* muxq_socket_prepare() has refused the other families and protocols. */
+	if (option(fd, SO_DOMAIN) != AF_UNIX)
+		conn->medium = type == SOCK_STREAM ? MUXQ_MEDIUM_TCP :
+						     MUXQ_MEDIUM_UDP;
+	else if (type == SOCK_STREAM)
+		conn->medium = MUXQ_MEDIUM_LOCAL_STREAM;
+	else if (type == SOCK_SEQPACKET)
+		conn->medium = MUXQ_MEDIUM_LOCAL_PACKETS;
+	else
+		conn->medium = MUXQ_MEDIUM_LOCAL_DATAGRAMS;
 	conn->socket =
 		(struct muxq_socket){ .fd = fd, .cookie = cookie_of(fd) };
 	conn->socket.tls = conn->tls.flags &
@@ -117,7 +102,12 @@ int muxq_socket_attach(struct muxq_conn *conn, int fd)
 	conn->socket.stops_short = conn->medium != MUXQ_MEDIUM_TCP ||
 				   conn->socket.tls;
 
-	err = note_attached(&conn->socket);
+	/* Two engines that read one socket would each get half of its messages. */
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&attached_lock);
+	found = tsearch(&conn->socket, &attached, by_cookie);
+	err = !found ? -ENOMEM : *found != &conn->socket ? -EEXIST : 0;
+	pthread_mutex_unlock(&attached_lock);
 	if (err)
 		return err;
 	err = muxq_host_watch(muxq_host_of(conn->engine), fd,
