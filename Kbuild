@@ -11,8 +11,8 @@ muxq-$(CONFIG_PREEMPT_RT) += kmod/core/threaded.o
 
 # CONFIG_MUXQ_CORE_ONLY=y leaves out the engine, scheduling and RDMA.
 ifndef CONFIG_MUXQ_CORE_ONLY
-muxq-y += $(addprefix kmod/engine/, alarm.o host.o ioctl.o pin.o socket.o \
-	thread.o transport.o zerocopy.o)
+muxq-y += $(addprefix kmod/engine/, host.o ioctl.o pin.o socket.o thread.o \
+	transport.o zerocopy.o)
 muxq-y += $(addprefix logic/, attach.o budget.o closing.o datagram.o deadline.o \
 	engine.o forward.o frame.o input.o instruction.o machine.o offload.o \
 	pool.o pressure.o receive.o region.o send.o tail.o tls.o \

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "attach.h"
-#include "conn.h"
+#include "budget.h"
+#include "closing.h"
+#include "deadline.h"
 #include "frame.h"
+#include "input.h"
 #include "offload.h"
+#include "pool.h"
+#include "send.h"
 
 /* What a report takes while it waits behind a full event ring. */
 #define MUXQ_REPORT_SIZE 64

@@ -3,7 +3,7 @@
 #ifndef _MUXQ_ATTACH_H
 #define _MUXQ_ATTACH_H
 
-#include "host.h"
+#include "conn.h"
 
 int muxq_conn_attach(struct muxq_machine *machine,
 		     const struct muxq_attach *args);

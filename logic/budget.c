@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "budget.h"
 
 /**
  * muxq_budget_init() - make a budget of which nothing is held

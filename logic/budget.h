@@ -7,19 +7,7 @@
 #ifndef _MUXQ_BUDGET_H
 #define _MUXQ_BUDGET_H
 
-#include "host.h"
-
-struct muxq_budget {
-	struct list_head holders;
-	u64 held, limit;
-	bool grown; /* it may have an excess */
-};
-
-/* A conn's part of it. */
-struct muxq_holder {
-	struct list_head link; /* while it holds any */
-	u64 held;
-};
+#include "conn.h"
 
 void muxq_budget_init(struct muxq_budget *budget, u64 limit);
 void *muxq_budget_alloc(struct muxq_engine *engine, u32 size);

@@ -4,7 +4,10 @@
  * yet to deliver. So the process hears that it may close only when the peer has
  * closed, or has acknowledged everything and stopped sending.
  */
-#include "conn.h"
+#include "closing.h"
+#include "forward.h"
+#include "input.h"
+#include "tail.h"
 
 /* A peer that is still sending may give up at a reset, and never read its reply. */
 #define MUXQ_QUIET_MS 500

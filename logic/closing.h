@@ -3,16 +3,7 @@
 #ifndef _MUXQ_CLOSING_H
 #define _MUXQ_CLOSING_H
 
-#include "host.h"
-
-struct muxq_closing {
-	bool end_reported;
-
-	bool begun; /* the process has asked for it */
-	bool lingering; /* all sends have gone, and the peer has been told */
-	bool delivering; /* the peer has yet to acknowledge them */
-	unsigned long delivered; /* when it last had yet to */
-};
+#include "conn.h"
 
 void muxq_closing_begin(struct muxq_conn *conn);
 void muxq_closing_detach(struct muxq_conn *conn);

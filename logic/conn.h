@@ -1,71 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* An attached source: its parts, its place on the ready list, and its window. */
+/* Finding a conn, its place on the ready list, and its window. */
 #ifndef _MUXQ_CONN_H
 #define _MUXQ_CONN_H
 
-#include "closing.h"
-#include "deadline.h"
+#include "conn_types.h"
 #include "engine.h"
-#include "forward.h"
-#include "input.h"
-#include "send.h"
-#include "stream.h"
-#include "tail.h"
-#include "tls.h"
-#include "transfer.h"
-
-enum muxq_medium {
-	MUXQ_MEDIUM_OTHER, /* it has stream_ops */
-	MUXQ_MEDIUM_TCP,
-	MUXQ_MEDIUM_LOCAL_STREAM,
-	MUXQ_MEDIUM_LOCAL_PACKETS,
-	MUXQ_MEDIUM_LOCAL_DATAGRAMS,
-	MUXQ_MEDIUM_UDP,
-};
-
-/* Bit numbers. Whoever sets the first puts the conn on the ready list. */
-#define MUXQ_CONN_READY 0
-#define MUXQ_CONN_CHANGED 1 /* there may be more to do than to read */
-
-struct muxq_conn {
-	struct llist_node ready;
-	unsigned long scheduled; /* MUXQ_CONN_* */
-
-	/* Set by the attach. */
-	struct muxq_engine *engine;
-	u64 handle;
-	enum muxq_medium medium;
-	struct muxq_socket socket;
-	const struct muxq_stream_ops *stream_ops; /* in place of the socket */
-	void *stream;
-	bool remote; /* the stream can read, write and grant memory */
-	bool detached; /* only the ready list still has it */
-	bool plain; /* its last turn left nothing to think of but a new message */
-	bool early_reset;
-	struct muxq_frame frame; /* changed by a reframe */
-	u32 window;
-
-	/* Written by the functions below. */
-	u32 in_hand; /* events that are not finished */
-	u32 sequence; /* of the next message */
-	bool stalled; /* it needs a turn when an event is finished */
-	bool held; /* nothing is reported until one is */
-	unsigned long active; /* when it last reported, finished or sent */
-
-	/* Each is written by the file that defines it. */
-	struct muxq_output output;
-	struct muxq_input input;
-	struct muxq_request request;
-	struct muxq_transfers transfers;
-	struct muxq_holder holder;
-	struct muxq_forward forward;
-	struct muxq_deadlines deadlines;
-	struct muxq_closing closing;
-	struct muxq_tail tail;
-	struct muxq_tls tls;
-	struct muxq_offload *offload;
-	struct muxq_alarm alarm;
-};
 
 static inline bool muxq_conn_is_datagram(const struct muxq_conn *conn)
 {

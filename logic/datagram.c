@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
 #include "datagram.h"
 
 /**

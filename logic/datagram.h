@@ -3,7 +3,7 @@
 #ifndef _MUXQ_DATAGRAM_H
 #define _MUXQ_DATAGRAM_H
 
-#include "host.h"
+#include "conn.h"
 
 int muxq_datagram_receive(struct muxq_conn *conn, struct kvec *buffer,
 			  struct muxq_sender *sender, bool *lost_files);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "deadline.h"
+#include "input.h"
+#include "send.h"
 
 /* Less than this is no progress in a message, or a byte at a time would do. */
 #define MUXQ_MESSAGE_PROGRESS 1024

@@ -7,23 +7,7 @@
 #ifndef _MUXQ_DEADLINE_H
 #define _MUXQ_DEADLINE_H
 
-#include "host.h"
-
-struct muxq_deadline {
-	unsigned long limit; /* in ticks, or 0 for none */
-	unsigned long since;
-	u64 progress; /* as it was then */
-	bool running;
-};
-
-struct muxq_deadlines {
-	struct muxq_deadline idle, message, send;
-	unsigned long message_began; /* tells one from the next */
-	unsigned long held; /* since when that has waited for the process, or 0 */
-	unsigned long sampled; /* when the socket was last asked for the next */
-	u32 undelivered;
-	u32 send_ms;
-};
+#include "conn.h"
 
 void muxq_deadlines_init(struct muxq_deadlines *deadlines,
 			 const struct muxq_attach *args);

@@ -3,8 +3,7 @@
 #ifndef _MUXQ_ENGINE_H
 #define _MUXQ_ENGINE_H
 
-#include "budget.h"
-#include "machine.h"
+#include "machine_types.h"
 
 #define MUXQ_REPORT_BATCH 256
 /* Instructions, or conns' turns, between two chances for the scheduler. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "forward.h"
 
 /* Enough to keep a target busy between two turns of its origin. */
 #define MUXQ_BACKLOG_MAX (256 << 10)

@@ -11,16 +11,7 @@
 #ifndef _MUXQ_FORWARD_H
 #define _MUXQ_FORWARD_H
 
-#include "host.h"
-
-struct muxq_forward {
-	u64 target; /* of the last forward */
-	u64 backlog; /* bytes that wait there, since another target had one */
-	u32 awaited; /* forwards whose MUXQ_SENT has yet to be reported */
-	u32 relayed; /* an offload's copies that have not gone yet */
-	u32 pacing; /* those of them that hold the conn back */
-	bool waiting; /* the conn needs a turn when one of those falls */
-};
+#include "conn.h"
 
 u32 muxq_forward_begin(struct muxq_conn *target, u64 origin, u32 waiting,
 		       bool notify);

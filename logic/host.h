@@ -18,6 +18,9 @@ struct muxq_region;
 struct muxq_transfer;
 struct muxq_zerocopy;
 
+/* The host's part of an engine. It starts zeroed, and ends after the conns. */
+void muxq_thread_init(struct muxq_thread *thread);
+void muxq_thread_destroy(struct muxq_thread *thread);
 /* Finds a thread to give the engine a turn. Called in any context. */
 void muxq_engine_wake(struct muxq_engine *engine);
 /* Puts the engine's reports in the queue, and sets nr_reports to 0. */

@@ -6,7 +6,10 @@
  * room. To outgrow it, it needs a block again. So stashes grow only while the
  * process keeps up, and each byte is copied a few times at most.
  */
-#include "conn.h"
+#include "budget.h"
+#include "input.h"
+#include "pool.h"
+#include "transfer.h"
 
 /* Leaves @data, @have and @room to the caller. */
 static void muxq_input_let_go(struct muxq_conn *conn)

@@ -3,44 +3,10 @@
 #ifndef _MUXQ_INPUT_H
 #define _MUXQ_INPUT_H
 
-#include "pool.h"
+#include "conn.h"
 
 /* The error of a message whose peer had passed files along with it. */
 #define MUXQ_LOST_FILES (-EOPNOTSUPP)
-
-struct muxq_input {
-	u8 *data; /* in the block or in the stash, of which it has at most one */
-	u32 have;
-	u32 room; /* from @data to the end of that */
-	struct muxq_block *block;
-	u8 *stash;
-	u32 stash_size;
-	u32 scanned; /* bytes that are known to hold no whole message */
-
-	/* Files were lost with the first message, or with the byte before this. */
-	bool lost_first;
-	u32 lost_at;
-
-	u64 body; /* bytes that are to be delivered as they come */
-	bool continued; /* the next message is more of a request */
-	bool draining;
-	u64 drain_at; /* no request begins after so many have been received */
-
-	bool paused;
-	bool awaited; /* its last turn left it waiting for the rest of something */
-	unsigned long since; /* when it first had to wait for this message */
-	u64 received; /* bytes, outside plain turns */
-
-	bool ended; /* nothing more is delivered */
-	int error; /* why */
-	u32 left; /* bytes that made no whole message */
-	bool kept; /* those are still there, and the socket is left as it is */
-	bool returning; /* and the process has asked for them */
-	int dropped; /* why they were lost all the same */
-	unsigned long discarded; /* when more last came all the same, or 0 */
-	bool drained; /* nothing more can arrive */
-	int reset; /* the error, if one was the cause of that */
-};
 
 bool muxq_input_place(struct muxq_conn *conn, u32 size);
 bool muxq_input_stash(struct muxq_conn *conn, u32 size);

@@ -3,11 +3,17 @@
  * Each field is read once, and only what has been checked reaches an operation. A
  * new operation is a function and a line in the table.
  */
+#include "budget.h"
+#include "closing.h"
+#include "input.h"
 #include "instruction.h"
 #include "io.h"
 #include "offload.h"
+#include "pool.h"
 #include "pressure.h"
 #include "receive.h"
+#include "send.h"
+#include "tail.h"
 
 #define FINISH MUXQ_INSTRUCTION_FINISH
 #define PARTIAL MUXQ_INSTRUCTION_PARTIAL

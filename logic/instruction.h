@@ -3,7 +3,7 @@
 #ifndef _MUXQ_INSTRUCTION_H
 #define _MUXQ_INSTRUCTION_H
 
-#include "host.h"
+#include "engine.h"
 
 void muxq_run_instructions(struct muxq_engine *engine);
 

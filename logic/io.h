@@ -5,7 +5,6 @@
 
 #include <engine/socket.h>
 
-#include "conn.h"
 #include "datagram.h"
 
 static __always_inline int muxq_io_send(struct muxq_conn *conn,

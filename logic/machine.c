@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Making and unmaking a machine. */
 #include "attach.h"
-#include "conn.h"
+#include "budget.h"
+#include "machine.h"
 #include "offload.h"
+#include "pool.h"
 
 /* A multiple of every page size. */
 #define MUXQ_MAP_ALIGN (64 << 10)

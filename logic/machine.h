@@ -12,16 +12,18 @@
  * reports on the way, and gives them to the queue in batches. Only threads of the
  * queue's own process take turns: a donated one, or a worker passing by.
  *
- * Calls go down this list only:
+ * Calls and includes go down this list only:
  *
- *   machine, turn, attach
- *   instruction, pressure, deadline, closing
- *   receive, offload
+ *   machine, turn
+ *   attach, instruction
+ *   receive, closing
+ *   offload
+ *   pressure, deadline
  *   send
- *   tail
- *   input, datagram, tls
- *   transfer
- *   forward, budget, pool, region, frame, engine
+ *   tail, input
+ *   transfer, datagram, tls
+ *   forward, budget, pool
+ *   engine, region, frame
  *
  * Memory
  * ======
@@ -57,19 +59,7 @@
 #ifndef _MUXQ_MACHINE_H
 #define _MUXQ_MACHINE_H
 
-#include "pool.h"
-#include "region.h"
-
-struct muxq_machine {
-	struct muxq_engine **engines;
-	u32 nr_engines;
-	u32 nr_leaves; /* for each engine */
-	u32 pool_offset;
-	struct muxq_pool pool;
-	/* The sum of the conns' windows, which bounds the reports in flight. */
-	atomic_long_t windows;
-	struct muxq_regions regions;
-};
+#include "machine_types.h"
 
 int muxq_machine_layout(struct muxq_engine_setup *setup);
 int muxq_machine_init(struct muxq_machine *machine, void *mapping,

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "budget.h"
+#include "deadline.h"
+#include "forward.h"
 #include "frame.h"
 #include "offload.h"
+#include "pool.h"
 #include "pressure.h"
+#include "send.h"
 
 /* A relayed message on its way to its target's engine. */
 struct muxq_mail {

@@ -3,7 +3,6 @@
 #ifndef _MUXQ_OFFLOAD_H
 #define _MUXQ_OFFLOAD_H
 
-#include "pool.h"
 #include "transfer.h"
 
 bool muxq_offload_message(struct muxq_conn *conn, struct muxq_block *block,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Blocks are taken and given back with no lock, until somebody has to wait. */
-#include "conn.h"
+#include "pool.h"
 
 /**
  * muxq_pool_init() - make a pool in which every buffer is free

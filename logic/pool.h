@@ -12,36 +12,7 @@
 #ifndef _MUXQ_POOL_H
 #define _MUXQ_POOL_H
 
-#include "host.h"
-
-/* There is one for each buffer. A block is known by that of its first. */
-struct muxq_block {
-	atomic_t refs;
-	u32 count; /* of buffers */
-	u32 index;
-	u64 owner; /* the handle of the source that it was taken for */
-	struct muxq_block *first;
-};
-
-/* A source's place in the line for a block. */
-struct muxq_request {
-	struct list_head link;
-	struct muxq_block *granted;
-	u32 count; /* 0 if it asks for nothing */
-};
-
-struct muxq_pool {
-	u8 *base;
-	struct muxq_block *blocks;
-	unsigned long *used; /* changed only by atomic operations */
-	u32 nr_buffers;
-	u32 shift;
-	bool wanted; /* a line is not empty */
-
-	/* Protects the lines, the requests in them, and @wanted. */
-	spinlock_t lock;
-	struct list_head lines[2]; /* for single buffers, and for runs */
-};
+#include "conn.h"
 
 static inline u32 muxq_buffer_size(const struct muxq_pool *pool)
 {

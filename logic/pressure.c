@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "budget.h"
+#include "input.h"
 #include "pressure.h"
+#include "send.h"
 
 #define MUXQ_RANKS 64
 

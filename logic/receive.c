@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "budget.h"
+#include "forward.h"
 #include "frame.h"
+#include "input.h"
 #include "io.h"
 #include "offload.h"
+#include "pool.h"
 #include "receive.h"
+#include "tls.h"
 
 /* A turn ends after this many steps, or once it has read this many bytes. */
 #define MUXQ_RECEIVE_STEPS 128

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+#include "forward.h"
+#include "input.h"
 #include "io.h"
+#include "send.h"
+#include "tail.h"
 
 /* A turn also ends after this many calls. */
 #define MUXQ_SEND_CALLS 64

@@ -11,13 +11,6 @@
 /* A conn's turn at sending ends after this much. */
 #define MUXQ_SEND_BYTES (256 << 10)
 
-struct muxq_output {
-	bool sending; /* it needs a turn when the socket has room */
-	bool reported; /* the process has been told of the error */
-	int error; /* the first, which fails all later sends */
-	u64 progress; /* grows whenever a send that waits gets on */
-};
-
 void muxq_send_continue(struct muxq_conn *conn);
 void muxq_send_cancel(struct muxq_conn *conn);
 void muxq_send_abandon(struct muxq_conn *conn, int error);

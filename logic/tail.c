@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "conn.h"
+#include "tail.h"
+#include "tls.h"
 
 #define MUXQ_RETRY_MS 50
 

@@ -7,11 +7,6 @@
 
 #define MUXQ_TAIL_FLAGS (MUXQ_INSTRUCTION_FILE | MUXQ_INSTRUCTION_LAST)
 
-struct muxq_tail {
-	bool writing; /* the process has the socket, until MUXQ_OP_WROTE */
-	bool shut; /* the peer has been sent the end */
-};
-
 int muxq_tail_send(struct muxq_conn *conn, struct muxq_transfer *transfer);
 int muxq_tail_wrote(struct muxq_conn *conn, u64 operand);
 int muxq_tail_shut(struct muxq_conn *conn);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include <linux/tls.h>
 
-#include "conn.h"
+#include "tls.h"
 
 /* From RFC 8446. */
 #define MUXQ_TLS_ALERT 21

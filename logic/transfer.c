@@ -4,7 +4,10 @@
  * that does not read holds no buffer of the pool, and a message may be finished
  * as soon as the send that names it has been run.
  */
-#include "conn.h"
+#include "budget.h"
+#include "forward.h"
+#include "pool.h"
+#include "transfer.h"
 
 /**
  * muxq_transfers_init() - start with no transfers

@@ -3,7 +3,7 @@
 #ifndef _MUXQ_TRANSFER_H
 #define _MUXQ_TRANSFER_H
 
-#include "host.h"
+#include "conn.h"
 
 /* Among the flags of an order and its transfer, above MUXQ_INSTRUCTION_*. */
 #define MUXQ_ORDER_FILLS BIT(8) /* its parts are written, and not read */
@@ -43,19 +43,6 @@ struct muxq_transfer {
 	u32 flags;
 	u8 next, nr_parts;
 	struct kvec parts[];
-};
-
-struct muxq_transfers {
-	u32 count; /* in these four lists */
-	struct list_head sends;
-	struct list_head lent; /* sent, but the network still has the pages */
-	struct list_head scatters;
-	struct list_head completed;
-	u64 unsent; /* the memory of those that the window does not limit */
-	u32 max_unsent;
-	u32 partial; /* those whose report an unfinished event may wait for */
-	struct muxq_transfer *pacing; /* the first send that paces a multicast */
-	u64 caught_up; /* what has gone of those that lag, and not been made up for */
 };
 
 void muxq_transfers_init(struct muxq_transfers *transfers, u32 max_unsent);

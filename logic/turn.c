@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "attach.h"
-#include "conn.h"
+#include "closing.h"
+#include "deadline.h"
+#include "forward.h"
+#include "input.h"
 #include "instruction.h"
 #include "offload.h"
 #include "pressure.h"
 #include "receive.h"
+#include "send.h"
 #include "turn.h"
 
 #define MUXQ_CONNS_PER_TURN 256

@@ -3,7 +3,7 @@
 #ifndef _MUXQ_TURN_H
 #define _MUXQ_TURN_H
 
-#include "host.h"
+#include "engine.h"
 
 void muxq_engine_turn(struct muxq_engine *engine, bool all);
 

@@ -56,12 +56,11 @@ struct muxq_thread {
 	bool burst; /* a hint: the last stream to call a worker did not come alone */
 	struct work_struct call; /* calls a worker at the end of a burst */
 	struct muxq_taker taker; /* the holder of the mutex, during its turn */
+	struct muxq_queue *queue;
 	struct muxq_outlet *outlet;
+	u32 spin_ns;
 	/* For the usual calls, since clearing one costs as much as all the rest. */
 	struct msghdr in, out;
 };
-
-void muxq_thread_init(struct muxq_thread *thread);
-void muxq_thread_destroy(struct muxq_thread *thread);
 
 #endif /* _MUXQ_BASE_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The start and the end of a machine, its quota, and what the core calls. */
+/* The start and the end of a machine, its quota and alarms, and what the core calls. */
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 #include <linux/vmalloc.h>
@@ -9,7 +9,17 @@
 #include "core/quota.h"
 #include "host.h"
 #include "logic/conn.h"
+#include "logic/machine.h"
 #include "thread.h"
+
+/* The engine's counts, in the order of enum muxq_engine_count, and then one of the host's. */
+const char *const muxq_engine_counters[MUXQ_EXTENSION_STATS] __initconst = {
+	"engine_instructions", "engine_refusals",	"engine_messages",
+	"engine_offloads",     "engine_zerocopy_sends", "engine_pool_waits",
+	"engine_timeouts",     "engine_evictions",	"engine_wakeups",
+};
+
+static_assert(MUXQ_NR_COUNTS + 1 == MUXQ_EXTENSION_STATS);
 
 static struct workqueue_struct *muxq_teardowns;
 
@@ -39,6 +49,28 @@ EXPORT_SYMBOL_GPL(muxq_machine_uncharge);
 s64 muxq_machine_spare(struct muxq_machine *machine)
 {
 	return muxq_spare(muxq_quota_of(machine), &muxq_user_memory);
+}
+
+/* A conn's alarm is a timer of the wheel, which may come an eighth late. */
+static void muxq_alarm_ring(struct timer_list *timer)
+{
+	muxq_conn_schedule(container_of(timer, struct muxq_conn, alarm.timer));
+}
+
+int muxq_alarm_init(struct muxq_conn *conn)
+{
+	timer_setup(&conn->alarm.timer, muxq_alarm_ring, 0);
+	return 0;
+}
+
+void muxq_alarm_set(struct muxq_conn *conn, unsigned long when)
+{
+	timer_reduce(&conn->alarm.timer, when);
+}
+
+void muxq_alarm_destroy(struct muxq_conn *conn)
+{
+	timer_delete_sync(&conn->alarm.timer);
 }
 
 static void muxq_machine_free(struct muxq_machine *machine)
@@ -201,7 +233,6 @@ struct muxq_host *muxq_host_create(struct muxq_queue *q,
 	host->extension.ops = &muxq_host_ops;
 	host->extension.notice = MUXQ_REPORT_REFUSED << MUXQ_REPORT_SHIFT;
 	host->queue = q;
-	host->spin_ns = setup->spin_ns;
 	host->max_waiting = setup->max_waiting;
 	refcount_set(&host->users, 1);
 	INIT_WORK(&host->teardown, muxq_host_teardown);
@@ -223,8 +254,13 @@ struct muxq_host *muxq_host_create(struct muxq_queue *q,
 		muxq_host_destroy(host);
 		return ERR_PTR(err);
 	}
-	for (i = 0; i < setup->engines; i++)
-		host->machine.engines[i]->thread.outlet = &host->outlets[i];
+	for (i = 0; i < setup->engines; i++) {
+		struct muxq_thread *thread = &host->machine.engines[i]->thread;
+
+		thread->queue = q;
+		thread->outlet = &host->outlets[i];
+		thread->spin_ns = setup->spin_ns;
+	}
 	return host;
 }
 

@@ -22,7 +22,6 @@
 struct muxq_host {
 	struct muxq_extension extension;
 	struct muxq_queue *queue; /* outlives the host */
-	u32 spin_ns;
 	u64 max_waiting;
 	refcount_t users;
 	atomic_t cleared; /* no new user may enter */

@@ -9,6 +9,8 @@
 #include "host.h"
 #include "ioctl.h"
 #include "logic/attach.h"
+#include "logic/machine.h"
+#include "logic/pool.h"
 #include "pin.h"
 #include "thread.h"
 #include "transport.h"
@@ -21,7 +23,7 @@ static bool muxq_host_matches(const struct muxq_host *host,
 	return setup->engines == machine->nr_engines &&
 	       setup->buffers == machine->pool.nr_buffers &&
 	       setup->buffer_size == muxq_buffer_size(&machine->pool) &&
-	       setup->spin_ns == host->spin_ns &&
+	       setup->spin_ns == machine->engines[0]->thread.spin_ns &&
 	       setup->max_waiting == host->max_waiting;
 }
 

@@ -6,22 +6,12 @@
 
 #include "core/mapping.h"
 #include "core/serve.h"
-#include "host.h"
 #include "logic/turn.h"
 #include "thread.h"
 
-/* The engine's counts, in the order of enum muxq_engine_count, and then one of the host's. */
-const char *const muxq_engine_counters[MUXQ_EXTENSION_STATS] __initconst = {
-	"engine_instructions", "engine_refusals",	"engine_messages",
-	"engine_offloads",     "engine_zerocopy_sends", "engine_pool_waits",
-	"engine_timeouts",     "engine_evictions",	"engine_wakeups",
-};
-
-static_assert(MUXQ_NR_COUNTS + 1 == MUXQ_EXTENSION_STATS);
-
 void muxq_engine_wake(struct muxq_engine *engine)
 {
-	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
+	struct muxq_queue *q = engine->thread.queue;
 
 	/* The caller's barrier pairs with that of a thread that leaves, */
 	if (!atomic_read(&engine->thread.donated)) {
@@ -45,20 +35,12 @@ static void muxq_thread_call(struct work_struct *work)
 		muxq_engine_wake(engine);
 }
 
-/**
- * muxq_thread_init() - prepare the host's part of an engine
- * @thread: zeroed
- */
 void muxq_thread_init(struct muxq_thread *thread)
 {
 	init_waitqueue_head(&thread->wait);
 	INIT_WORK(&thread->call, muxq_thread_call);
 }
 
-/**
- * muxq_thread_destroy() - undo muxq_thread_init()
- * @thread: of an engine that has no conns
- */
 void muxq_thread_destroy(struct muxq_thread *thread)
 {
 	cancel_work_sync(&thread->call);
@@ -67,7 +49,7 @@ void muxq_thread_destroy(struct muxq_thread *thread)
 void muxq_engine_publish(struct muxq_engine *engine)
 {
 	struct muxq_machine *machine = engine->machine;
-	struct muxq_queue *q = muxq_host_of(machine)->queue;
+	struct muxq_queue *q = engine->thread.queue;
 	/* Each source's window, and its last report. */
 	long limit = atomic_long_read(&machine->windows) + muxq_nr_words(q);
 
@@ -81,7 +63,7 @@ void muxq_engine_publish(struct muxq_engine *engine)
 static void muxq_turn_and_unlock(struct muxq_engine *engine,
 				 struct muxq_taker taker, bool all)
 {
-	struct muxq_queue *q = muxq_host_of(engine->machine)->queue;
+	struct muxq_queue *q = engine->thread.queue;
 	u32 i;
 
 	engine->thread.taker = taker;
@@ -160,13 +142,11 @@ void muxq_engines_stop(struct muxq_machine *machine)
  */
 int muxq_engine_flush(struct muxq_engine *engine)
 {
-	struct muxq_host *host = muxq_host_of(engine->machine);
-
-	muxq_count(host->queue, MUXQ_STAT_KICKS, 1);
+	muxq_count(engine->thread.queue, MUXQ_STAT_KICKS, 1);
 	muxq_engine_lock(engine);
 	muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 	/* While its thread polls, the next instruction needs no call. */
-	if (host->spin_ns && atomic_read(&engine->thread.donated))
+	if (engine->thread.spin_ns && atomic_read(&engine->thread.donated))
 		muxq_engine_wake(engine);
 	return 0;
 }
@@ -177,9 +157,9 @@ static bool muxq_thread_has_work(struct muxq_engine *engine)
 	return muxq_engine_pending(engine) && !READ_ONCE(engine->busy);
 }
 
-static bool muxq_thread_poll(struct muxq_engine *engine, u32 spin_ns)
+static bool muxq_thread_poll(struct muxq_engine *engine)
 {
-	u64 until = ktime_get_ns() + spin_ns;
+	u64 until = ktime_get_ns() + engine->thread.spin_ns;
 
 	while (!muxq_thread_has_work(engine)) {
 		if (need_resched() || ktime_get_ns() >= until)
@@ -191,9 +171,7 @@ static bool muxq_thread_poll(struct muxq_engine *engine, u32 spin_ns)
 
 static int muxq_thread_loop(struct muxq_engine *engine)
 {
-	struct muxq_host *host = muxq_host_of(engine->machine);
-
-	while (!muxq_stopped(host->queue)) {
+	while (!muxq_stopped(engine->thread.queue)) {
 		if (signal_pending(current))
 			return -ERESTARTSYS;
 		/* A socket whose last reference we dropped closes on the way out. */
@@ -202,7 +180,7 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 
 		if (!READ_ONCE(engine->ring->awake))
 			WRITE_ONCE(engine->ring->awake, 1);
-		if (muxq_thread_poll(engine, host->spin_ns)) {
+		if (muxq_thread_poll(engine)) {
 			muxq_engine_lock(engine);
 			muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
 		} else {
@@ -213,7 +191,7 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 			prepare_to_wait(&engine->thread.wait, &wait,
 					TASK_INTERRUPTIBLE);
 			if (!muxq_thread_has_work(engine) &&
-			    !muxq_stopped(host->queue))
+			    !muxq_stopped(engine->thread.queue))
 				schedule();
 			finish_wait(&engine->thread.wait, &wait);
 		}

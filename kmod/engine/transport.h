@@ -5,6 +5,7 @@
 
 #include "core/quota.h"
 #include "logic/conn.h"
+#include "logic/transfer.h"
 
 struct file;
 

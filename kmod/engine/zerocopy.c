@@ -10,6 +10,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat/compat.h"
+#include "logic/transfer.h"
 #include "socket.h"
 
 /* Below this, taking and giving back the pages costs more than a copy. */

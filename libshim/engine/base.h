@@ -15,7 +15,6 @@
 #include "lists.h"
 
 typedef uint8_t u8;
-typedef uint16_t u16;
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef int64_t s64;
@@ -75,7 +74,6 @@ typedef int refcount_t;
 typedef long atomic_long_t;
 typedef int64_t atomic64_t;
 
-#define atomic_read load_relaxed
 #define atomic_set store_relaxed
 #define atomic_inc(p) add_fetch(p, 1)
 #define atomic_long_add(n, p) add_fetch(p, n)
@@ -152,13 +150,5 @@ static inline unsigned long muxq_ticks(u32 ms)
 struct muxq_thread {
 	u64 turn; /* counts them */
 };
-
-static inline void muxq_thread_init(struct muxq_thread *thread)
-{
-}
-
-static inline void muxq_thread_destroy(struct muxq_thread *thread)
-{
-}
 
 #endif /* MUXQ_BASE_H */

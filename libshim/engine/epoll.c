@@ -12,6 +12,7 @@
 
 #include "host.h"
 #include "logic/attach.h"
+#include "logic/machine.h"
 #include "logic/turn.h"
 #include "port.h"
 
@@ -27,6 +28,14 @@ static void ring_bell(struct muxq_host *host)
 	uint64_t one = 1;
 
 	syscall(SYS_write, host->bell_fd, &one, sizeof(one));
+}
+
+void muxq_thread_init(struct muxq_thread *thread)
+{
+}
+
+void muxq_thread_destroy(struct muxq_thread *thread)
+{
 }
 
 void muxq_engine_wake(struct muxq_engine *engine)

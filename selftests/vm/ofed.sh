@@ -52,7 +52,7 @@ sees_them() {
 only_where_they_apply() {
 	local object=kmod/rdma/endpoint.o default=$work/src/ofa_kernel/default
 
-	! sees_them kmod/engine/alarm.o && ! sees_them "$object" OFED_DIR= || return
+	! sees_them kmod/engine/host.o && ! sees_them "$object" OFED_DIR= || return
 	mv "$tree" "$default"
 	echo KVERSION=5.15.0 >"$default/configure.mk.kernel"
 	! sees_them "$object" || return
