@@ -91,15 +91,16 @@ VERBS_LIB := build/lib/libmuxq_verbs.so
 
 # The epoll backend compiles the engine's logic, on a host of its own.
 build/obj/libshim/%.o build/obj/logic/%.o: OWN_CFLAGS := -fPIC \
-	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -I.
+	-fno-semantic-interposition -fno-strict-aliasing -Ilibshim -Ilibshim/epoll -I.
 
-# Lazy binding would write over the stack that libshim/interrupt.c looks at.
+# Lazy binding would write over the stack that libshim/epoll/interrupt.c reads.
 shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
 	-Wl$(comma)-z$(comma)defs$(comma)-z$(comma)nodelete$(comma)-z$(comma)now \
 	-Wl$(comma)--version-script=$(filter %.map,$^) $(1))
 comma := ,
 
-$(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c logic/*.c) \
+$(LIB).1: $(call objects,$(addsuffix /*.c,logic libshim \
+		$(addprefix libshim/,engine epoll epoll/engine kernel))) \
 		libshim/libmuxq.map
 	$(call shared)
 

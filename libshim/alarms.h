@@ -3,9 +3,7 @@
 #ifndef MUXQ_ALARMS_H
 #define MUXQ_ALARMS_H
 
-#include "internal.h"
-
-#pragma GCC visibility push(hidden)
+#include "util.h"
 
 /* It starts zeroed, and is then under the lock of its alarms. */
 struct muxq_alarm {
@@ -33,7 +31,5 @@ void muxq_alarms_set(struct muxq_alarms *alarms, struct muxq_alarm *alarm,
 uint32_t muxq_alarms_ring(struct muxq_alarms *alarms, uint32_t max,
 			  void (*ring)(struct muxq_alarm *alarm, void *arg),
 			  void *arg);
-
-#pragma GCC visibility pop
 
 #endif /* MUXQ_ALARMS_H */

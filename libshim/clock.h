@@ -4,8 +4,7 @@
 #define MUXQ_CLOCK_H
 
 #include "alarms.h"
-
-#pragma GCC visibility push(hidden)
+#include "source.h"
 
 #define NEVER INT64_MAX
 
@@ -20,12 +19,12 @@ int muxq_timed_add(struct muxq *q, int fd, struct muxq_timed *timed,
 		   uint64_t token, muxq_source *source);
 void muxq_timed_leave(struct muxq *q, struct muxq_timed *timed);
 void muxq_timed_set(struct muxq *q, struct muxq_timed *timed, int64_t when);
+void muxq_clock_catch_up(struct muxq *q);
+void muxq_clock_free(struct muxq *q, struct muxq_clock *clock);
 
 static inline int64_t muxq_time_after(int64_t time, int64_t ns)
 {
 	return __builtin_add_overflow(time, ns, &time) ? NEVER : time;
 }
-
-#pragma GCC visibility pop
 
 #endif /* MUXQ_CLOCK_H */

@@ -6,9 +6,7 @@
 #ifndef MUXQ_FDS_H
 #define MUXQ_FDS_H
 
-#include "internal.h"
-
-#pragma GCC visibility push(hidden)
+#include "util.h"
 
 struct muxq_fds {
 	int epoll_fd;
@@ -22,7 +20,5 @@ int muxq_fds_add(struct muxq_fds *fds, int fd, uint32_t events,
 void muxq_fds_modify(struct muxq_fds *fds, int fd, uint32_t events,
 		     muxq_source source);
 void muxq_fds_remove(struct muxq_fds *fds, int fd, muxq_source source);
-
-#pragma GCC visibility pop
 
 #endif /* MUXQ_FDS_H */

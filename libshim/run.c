@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* muxq_run(): the loop that most servers would write. */
-#include <muxq_engine.h>
 #include <sched.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "engine/instruct.h"
+#include "thread.h"
 
 #define MAX_WORKERS 4096
 
@@ -93,6 +93,15 @@ static void leave(const struct worker *worker)
 		pthread_join(last, NULL);
 }
 
+static bool is_unfinished(struct muxq *q, const struct muxq_event *event)
+{
+	if (event->events & MUXQ_ENGINE_EVENTS)
+		return muxq_engine_is_unfinished(q, event);
+	return event->claim &&
+	       load_relaxed(&q->claims[muxq_index(event->source)]) ==
+		       event->claim;
+}
+
 /* Nobody knows what state its connection is in, so that ends. The others go on. */
 static void on_death(void *arg)
 {
@@ -102,7 +111,7 @@ static void on_death(void *arg)
 
 	muxq_cancel_disable();
 	note_error(run, -EOWNERDEAD);
-	if (worker->handling && muxq_is_unfinished(run->q, event)) {
+	if (worker->handling && is_unfinished(run->q, event)) {
 		muxq_report_death(event->source, "has been removed");
 		muxq_remove(run->q, event->source);
 		if (event->events & MUXQ_ENGINE_EVENTS)

@@ -4,10 +4,8 @@
  * whichever leaves it neither live nor claimed frees the slot, and tells its
  * caller to free the token.
  */
-#include <muxq_engine.h>
-#include <muxq_engine_abi.h>
-
-#include "internal.h"
+#include "source.h"
+#include "word.h"
 
 _Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
 _Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED) & ~MUXQ_WORD_USER),
@@ -139,23 +137,6 @@ unlock:
 	return err;
 }
 
-int muxq_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
-	     muxq_source *source)
-{
-	int err = muxq_check(q);
-
-	if (err)
-		return err;
-	if (fd < 0)
-		return -EBADF;
-	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
-		return -EINVAL;
-	err = muxq_add_source(q, fd, events, token, NULL, source);
-	if (err == -EPERM && q->backend->id == MUXQ_BACKEND_KERNEL)
-		err = muxq_watcher_add(q, fd, events, token, source);
-	return err;
-}
-
 int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
 		  uint64_t token, muxq_source *source)
 {
@@ -264,25 +245,6 @@ int muxq_hook_control(struct muxq *q, muxq_source source, int op)
 	return err > 0 ? 0 : err;
 }
 
-int muxq_remove(struct muxq *q, muxq_source source)
-{
-	int err = muxq_check(q);
-	uint64_t *word;
-
-	if (err)
-		return err;
-	word = muxq_word(q, source);
-	if (word && muxq_word_is(load_relaxed(word), source, WORD_ATTACHED,
-				 WORD_ATTACHED))
-		return muxq_cancel(q, source);
-	if (word && load_relaxed(word) & WORD_HOOKED) {
-		err = muxq_hook_control(q, source, MUXQ_OP_CANCEL);
-		if (err != -EINVAL)
-			return err ?: MUXQ_BUSY;
-	}
-	return muxq_remove_source(q, source);
-}
-
 static bool word_owned(uint64_t word, muxq_source source)
 {
 	return muxq_word_is(word, source, MUXQ_WORD_CLAIMED, MUXQ_WORD_CLAIMED);
@@ -342,8 +304,8 @@ bool muxq_unclaim(struct muxq *q, muxq_source source, bool must_be_live)
 	return release(q, source, 0, must_be_live) != MUXQ_BUSY;
 }
 
-static MUXQ_OUT_OF_LINE int release_slowly(struct muxq *q, muxq_source source,
-					   unsigned int flags)
+/* muxq_release(), for all cases. */
+int muxq_release_slowly(struct muxq *q, muxq_source source, unsigned int flags)
 {
 	int ret = muxq_check(q);
 
@@ -353,70 +315,8 @@ static MUXQ_OUT_OF_LINE int release_slowly(struct muxq *q, muxq_source source,
 		return -EINVAL;
 	ret = release(q, source, flags, false);
 	if (ret >= 0 && q->concurrency)
-		muxq_permits_give(q, 1);
+		muxq_permits_give(&q->permits, 1);
 	return ret;
-}
-
-int muxq_release(struct muxq *q, muxq_source source, unsigned int flags)
-{
-	const uint64_t idle = (source & WORD_GENERATION) | MUXQ_WORD_LIVE;
-	const uint64_t any = MUXQ_WORD_EVENTS | MUXQ_WORD_LANE;
-	uint64_t *word, old;
-
-	if (unlikely(muxq_check(q) || flags | q->concurrency ||
-		     muxq_index(source) >= load_acquire(&q->nr_words)))
-		return release_slowly(q, source, flags);
-
-	/* Most often nothing has happened during the claim. */
-	word = &q->words[muxq_index(source)];
-	old = load_relaxed(word);
-	if (likely(((old & ~any) ^ idle) == MUXQ_WORD_CLAIMED)) {
-		store_relaxed(&q->claims[muxq_index(source)], 0);
-		if (likely(compare_swap(
-			    word, &old,
-			    old & ~(MUXQ_WORD_EVENTS |
-				    MUXQ_WORD_CLAIMED)))) /* Rule C */
-			return 0;
-	}
-	return release_slowly(q, source, 0);
-}
-
-/* Whether an event that has to be finished has not been. */
-bool muxq_is_unfinished(struct muxq *q, const struct muxq_event *event)
-{
-	if (event->events & MUXQ_ENGINE_EVENTS)
-		return muxq_engine_is_unfinished(q, event);
-	return event->claim &&
-	       load_relaxed(&q->claims[muxq_index(event->source)]) ==
-		       event->claim;
-}
-
-int muxq_finish(struct muxq *q, const struct muxq_event *event,
-		unsigned int flags)
-{
-	const uint32_t ended = MUXQ_POSTED | MUXQ_CLOSED | MUXQ_REFUSED;
-	int err = muxq_check(q);
-	uint64_t claim;
-
-	if (unlikely(err || !event))
-		return err ?: -EINVAL;
-	if (event->events & MUXQ_ENGINE_EVENTS & ~ended)
-		return muxq_engine_finish(q, event, flags);
-
-	/* Here nothing is left for later in any case. */
-	if (flags == MUXQ_MORE)
-		flags = 0;
-	if (unlikely(flags & ~MUXQ_AGAIN))
-		return -EINVAL;
-	if (event->events & ended)
-		return 0;
-
-	claim = event->claim;
-	if (unlikely(!claim || !muxq_word(q, event->source)))
-		return -EINVAL;
-	if (!compare_swap(&q->claims[muxq_index(event->source)], &claim, 0))
-		return -EALREADY;
-	return muxq_release(q, event->source, flags);
 }
 
 int muxq_hook_find(struct muxq *q, muxq_source source,

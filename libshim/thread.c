@@ -4,14 +4,13 @@
  * that counted on its next wait, and events that it has not finished.
  */
 #include <inttypes.h>
-#include <muxq_engine.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "engine/port.h"
+#include "thread.h"
 
 __thread struct muxq_self muxq_self __attribute__((tls_model("initial-exec")));
-unsigned int muxq_forks;
 
 /* Protects the list, and so keeps its queues from closing. */
 static pthread_rwlock_t queues_lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -28,7 +27,7 @@ static void flush_deferred(void)
 	pthread_rwlock_rdlock(&queues_lock);
 	LIST_FOREACH(q, &queues, open)
 		if (q == muxq_self.deferred)
-			muxq_flush(q);
+			muxq_self.flush(q);
 	pthread_rwlock_unlock(&queues_lock);
 	muxq_self.deferred = NULL;
 }
@@ -49,9 +48,13 @@ static void report_claims(struct muxq *q, uint64_t thread)
 {
 	for (uint32_t i = 0; i < load_relaxed(&q->nr_slots); i++) {
 		const struct muxq_link *link = load_acquire(&q->slots[i].link);
+		bool claimed = load_relaxed(&q->claims[i]) % CLAIM_STEP ==
+			       thread;
 
-		if (load_relaxed(&q->claims[i]) % CLAIM_STEP == thread ||
-		    (link && muxq_link_has_claim(link, thread)))
+		for (uint32_t j = 0; link && !claimed && j <= link->mask; j++)
+			claimed = load_relaxed(&link->cells[j]) % CLAIM_STEP ==
+				  thread;
+		if (claimed)
 			muxq_report_death(
 				(load_relaxed(&q->words[i]) & WORD_GENERATION) |
 					i,
@@ -143,10 +146,11 @@ void muxq_self_wait_on(struct muxq *q)
 	muxq_self.news = -1;
 }
 
-void muxq_self_defer_to(struct muxq *q)
+void muxq_self_defer_to(struct muxq *q, int (*flush)(struct muxq *q))
 {
 	turn_to(q);
 	muxq_self.deferred = q;
+	muxq_self.flush = flush;
 	if (muxq_self.queue != q)
 		muxq_self.queue = NULL;
 }

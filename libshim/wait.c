@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* What a wait does on top of its backend: hooks, reports and the concurrency limit. */
 #include <limits.h>
-#include <muxq_engine.h>
-#include <muxq_engine_abi.h>
 
-#include "lanes.h"
+#include "clock.h"
+#include "engine/reports.h"
+#include "engine/rings.h"
+#include "kernel/lanes.h"
+#include "kernel/watcher.h"
 
 /* A worker that never runs dry still gives the engines a turn this often. */
 #define WAITS_PER_TURN 256
@@ -133,7 +135,7 @@ static int wait_permitted(struct muxq *q, struct muxq_event *events,
 
 	for (i = 0; i < count; i++)
 		permits -= events[i].source && events[i].events != MUXQ_CLOSED;
-	muxq_permits_give(q, permits);
+	muxq_permits_give(&q->permits, permits);
 	return count;
 }
 
@@ -147,18 +149,18 @@ static MUXQ_OUT_OF_LINE int wait_limited(struct muxq *q,
 	unsigned int permits;
 	int count;
 
-	count = muxq_permits_take(q, 1);
+	count = muxq_permits_take(&q->permits, 1);
 	if (!count) {
 		/* It will not enter the kernel, where its instructions would be run. */
 		muxq_flush(q);
-		count = muxq_permit_wait(q, timeout);
+		count = muxq_permit_wait(&q->permits, timeout);
 	}
 	if (count > 0)
 		count = wait_permitted(q, events, 1, timeout);
 	if (count <= 0)
 		return count;
 
-	permits = muxq_permits_take(q, max - 1);
+	permits = muxq_permits_take(&q->permits, max - 1);
 	count = permits ? wait_permitted(q, events + 1, permits, &now) : 0;
 	return count > 0 ? count + 1 : 1;
 }

@@ -1,9 +1,78 @@
 // SPDX-License-Identifier: MIT
-/* The calls that say how a source receives, and how it ends. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "control.h"
 #include "draft.h"
+#include "logic/frame.h"
+#include "source.h"
+
+#define DEFAULT_MAX_PREFIXED (1U << 20)
+#define DEFAULT_MAX_DELIMITED (64U << 10)
 
 _Static_assert((int)MUXQ_OFFLOAD_SUM == (int)MUXQ_ROUTE_SUM,
 	       "the offloads are passed on as they are");
+
+static uint32_t default_length(const struct muxq_port *port, uint32_t framing)
+{
+	uint32_t limit = port->buffers / 2 * port->buffer_size;
+
+	switch (framing) {
+	case MUXQ_FRAMING_STREAM:
+		return port->buffer_size;
+	case MUXQ_FRAMING_DATAGRAM:
+		return port->buffer_size - sizeof(struct muxq_sender);
+	case MUXQ_FRAMING_PREFIX:
+		return MIN(limit, DEFAULT_MAX_PREFIXED);
+	case MUXQ_FRAMING_DELIMITER:
+		return MIN(limit, DEFAULT_MAX_DELIMITED);
+	default:
+		return 0;
+	}
+}
+
+/* Gives @opts their framing, if they have none. */
+int muxq_read_frame(const struct muxq_port *port, int type,
+		    struct muxq_attach_opts *opts, struct muxq_frame *frame)
+{
+	_Static_assert(MUXQ_FRAMING_DELIMITER - MUXQ_FRAMING_STREAM ==
+			       MUXQ_FRAME_DELIMITER,
+		       "the two lists are in the same order");
+
+	if (!opts->framing)
+		opts->framing = type == SOCK_STREAM ? MUXQ_FRAMING_STREAM :
+						      MUXQ_FRAMING_DATAGRAM;
+	if (opts->framing > MUXQ_FRAMING_DELIMITER ||
+	    opts->flags &
+		    ~(MUXQ_PAUSED | MUXQ_LITTLE_ENDIAN | MUXQ_EARLY_RESET) ||
+	    opts->prefix_offset > MUXQ_HEADER_MAX ||
+	    opts->prefix_width > MUXQ_HEADER_MAX)
+		return -EINVAL;
+	*frame = (struct muxq_frame){
+		.kind = opts->framing - MUXQ_FRAMING_STREAM,
+		.length = opts->length ?: default_length(port, opts->framing),
+		.prefix = { opts->prefix_offset, opts->prefix_width,
+			    !!FLAG_BITS(opts->flags & MUXQ_LITTLE_ENDIAN) },
+		.adjust = opts->prefix_adjust,
+		.delimiter_length = opts->delimiter_length,
+	};
+	memcpy(frame->delimiter, opts->delimiter, sizeof(opts->delimiter));
+	return 0;
+}
+
+/* What the engine checks, for a framing that it is to get only later. */
+int muxq_check_frame(const struct muxq_port *port, int type,
+		     const struct muxq_frame *frame)
+{
+	bool datagram = frame->kind == MUXQ_FRAME_DATAGRAM;
+
+	if (!muxq_frame_valid(frame))
+		return -EINVAL;
+	if (frame->length > port->buffers / 2 * port->buffer_size -
+				    datagram * sizeof(struct muxq_sender))
+		return -EMSGSIZE;
+	return datagram == (type == SOCK_STREAM) ? -EPROTOTYPE : 0;
+}
 
 /* If not, the bytes that are meant may be with other workers by now, as messages. */
 static bool is_in_step(const struct muxq_link *link)

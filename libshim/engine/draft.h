@@ -3,6 +3,7 @@
 #ifndef MUXQ_ENGINE_DRAFT_H
 #define MUXQ_ENGINE_DRAFT_H
 
+#include "regions.h"
 #include "rings.h"
 
 static __always_inline void add_uncopied(struct muxq_draft *draft,

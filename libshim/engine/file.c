@@ -1,9 +1,4 @@
 // SPDX-License-Identifier: MIT
-/*
- * MUXQ_FILE. The engine keeps the send in its place, and reports whenever the socket has
- * room. The worker that claims that calls sendfile(). If that waits for the disk, it is
- * one more worker that has blocked, and the engine goes on.
- */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -13,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "file.h"
 #include "rings.h"
+#include "sigpipe.h"
 
 /* Other work gets a turn after so much. */
 #define BYTES_PER_CLAIM (2 << 20)

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Sends and finishes become instructions. What can be refused at once, is. */
 #include <muxq_rdma.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "draft.h"
+#include "file.h"
+#include "instruct.h"
+#include "layer.h"
+#include "sequencer.h"
 
 #define TAIL_FLAGS (MUXQ_LAST | MUXQ_FILE)
 #define SEND_FLAGS (MUXQ_MORE | MUXQ_NOTIFY | MUXQ_ZEROCOPY | TAIL_FLAGS)
@@ -265,7 +268,7 @@ static __always_inline int answer(struct muxq_port *port,
 		muxq_file_end(port->q, draft->source, draft->operand);
 	}
 	if (unlikely(port->q->concurrency) && !err && !partial)
-		muxq_permits_give(port->q, 1);
+		muxq_permits_give(&port->q->permits, 1);
 	return err;
 }
 

@@ -1,14 +1,4 @@
 // SPDX-License-Identifier: MIT
-/*
- * TLS under an attached source. Workers run the handshake within their waits, as a hidden
- * source. If the kernel has then taken over both directions, the engine gets the
- * connection itself. Otherwise it gets one end of a unix socket, and workers pump between
- * that and the session. So framing, deadlines, files and pacing work as on any stream,
- * and no cipher runs under an engine's lock.
- *
- * When the engine has closed that socket, the pump delivers what is left. Then the engine
- * gets the connection after all, only to linger on it and report the real MUXQ_CLOSED.
- */
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -16,8 +6,13 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "control.h"
+#include "layer.h"
+#include "link.h"
+#include "options.h"
 #include "pump.h"
 #include "rings.h"
+#include "sigpipe.h"
 
 /* What the unix socket holds each way, outside max_waiting. Linux doubles it. */
 #define INNER_BUFFER (32 << 10)
@@ -58,11 +53,11 @@ struct muxq_layer {
 	uint64_t drain_at;
 };
 
-void muxq_layer_put(struct muxq_layer *layer)
+static void layer_put(struct muxq_layer *layer)
 {
 	int cancel;
 
-	if (!layer || add_fetch(&layer->refs, -1))
+	if (add_fetch(&layer->refs, -1))
 		return;
 	cancel = muxq_cancel_disable();
 	if (layer->pump.session)
@@ -282,7 +277,7 @@ static void side_destroy(struct muxq *q, struct muxq_hook *hook)
 	struct side *side = (struct side *)hook;
 
 	muxq_timed_leave(q, &side->timed);
-	muxq_layer_put(side->layer);
+	layer_put(side->layer);
 }
 
 static const struct muxq_hook_ops side_ops = {
@@ -337,6 +332,7 @@ int muxq_layer_begin(struct muxq *q, struct muxq_link *link,
 		.outer = ends[1],
 		.args = plan->args,
 	};
+	link->put_layer = layer_put;
 	link->layer = layer;
 	link->nonblocking = true;
 	layer->pump.session = plan->opts.tls->open(plan->opts.tls_arg, fd);
@@ -356,7 +352,7 @@ int muxq_layer_begin(struct muxq *q, struct muxq_link *link,
 		stir(&layer->wire);
 	}
 	pthread_mutex_unlock(&layer->lock);
-	muxq_layer_put(layer);
+	layer_put(layer);
 	return err;
 }
 
@@ -367,7 +363,7 @@ void muxq_layer_greeted(struct muxq_link *link)
 
 	if (!link->pumped) {
 		link->layer = NULL;
-		muxq_layer_put(layer);
+		layer_put(layer);
 		return;
 	}
 	pthread_mutex_lock(&layer->lock);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* What the library keeps for an attached source. */
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "port.h"
+#include "file.h"
+#include "link.h"
+#include "sequencer.h"
+#include "source.h"
+#include "thread.h"
 
 /* Returns a link with a cell for each event of a window, and for two beyond it. */
 static struct muxq_link *link_for(struct muxq_slot *slot, uint32_t window)
@@ -90,7 +93,8 @@ static void link_clear(struct muxq_link *link)
 {
 	muxq_sequencer_free(link->sequencer);
 	link->sequencer = NULL;
-	muxq_layer_put(link->layer);
+	if (link->layer)
+		link->put_layer(link->layer);
 	link->layer = NULL;
 	store_relaxed(&link->listener, 0);
 }
@@ -126,17 +130,6 @@ int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token)
 	}
 	pthread_mutex_unlock(&q->lock);
 	return err;
-}
-
-bool muxq_link_has_claim(const struct muxq_link *link, uint64_t thread)
-{
-	for (uint32_t i = 0; i <= link->mask; i++) {
-		uint64_t claim = load_relaxed(&link->cells[i]);
-
-		if (claim % CLAIM_STEP == thread)
-			return true;
-	}
-	return false;
 }
 
 /* For a queue that is closing, before its tokens are given back. */

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
-/*
- * An attached listener. Whoever claims it accepts one connection, in user space so that
- * security modules see that, attaches it, and gets its MUXQ_CONNECTED.
- */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "clock.h"
-#include "port.h"
+#include "control.h"
+#include "layer.h"
+#include "link.h"
+#include "listener.h"
 
 /* Nothing says when an fd or memory is free again. The backlog keeps those who wait. */
 #define RETRY_NS 20000000

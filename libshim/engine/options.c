@@ -1,17 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * The options that a socket may have when it is attached.
- *
- * An event has no place for ancillary data, and the engine does not read the error
- * queue, which would fill the receive buffer. So options that ask for either are
- * refused, as are those under which a read or a send is no longer one message.
- */
 #include <linux/tls.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
 
-#include "port.h"
+#include "options.h"
 
 /* Newer than some C libraries, or left out of them. */
 #ifndef SO_PASSPIDFD

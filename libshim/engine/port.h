@@ -9,9 +9,7 @@
 #include <muxq_engine.h>
 #include <muxq_engine_abi.h>
 
-#include "internal.h"
-
-#pragma GCC visibility push(hidden)
+#include "word.h"
 
 /* The cookie of an instruction that has nothing to do if its source has gone. */
 #define COOKIE_QUIET UINT64_MAX
@@ -30,6 +28,7 @@ struct muxq_link {
 	struct muxq_sequencer *sequencer; /* with MUXQ_IN_ORDER */
 	struct muxq_link *older; /* of its slot, which had too few cells */
 	struct muxq_layer *layer; /* with TLS that the library has set up */
+	void (*put_layer)(struct muxq_layer *layer);
 	muxq_source drain; /* that has to wait for a turn of its pump */
 	muxq_source wire; /* the source that has that layer claimed */
 	muxq_source
@@ -68,14 +67,13 @@ struct muxq_port_ops {
 	void (*close)(struct muxq_port *port);
 	/* Gives the engine a turn in the caller. */
 	int (*flush)(struct muxq_port *port, uint32_t engine);
+	/* On epoll only: the sockets have events. With @all, each is served by the end. */
+	void (*serve)(struct muxq_port *port, bool all);
 	int (*attach)(struct muxq_port *port, const struct muxq_attach *args);
 	/* Returns the number of the region. */
 	int (*add_region)(struct muxq_port *port, void *memory, size_t length);
 	void (*remove_region)(struct muxq_port *port, uint32_t number);
 };
-
-extern const struct muxq_port_ops muxq_kernel_port;
-extern const struct muxq_port_ops muxq_epoll_port;
 
 struct muxq_span {
 	char *start;
@@ -127,7 +125,7 @@ static inline struct muxq_link *muxq_link_of(struct muxq *q, muxq_source source)
 {
 	if (unlikely(muxq_index(source) >= q->max_sources))
 		return NULL;
-	/* Pairs with muxq_link_init(). */
+	/* Pairs with link_for(). */
 	return load_acquire(&q->slots[muxq_index(source)].link);
 }
 
@@ -179,75 +177,5 @@ static inline bool muxq_in_pool(const struct muxq_port *port,
 	return offset >= port->pool_offset && offset <= port->map_size &&
 	       length <= port->map_size - offset;
 }
-
-/* attach.c */
-int muxq_read_frame(const struct muxq_port *port, int type,
-		    struct muxq_attach_opts *opts, struct muxq_frame *frame);
-int muxq_check_frame(const struct muxq_port *port, int type,
-		     const struct muxq_frame *frame);
-
-/* link.c */
-int muxq_link_begin(struct muxq *q, const struct muxq_plan *plan,
-		    uint64_t token, muxq_source *source);
-void muxq_link_greet(struct muxq_link *link, struct muxq_event *event,
-		     uint64_t token, int fd);
-void muxq_link_close(struct muxq *q, struct muxq_link *link,
-		     struct muxq_event *event, int error);
-void muxq_link_end(struct muxq *q, muxq_source source);
-
-/* listener.c */
-int muxq_listen(struct muxq *q, const struct muxq_plan *plan, uint64_t token,
-		muxq_source *source);
-
-/* layer.c */
-int muxq_layer_begin(struct muxq *q, struct muxq_link *link,
-		     const struct muxq_plan *plan, uint64_t token);
-void muxq_layer_greeted(struct muxq_link *link);
-int muxq_layer_error(struct muxq_layer *layer, int error);
-bool muxq_layer_closed(struct muxq_layer *layer, int *error);
-void muxq_layer_put(struct muxq_layer *layer);
-
-/* file.c */
-int muxq_file_begin(struct muxq *q, struct muxq_link *link,
-		    struct muxq_draft *draft, const struct iovec *part);
-void muxq_file_end(struct muxq *q, muxq_source source, uint64_t operand);
-void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
-		     uint64_t operand);
-void muxq_files_free(struct muxq_link *link);
-
-/* sigpipe.c */
-bool muxq_sigpipe_block(void);
-void muxq_sigpipe_restore(bool was_blocked, bool may_be_raised);
-
-/* options.c */
-int muxq_socket_prepare(int fd, int type, uint32_t *flags);
-uint32_t muxq_kernel_tls(int fd);
-
-/* memory.c */
-int muxq_default_max_waiting(__u64 *bytes);
-
-/* regions.c */
-bool muxq_find_region(struct muxq_port *port, const void *memory, size_t length,
-		      struct muxq_part *part);
-bool muxq_region_hold(struct muxq_port *port, uint32_t number);
-int muxq_region_unhold(struct muxq_port *port, uint32_t number);
-
-/* control.c */
-int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
-		 unsigned int flags);
-
-/* instruct.c */
-void muxq_finish_unseen(struct muxq_port *port, struct muxq_link *link,
-			const struct muxq_event *event);
-
-/* sequencer.c */
-struct muxq_sequencer *muxq_sequencer_create(uint32_t window,
-					     uint32_t max_unsent);
-void muxq_sequencer_free(struct muxq_sequencer *sequencer);
-int muxq_sequence(struct muxq_port *port, struct muxq_sequencer *sequencer,
-		  const struct muxq_event *event, uint64_t *cell,
-		  const struct muxq_draft *draft);
-
-#pragma GCC visibility pop
 
 #endif /* MUXQ_PORT_H */

@@ -5,8 +5,6 @@
 
 #include "port.h"
 
-#pragma GCC visibility push(hidden)
-
 struct muxq_flow {
 	char *rest; /* of a record that its destination did not take, or NULL */
 	int length;
@@ -27,7 +25,5 @@ struct muxq_pump {
  */
 int muxq_pump_in(struct muxq_pump *pump);
 int muxq_pump_out(struct muxq_pump *pump);
-
-#pragma GCC visibility pop
 
 #endif /* MUXQ_ENGINE_PUMP_H */

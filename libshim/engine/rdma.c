@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <muxq_rdma.h>
 #include <muxq_rdma_abi.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "port.h"
+#include "regions.h"
 
 #define RETRY_NS 200000
 

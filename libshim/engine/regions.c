@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Registered memory. Applications name it by address, and engines by number. */
+#include "regions.h"
 #include "rings.h"
 
 static bool span_holds(const struct muxq_span *span, const void *memory,

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Turning the engines' reports into events. */
-#include "port.h"
+#include "file.h"
+#include "instruct.h"
+#include "layer.h"
+#include "link.h"
+#include "reports.h"
+#include "thread.h"
 
 static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 				       struct muxq_event *event, uint32_t kind,

@@ -4,11 +4,10 @@
 #define MUXQ_ENGINE_RINGS_H
 
 #include "port.h"
+#include "thread.h"
 
 /* The most that is copied into a ring: a send's bytes, and its address. */
 #define COPY_IN_MAX (MUXQ_INLINE_MAX + sizeof(struct muxq_sender))
-
-#pragma GCC visibility push(hidden)
 
 int muxq_run_until(struct muxq_port *port, uint32_t engine, uint32_t pos);
 void muxq_copy_in(const struct muxq_port *port, struct muxq_part *parts,
@@ -21,8 +20,8 @@ int muxq_kick_engine(struct muxq_port *port, muxq_source source,
 int muxq_submit(struct muxq_port *port, const struct muxq_draft *draft,
 		unsigned int flags);
 int muxq_drain_rings(struct muxq_port *port);
-
-#pragma GCC visibility pop
+bool muxq_port_unattended(const struct muxq_port *port);
+void muxq_port_tick(struct muxq_port *port);
 
 static inline struct muxq_instructions *
 muxq_ring_at(const struct muxq_port *port, uint32_t engine)
@@ -102,7 +101,7 @@ static __always_inline int muxq_kick(struct muxq_port *port, uint32_t engine,
 {
 	if (flags & port->lazy) {
 		if (unlikely(muxq_self.deferred != port->q))
-			muxq_self_defer_to(port->q);
+			muxq_self_defer_to(port->q, muxq_flush);
 		return 0;
 	}
 	if (load_seq_cst(&muxq_ring_at(port, engine)->awake))

@@ -1,16 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * MUXQ_IN_ORDER. A reply that is early waits here, and whoever finishes the
- * oldest message writes the instructions of those that follow it. A message stays
- * in the source's window meanwhile, so a window of places is enough.
- *
- * While the oldest is answered in parts, the others wait on the peer. So they keep
- * copies then, and give their messages back to the pool.
- */
 #include <stdlib.h>
 #include <string.h>
 
+#include "regions.h"
 #include "rings.h"
+#include "sequencer.h"
 
 struct kept {
 	struct kept *next; /* in a circle: after the newest comes the oldest */

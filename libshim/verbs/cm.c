@@ -3,8 +3,7 @@
 #include <muxq_verbs.h>
 #include <string.h>
 
-#include "../internal.h"
-#include "fd.h"
+#include "../util.h"
 
 int muxq_cm_add(struct muxq *q, struct rdma_event_channel *channel,
 		uint64_t token, muxq_source *source)

@@ -17,8 +17,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "../internal.h"
-#include "fd.h"
+#include "../source.h"
 
 struct channel {
 	struct muxq_hook hook;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../../libshim/rings.h"
+#include "../../libshim/kernel/rings.h"
 #include "bench.h"
 #include "jobs.h"
 

@@ -2,7 +2,7 @@
 #ifndef MUXQCTL_CPUS_H
 #define MUXQCTL_CPUS_H
 
-#include <member.h>
+#include <kernel/system.h>
 
 #include "errors.h"
 
