@@ -33,8 +33,8 @@ int muxq_remove(struct muxq *q, muxq_source source)
 	if (word && muxq_word_is(load_relaxed(word), source, WORD_ATTACHED,
 				 WORD_ATTACHED))
 		return muxq_cancel(q, source);
-	if (word && load_relaxed(word) & WORD_HOOKED) {
-		err = muxq_hook_control(q, source, MUXQ_OP_CANCEL);
+	if (word && load_relaxed(word) & WORD_HIDDEN) {
+		err = muxq_hidden_control(q, source, MUXQ_OP_CANCEL);
 		if (err != -EINVAL)
 			return err ?: MUXQ_BUSY;
 	}

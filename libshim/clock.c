@@ -4,11 +4,11 @@
 
 #include "clock.h"
 
-/* Other sources get a turn after so many alarms. */
+/* Other sources are served after so many alarms. */
 #define RINGS_PER_CLAIM 256
 
 struct muxq_clock {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 	struct muxq_alarms alarms;
 };
 
@@ -16,7 +16,8 @@ static void note(struct muxq_alarm *alarm, void *arg)
 {
 	muxq_source **next = arg;
 
-	*(*next)++ = container_of(alarm, struct muxq_timed, alarm)->hook.source;
+	*(*next)++ =
+		container_of(alarm, struct muxq_timed, alarm)->hidden.source;
 }
 
 /* Returns whether more may be due. */
@@ -28,20 +29,19 @@ static bool ring_some(struct muxq *q, struct muxq_clock *clock)
 
 	/* Outside the lock of the alarms, which nests in that of the queue. */
 	for (uint32_t i = 0; i < count; i++)
-		muxq_hook_notify(q, due[i], false);
+		muxq_hidden_notify(q, due[i], false);
 	return count == RINGS_PER_CLAIM;
 }
 
-static bool clock_claim(struct muxq *q, struct muxq_hook *hook,
+static bool clock_claim(struct muxq *q, struct muxq_hidden *hidden,
 			struct muxq_event *event)
 {
-	if (ring_some(q, (struct muxq_clock *)hook))
-		muxq_hook_notify(q, hook->source, false);
+	if (ring_some(q, (struct muxq_clock *)hidden))
+		muxq_hidden_notify(q, hidden->source, false);
 	return false;
 }
 
-static const struct muxq_hook_ops clock_ops = {
-	.hidden = true,
+static const struct muxq_hidden_ops clock_ops = {
 	.own = true,
 	.claim = clock_claim,
 };
@@ -72,9 +72,10 @@ static int clock_start(struct muxq *q)
 	clock = calloc(1, sizeof(*clock));
 	if (!clock)
 		return -ENOMEM;
-	clock->hook.ops = &clock_ops;
+	clock->hidden.ops = &clock_ops;
 	err = muxq_alarms_init(&clock->alarms) ?:
-		      muxq_hook_add(q, clock->alarms.fd, &clock->hook, 0, NULL);
+		      muxq_hidden_add(q, clock->alarms.fd, &clock->hidden, 0,
+				      NULL);
 	if (err)
 		muxq_clock_free(q, clock);
 	else
@@ -90,7 +91,7 @@ int muxq_timed_add(struct muxq *q, int fd, struct muxq_timed *timed,
 	err = err ?: muxq_alarms_join(&q->clock->alarms);
 	if (err)
 		return err;
-	err = muxq_hook_add(q, fd, &timed->hook, token, source);
+	err = muxq_hidden_add(q, fd, &timed->hidden, token, source);
 	if (err)
 		muxq_timed_leave(q, timed);
 	return err;

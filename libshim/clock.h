@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A queue's clock, which has hooks claimed when their time comes. */
+/* A queue's clock, which has hidden sources claimed when their time comes. */
 #ifndef MUXQ_CLOCK_H
 #define MUXQ_CLOCK_H
 
@@ -8,13 +8,13 @@
 
 #define NEVER INT64_MAX
 
-/* The first member of what a hook with an alarm keeps. */
+/* The first member of what a hidden source with an alarm keeps. */
 struct muxq_timed {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 	struct muxq_alarm alarm;
 };
 
-/* As muxq_hook_add(). On success, the hook's destroy has to call the next. */
+/* As muxq_hidden_add(). On success, its destroy has to call the next. */
 int muxq_timed_add(struct muxq *q, int fd, struct muxq_timed *timed,
 		   uint64_t token, muxq_source *source);
 void muxq_timed_leave(struct muxq *q, struct muxq_timed *timed);

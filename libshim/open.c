@@ -71,7 +71,7 @@ static void free_queue(struct muxq *q)
 	if (q->team)
 		muxq_team_detach(q);
 	muxq_table_free(q->claims, q->max_sources * sizeof(*q->claims));
-	muxq_table_free(q->slots, q->max_sources * sizeof(*q->slots));
+	muxq_table_free(q->handles, q->max_sources * sizeof(*q->handles));
 	q->backend->close(q);
 }
 
@@ -102,9 +102,9 @@ int muxq_open(struct muxq **out, const struct muxq_opts *given)
 	if (err)
 		goto out;
 
-	q->slots = muxq_table_alloc(opts.max_sources * sizeof(*q->slots));
+	q->handles = muxq_table_alloc(opts.max_sources * sizeof(*q->handles));
 	q->claims = muxq_table_alloc(opts.max_sources * sizeof(*q->claims));
-	err = q->slots && q->claims ? muxq_team_attach(q, &opts) : -ENOMEM;
+	err = q->handles && q->claims ? muxq_team_attach(q, &opts) : -ENOMEM;
 	q->gated = q->team || opts.concurrency;
 	q->has_lanes = q->backend == &muxq_kernel_backend && !q->gated;
 	q->sources_left = sources;
@@ -139,11 +139,11 @@ void muxq_close_with(struct muxq *q, void (*gone)(uint64_t token, void *arg),
 		free(q->port);
 	}
 	if (!muxq_check(q)) {
-		muxq_destroy_hooks(q);
+		muxq_hidden_destroy_all(q);
 		muxq_links_free(q);
-		for (uint32_t i = 0; gone && i < q->nr_slots; i++)
-			if (q->slots[i].known)
-				gone(q->slots[i].token, arg);
+		for (uint32_t i = 0; gone && i < q->nr_handles; i++)
+			if (q->handles[i].known)
+				gone(q->handles[i].token, arg);
 		pthread_mutex_destroy(&q->lock);
 		pthread_mutex_destroy(&q->setup_lock);
 	}

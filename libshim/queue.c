@@ -31,7 +31,7 @@ int muxq_copy_opts(void *to, size_t size, const void *from)
 	return 0;
 }
 
-/* Makes something that a queue has one of. @start looks whether that is there. */
+/* Makes something that a queue has one of. @start checks whether that is there. */
 int muxq_set_up(struct muxq *q, int (*start)(struct muxq *q))
 {
 	int err, cancel = muxq_cancel_disable();

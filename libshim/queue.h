@@ -31,8 +31,9 @@ struct muxq_backend_ops {
 	int (*stop)(struct muxq *q);
 };
 
-struct muxq_slot {
-	struct muxq_hook *hook;
+/* What belongs to the index of a handle, from one source to the next. */
+struct muxq_handle {
+	struct muxq_hidden *hidden;
 	struct muxq_link *link; /* of the last attached source that it had */
 	uint64_t token;
 	uint32_t generation;
@@ -45,7 +46,7 @@ struct muxq {
 	const struct muxq_backend_ops *backend;
 	uint64_t *words;
 	uint64_t *claims; /* for each word, its claim or 0 */
-	struct muxq_slot *slots;
+	struct muxq_handle *handles;
 	/* These three are made when first needed, under @setup_lock. */
 	struct muxq_port *port;
 	struct muxq_clock *clock;
@@ -60,11 +61,11 @@ struct muxq {
 	bool gated; /* by a team or a concurrency limit */
 	bool has_lanes; /* it is on the module, and is not gated */
 	bool stopped;
-	bool has_hooks;
+	bool filtered; /* it has had a hidden source, or has engines */
 
 	/* Serialises adds, modifies and removes, and protects these three. */
 	pthread_mutex_t lock MUXQ_CACHE_ALIGNED;
-	uint32_t nr_slots;
+	uint32_t nr_handles;
 	uint32_t first_free;
 	uint32_t sources_left;
 

@@ -10,7 +10,7 @@
 
 struct run {
 	struct muxq *q;
-	struct muxq_run_opts pool;
+	struct muxq_run_opts opts;
 	pthread_mutex_t lock; /* protects the rest */
 	pthread_cond_t ended;
 	uint32_t threads; /* that were started, and have not ended */
@@ -49,8 +49,8 @@ static int conclude(struct run *run, const struct muxq_event *event,
 		ret = MUXQ_GONE;
 	else if (event->source && !(event->events & MUXQ_ENGINE_EVENTS))
 		ret = muxq_finish(run->q, event, flags);
-	if (ret == MUXQ_GONE && run->pool.gone)
-		run->pool.gone(event->token, run->pool.arg);
+	if (ret == MUXQ_GONE && run->opts.gone)
+		run->opts.gone(event->token, run->opts.arg);
 	/* It may also finish any other. */
 	return ret == -EALREADY ? 0 : ret;
 }
@@ -136,7 +136,7 @@ static void take_events(struct worker *worker)
 		if (ret <= 0)
 			continue;
 		worker->handling = true;
-		flags = run->pool.handle(run->q, &worker->event, run->pool.arg);
+		flags = run->opts.handle(run->q, &worker->event, run->opts.arg);
 		worker->handling = false;
 		ret = conclude(run, &worker->event, flags);
 	} while (ret >= 0 || ret == -EINTR);
@@ -171,14 +171,14 @@ int muxq_run(struct muxq *q, const struct muxq_run_opts *pool)
 	int err, cancel;
 
 	err = muxq_check(q) ?:
-			      muxq_copy_opts(&run.pool, sizeof(run.pool), pool);
+			      muxq_copy_opts(&run.opts, sizeof(run.opts), pool);
 	if (err)
 		return err;
-	workers = run.pool.workers;
+	workers = run.opts.workers;
 	if (!workers && !sched_getaffinity(0, sizeof(cpus), cpus))
 		workers = CPU_COUNT_S(sizeof(cpus), cpus);
 	workers = workers ?: MAX_WORKERS;
-	if (!run.pool.handle || workers > MAX_WORKERS || run.pool.reserved)
+	if (!run.opts.handle || workers > MAX_WORKERS || run.opts.reserved)
 		return -EINVAL;
 
 	muxq_leave();

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
  * Handles and ownership. A remove and a release meet in the ownership word:
- * whichever leaves it neither live nor claimed frees the slot, and tells its
+ * whichever leaves it neither live nor claimed frees the index, and tells its
  * caller to free the token.
  */
 #include "source.h"
 #include "word.h"
 
 _Static_assert(MUXQ_LEVEL == WORD_LEVEL, "an add copies the flag to the word");
-_Static_assert(!((WORD_LEVEL | WORD_HOOKED | WORD_ATTACHED) & ~MUXQ_WORD_USER),
+_Static_assert(!((WORD_LEVEL | WORD_HIDDEN | WORD_ATTACHED) & ~MUXQ_WORD_USER),
 	       "the kernel leaves only those bits alone");
 _Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
 		POLLRDBAND | POLLWRNORM | POLLWRBAND | POLLRDHUP) ==
@@ -17,16 +17,16 @@ _Static_assert((POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRDNORM |
 
 #define REQUEUE_BITS (MUXQ_WORD_AGAIN | MUXQ_WORD_RECHECK | WORD_LEVEL)
 
-static int slot_alloc(struct muxq *q, muxq_source *source)
+static int handle_alloc(struct muxq *q, muxq_source *source)
 {
-	struct muxq_slot *slot;
+	struct muxq_handle *handle;
 	uint32_t index;
 
 	if (q->first_free) {
 		index = q->first_free - 1;
-		q->first_free = q->slots[index].next_free;
+		q->first_free = q->handles[index].next_free;
 	} else {
-		if (q->nr_slots == q->nr_words) {
+		if (q->nr_handles == q->nr_words) {
 			int count = q->backend->grow(q);
 
 			if (count < 0)
@@ -34,102 +34,102 @@ static int slot_alloc(struct muxq *q, muxq_source *source)
 			/* Pairs with muxq_word() and muxq_release(). */
 			store_release(&q->nr_words, count);
 		}
-		index = q->nr_slots;
-		store_relaxed(&q->nr_slots, index + 1);
+		index = q->nr_handles;
+		store_relaxed(&q->nr_handles, index + 1);
 	}
 
-	slot = &q->slots[index];
-	slot->generation++;
-	*source = (uint64_t)slot->generation << MUXQ_GENERATION_SHIFT | index;
+	handle = &q->handles[index];
+	handle->generation++;
+	*source = (uint64_t)handle->generation << MUXQ_GENERATION_SHIFT | index;
 	return 0;
 }
 
-static bool is_counted(const struct muxq_hook *hook)
+static bool is_counted(const struct muxq_hidden *hidden)
 {
-	return !hook || !hook->ops->own;
+	return !hidden || !hidden->ops->own;
 }
 
-/* Returns the slot's hook, for the caller to destroy outside the lock. */
-static struct muxq_hook *slot_free(struct muxq *q, muxq_source source)
+/* Returns a hidden source, for the caller to destroy outside the lock. */
+static struct muxq_hidden *handle_free(struct muxq *q, muxq_source source)
 {
-	struct muxq_slot *slot = &q->slots[muxq_index(source)];
-	struct muxq_hook *hook = slot->hook;
+	struct muxq_handle *handle = &q->handles[muxq_index(source)];
+	struct muxq_hidden *hidden = handle->hidden;
 
 	store_relaxed(&q->words[muxq_index(source)], 0);
-	q->sources_left += is_counted(hook);
-	slot->hook = NULL;
-	slot->known = false;
-	/* A slot that has used up its generations retires. */
-	if (slot->generation != UINT32_MAX) {
-		slot->next_free = q->first_free;
+	q->sources_left += is_counted(hidden);
+	handle->hidden = NULL;
+	handle->known = false;
+	/* An index that has used up its generations retires. */
+	if (handle->generation != UINT32_MAX) {
+		handle->next_free = q->first_free;
 		q->first_free = muxq_index(source) + 1;
 	}
-	return hook;
+	return hidden;
 }
 
-static void hook_destroy(struct muxq *q, struct muxq_hook *hook)
+static void hidden_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
 	int cancel;
 
-	if (!hook || !hook->ops->destroy)
+	if (!hidden || !hidden->ops->destroy)
 		return;
 	cancel = muxq_cancel_disable();
-	hook->ops->destroy(q, hook);
+	hidden->ops->destroy(q, hidden);
 	muxq_cancel_restore(cancel);
 }
 
 /* For a queue that is closing. */
-void muxq_destroy_hooks(struct muxq *q)
+void muxq_hidden_destroy_all(struct muxq *q)
 {
-	for (uint32_t i = 0; q->has_hooks && i < q->nr_slots; i++) {
-		struct muxq_hook *hook = q->slots[i].hook;
+	for (uint32_t i = 0; q->filtered && i < q->nr_handles; i++) {
+		struct muxq_hidden *hidden = q->handles[i].hidden;
 
-		if (hook && hook->ops->hidden && !hook->ops->control)
-			q->slots[i].known = false;
-		q->slots[i].hook = NULL;
-		hook_destroy(q, hook);
+		if (hidden && !hidden->ops->delivered && !hidden->ops->control)
+			q->handles[i].known = false;
+		q->handles[i].hidden = NULL;
+		hidden_destroy(q, hidden);
 	}
 }
 
 /* Another thread may claim the source before the backend's add returns. */
 int muxq_add_source(struct muxq *q, int fd, uint32_t events, uint64_t token,
-		    struct muxq_hook *hook, muxq_source *out)
+		    struct muxq_hidden *hidden, muxq_source *out)
 {
 	muxq_source source, before, unwanted = 0;
 	uint64_t word;
 	int err = -ENOSPC;
 
 	pthread_mutex_lock(&q->lock);
-	if (q->sources_left || !is_counted(hook))
-		err = slot_alloc(q, &source);
+	if (q->sources_left || !is_counted(hidden))
+		err = handle_alloc(q, &source);
 	if (err)
 		goto unlock;
-	q->sources_left -= is_counted(hook);
+	q->sources_left -= is_counted(hidden);
 
 	word = (source & WORD_GENERATION) | MUXQ_WORD_LIVE |
 	       (events & MUXQ_WORD_USER);
-	if (hook) {
-		hook->source = source;
-		q->slots[muxq_index(source)].hook = hook;
-		store_relaxed(&q->has_hooks, true);
-		word |= WORD_HOOKED;
+	if (hidden) {
+		hidden->source = source;
+		q->handles[muxq_index(source)].hidden = hidden;
+		store_relaxed(&q->filtered, true);
+		word |= WORD_HIDDEN;
 	}
-	q->slots[muxq_index(source)].token = token;
-	q->slots[muxq_index(source)].known = true;
+	q->handles[muxq_index(source)].token = token;
+	q->handles[muxq_index(source)].known = true;
 	out = out ?: &unwanted;
 	before = *out;
 	*out = source;
-	/* Rule C: pairs with whoever finds the word live, for the hook. */
+	/* Rule C: pairs with whoever finds the word live, for the handle's fields. */
 	store_release(muxq_word(q, source), word);
 
 	err = q->backend->add(q, source, fd, events & MUXQ_WORD_EVENTS, token);
-	if (!err && hook && hook->ops->add) {
-		err = hook->ops->add(q, hook);
+	if (!err && hidden && hidden->ops->add) {
+		err = hidden->ops->add(q, hidden);
 		if (err)
 			q->backend->remove(q, source);
 	}
 	if (err) {
-		slot_free(q, source);
+		handle_free(q, source);
 		*out = before;
 	}
 unlock:
@@ -137,20 +137,21 @@ unlock:
 	return err;
 }
 
-int muxq_hook_add(struct muxq *q, int fd, struct muxq_hook *hook,
-		  uint64_t token, muxq_source *source)
+int muxq_hidden_add(struct muxq *q, int fd, struct muxq_hidden *hidden,
+		    uint64_t token, muxq_source *source)
 {
 	return muxq_check(q) ?:
-		       muxq_add_source(q, fd, POLLIN, token, hook, source);
+		       muxq_add_source(q, fd, POLLIN, token, hidden, source);
 }
 
 /* Under the lock. *@err is -ENOENT for a stale handle, and otherwise 0. */
-struct muxq_hook *muxq_live_hook(struct muxq *q, muxq_source source, int *err)
+struct muxq_hidden *muxq_live_hidden(struct muxq *q, muxq_source source,
+				     int *err)
 {
 	uint64_t *word = muxq_word(q, source);
 
 	*err = word && muxq_word_live(load_relaxed(word), source) ? 0 : -ENOENT;
-	return *err ? NULL : q->slots[muxq_index(source)].hook;
+	return *err ? NULL : q->handles[muxq_index(source)].hidden;
 }
 
 static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
@@ -170,20 +171,20 @@ static int modify_locked(struct muxq *q, muxq_source source, uint32_t events)
 	return err;
 }
 
-/* Replaces the events of a hook's own fd. */
-void muxq_hook_modify(struct muxq *q, muxq_source source, uint32_t events)
+/* Replaces the events of a hidden source's own fd. */
+void muxq_hidden_modify(struct muxq *q, muxq_source source, uint32_t events)
 {
 	int err;
 
 	pthread_mutex_lock(&q->lock);
-	if (muxq_live_hook(q, source, &err))
+	if (muxq_live_hidden(q, source, &err))
 		modify_locked(q, source, events);
 	pthread_mutex_unlock(&q->lock);
 }
 
 int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 {
-	struct muxq_hook *hook;
+	struct muxq_hidden *hidden;
 	int err = muxq_check(q);
 
 	if (err)
@@ -191,11 +192,11 @@ int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 	if (events & ~(MUXQ_WORD_EVENTS | MUXQ_LEVEL))
 		return -EINVAL;
 	pthread_mutex_lock(&q->lock);
-	hook = muxq_live_hook(q, source, &err);
-	if (hook && hook->ops->modify)
-		hook->ops->modify(q, hook, events);
+	hidden = muxq_live_hidden(q, source, &err);
+	if (hidden && hidden->ops->modify)
+		hidden->ops->modify(q, hidden, events);
 	else if (!err &&
-		 (hook || load_relaxed(muxq_word(q, source)) & WORD_ATTACHED))
+		 (hidden || load_relaxed(muxq_word(q, source)) & WORD_ATTACHED))
 		err = -EINVAL;
 	else if (!err)
 		err = modify_locked(q, source, events);
@@ -206,42 +207,42 @@ int muxq_modify(struct muxq *q, muxq_source source, uint32_t events)
 int muxq_remove_source(struct muxq *q, muxq_source source)
 {
 	const uint64_t gone = MUXQ_WORD_LIVE | MUXQ_WORD_QUEUED;
-	struct muxq_hook *hook;
+	struct muxq_hidden *hidden;
 	int ret;
 
 	pthread_mutex_lock(&q->lock);
-	hook = muxq_live_hook(q, source, &ret);
+	hidden = muxq_live_hidden(q, source, &ret);
 	if (!ret) {
 		uint64_t word = __atomic_and_fetch(muxq_word(q, source), ~gone,
 						   __ATOMIC_SEQ_CST);
 
 		q->backend->remove(q, source);
-		if (hook && hook->ops->remove)
-			hook->ops->remove(q, hook);
+		if (hidden && hidden->ops->remove)
+			hidden->ops->remove(q, hidden);
 		ret = word & MUXQ_WORD_CLAIMED ? MUXQ_BUSY : 0;
-		hook = ret ? NULL : slot_free(q, source);
+		hidden = ret ? NULL : handle_free(q, source);
 	}
 	pthread_mutex_unlock(&q->lock);
 
-	hook_destroy(q, hook);
+	hidden_destroy(q, hidden);
 	return ret;
 }
 
-/* Returns -EINVAL, unless the source is a hook that passes for an attached one. */
-int muxq_hook_control(struct muxq *q, muxq_source source, int op)
+/* Returns -EINVAL, unless the source is a hidden one that passes for an attached one. */
+int muxq_hidden_control(struct muxq *q, muxq_source source, int op)
 {
-	struct muxq_hook *hook;
+	struct muxq_hidden *hidden;
 	int err;
 
 	pthread_mutex_lock(&q->lock);
-	hook = muxq_live_hook(q, source, &err);
+	hidden = muxq_live_hidden(q, source, &err);
 	if (!err)
-		err = hook && hook->ops->control ?
-			      hook->ops->control(hook, op) :
+		err = hidden && hidden->ops->control ?
+			      hidden->ops->control(hidden, op) :
 			      -EINVAL;
 	pthread_mutex_unlock(&q->lock);
 	if (err > 0)
-		muxq_hook_notify(q, source, false);
+		muxq_hidden_notify(q, source, false);
 	return err > 0 ? 0 : err;
 }
 
@@ -261,15 +262,15 @@ static int release(struct muxq *q, muxq_source source, unsigned int flags,
 {
 	uint64_t *word = muxq_word(q, source);
 	uint64_t old, new, why;
-	struct muxq_hook *hook;
+	struct muxq_hidden *hidden;
 
 	if (!word)
 		return -ENOENT;
 	old = load_acquire(word);
-	if (old & WORD_HOOKED && word_owned(old, source)) {
-		hook = q->slots[muxq_index(source)].hook;
-		if (hook->ops->release)
-			flags |= hook->ops->release(hook);
+	if (old & WORD_HIDDEN && word_owned(old, source)) {
+		hidden = q->handles[muxq_index(source)].hidden;
+		if (hidden->ops->release)
+			flags |= hidden->ops->release(hidden);
 	}
 
 	do {
@@ -288,9 +289,9 @@ static int release(struct muxq *q, muxq_source source, unsigned int flags,
 	if (!(new &MUXQ_WORD_LIVE)) {
 		/* The lock waits for the remover, who may still be telling the backend. */
 		pthread_mutex_lock(&q->lock);
-		hook = slot_free(q, source);
+		hidden = handle_free(q, source);
 		pthread_mutex_unlock(&q->lock);
-		hook_destroy(q, hook);
+		hidden_destroy(q, hidden);
 		return MUXQ_GONE;
 	}
 	if (why)
@@ -319,8 +320,9 @@ int muxq_release_slowly(struct muxq *q, muxq_source source, unsigned int flags)
 	return ret;
 }
 
-int muxq_hook_find(struct muxq *q, muxq_source source,
-		   const struct muxq_hook_ops *ops, struct muxq_hook **hook)
+int muxq_hidden_find(struct muxq *q, muxq_source source,
+		     const struct muxq_hidden_ops *ops,
+		     struct muxq_hidden **hidden)
 {
 	int err = muxq_check(q);
 	uint64_t *word, now;
@@ -331,11 +333,11 @@ int muxq_hook_find(struct muxq *q, muxq_source source,
 	now = word ? load_acquire(word) : 0;
 	if (!word_owned(now, source))
 		return not_owned_error(now, source);
-	*hook = q->slots[muxq_index(source)].hook;
-	return *hook && (*hook)->ops == ops ? 0 : -EINVAL;
+	*hidden = q->handles[muxq_index(source)].hidden;
+	return *hidden && (*hidden)->ops == ops ? 0 : -EINVAL;
 }
 
-/* As muxq_hook_notify(), with any events. */
+/* As muxq_hidden_notify(), with any events. */
 bool muxq_notify(struct muxq *q, muxq_source source, uint32_t events,
 		 bool claim)
 {
@@ -360,7 +362,7 @@ bool muxq_notify(struct muxq *q, muxq_source source, uint32_t events,
 	return claim;
 }
 
-bool muxq_hook_notify(struct muxq *q, muxq_source source, bool claim)
+bool muxq_hidden_notify(struct muxq *q, muxq_source source, bool claim)
 {
 	return muxq_notify(q, source, POLLIN, claim);
 }

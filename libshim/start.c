@@ -93,7 +93,7 @@ static int start(struct muxq *q, const struct muxq_engine_opts *opts)
 	pthread_rwlock_init(&port->lock, NULL);
 	port->map_size = setup.map_size;
 	port->pool_offset = setup.pool_offset;
-	store_relaxed(&q->has_hooks, true);
+	store_relaxed(&q->filtered, true);
 	/* Pairs with each acquire of the port, as in muxq_port_of(). */
 	store_release(&q->port, port);
 	return 0;

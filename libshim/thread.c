@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a thread leaves behind when it turns to another queue, or ends: instructions
+ * What a thread leaves behind when it moves to another queue, or ends: instructions
  * that counted on its next wait, and events that it has not finished.
  */
 #include <inttypes.h>
@@ -46,8 +46,9 @@ void muxq_report_death(muxq_source source, const char *consequence)
 /* It may have passed the event on, so nothing can be done in its place. */
 static void report_claims(struct muxq *q, uint64_t thread)
 {
-	for (uint32_t i = 0; i < load_relaxed(&q->nr_slots); i++) {
-		const struct muxq_link *link = load_acquire(&q->slots[i].link);
+	for (uint32_t i = 0; i < load_relaxed(&q->nr_handles); i++) {
+		const struct muxq_link *link =
+			load_acquire(&q->handles[i].link);
 		bool claimed = load_relaxed(&q->claims[i]) % CLAIM_STEP ==
 			       thread;
 
@@ -126,7 +127,7 @@ void muxq_threads_dismiss(struct muxq *q)
 	pthread_rwlock_unlock(&queues_lock);
 }
 
-static void turn_to(struct muxq *q)
+static void move_to(struct muxq *q)
 {
 	static uint32_t threads;
 
@@ -141,14 +142,14 @@ static void turn_to(struct muxq *q)
 
 void muxq_self_wait_on(struct muxq *q)
 {
-	turn_to(q);
+	move_to(q);
 	muxq_self.queue = q;
 	muxq_self.news = -1;
 }
 
 void muxq_self_defer_to(struct muxq *q, int (*flush)(struct muxq *q))
 {
-	turn_to(q);
+	move_to(q);
 	muxq_self.deferred = q;
 	muxq_self.flush = flush;
 	if (muxq_self.queue != q)

@@ -14,13 +14,13 @@
 
 struct muxq_self {
 	uint64_t claim; /* of its last wait */
-	struct muxq *queue; /* it may wait there with no more ado */
+	struct muxq *queue; /* it may wait there with no further check */
 	struct muxq *deferred; /* it may have left instructions there */
 	int (*flush)(struct muxq *q); /* runs those */
 
 	/* These belong to kernel/lanes.c. */
 	uint32_t ticket; /* from its last wait in the kernel that ended well */
-	uint32_t turn; /* the ring that it took from last */
+	uint32_t last_ring; /* that it took from */
 	bool lane_first;
 	uint64_t news; /* when it last found nothing beyond its lane */
 	uint64_t lap_end; /* its lane's tail, plus 1, when it found work unserved */

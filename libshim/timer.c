@@ -11,10 +11,10 @@ struct timer {
 };
 
 /* A timer that was set anew since it rang may not be due. */
-static bool timer_claim(struct muxq *q, struct muxq_hook *hook,
+static bool timer_claim(struct muxq *q, struct muxq_hidden *hidden,
 			struct muxq_event *event)
 {
-	struct timer *timer = (struct timer *)hook;
+	struct timer *timer = (struct timer *)hidden;
 	int64_t late;
 
 	pthread_mutex_lock(&q->lock);
@@ -32,13 +32,14 @@ static bool timer_claim(struct muxq *q, struct muxq_hook *hook,
 	return event->value;
 }
 
-static void timer_destroy(struct muxq *q, struct muxq_hook *hook)
+static void timer_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
-	muxq_timed_leave(q, (struct muxq_timed *)hook);
-	free(hook);
+	muxq_timed_leave(q, (struct muxq_timed *)hidden);
+	free(hidden);
 }
 
-static const struct muxq_hook_ops timer_ops = {
+static const struct muxq_hidden_ops timer_ops = {
+	.delivered = true,
 	.claim = timer_claim,
 	.destroy = timer_destroy,
 };
@@ -55,7 +56,7 @@ int muxq_timer_add(struct muxq *q, int64_t after_ns, int64_t interval_ns,
 	timer = malloc(sizeof(*timer));
 	if (!timer)
 		return -ENOMEM;
-	*timer = (struct timer){ .timed.hook.ops = &timer_ops, .due = NEVER };
+	*timer = (struct timer){ .timed.hidden.ops = &timer_ops, .due = NEVER };
 	err = muxq_timed_add(q, MUXQ_NO_FD, &timer->timed, token, &own);
 	if (err) {
 		free(timer);
@@ -75,8 +76,9 @@ int muxq_timer_set(struct muxq *q, muxq_source source, int64_t after_ns,
 	if (err)
 		return err;
 	pthread_mutex_lock(&q->lock);
-	timer = (struct timer *)muxq_live_hook(q, source, &err);
-	if (timer && timer->timed.hook.ops == &timer_ops && interval_ns >= 0) {
+	timer = (struct timer *)muxq_live_hidden(q, source, &err);
+	if (timer && timer->timed.hidden.ops == &timer_ops &&
+	    interval_ns >= 0) {
 		timer->interval = interval_ns;
 		timer->due = after_ns < 0 ?
 				     NEVER :

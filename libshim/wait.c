@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a wait does on top of its backend: hooks, reports and the concurrency limit. */
+/* What a wait does on top of its backend: hidden sources, reports and the concurrency limit. */
 #include <limits.h>
 
 #include "clock.h"
@@ -8,28 +8,28 @@
 #include "kernel/lanes.h"
 #include "kernel/watcher.h"
 
-/* A worker that never runs dry still gives the engines a turn this often. */
+/* A worker that always finds events still gives the engines a turn this often. */
 #define WAITS_PER_TURN 256
 
-static bool run_hook(struct muxq *q, struct muxq_event *event)
+static bool handle_hidden(struct muxq *q, struct muxq_event *event)
 {
 	muxq_source source = event->source;
-	struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
+	struct muxq_hidden *hidden = q->handles[muxq_index(source)].hidden;
 	bool deliver;
 	int cancel;
 
-	event->events &= ~WORD_HOOKED;
-	if (!hook->ops->claim)
+	event->events &= ~WORD_HIDDEN;
+	if (!hidden->ops->claim)
 		return true;
 
 	cancel = muxq_cancel_disable();
-	deliver = hook->ops->claim(q, hook, event);
+	deliver = hidden->ops->claim(q, hidden, event);
 	muxq_cancel_restore(cancel);
 
-	if (deliver && !hook->ops->hidden)
+	if (deliver && hidden->ops->delivered)
 		return true;
 	/* An application that got MUXQ_BUSY counts on getting MUXQ_GONE. */
-	if (muxq_unclaim(q, source, !hook->ops->hidden) && !deliver)
+	if (muxq_unclaim(q, source, hidden->ops->delivered) && !deliver)
 		return false;
 	if (!(event->events & MUXQ_ENGINE_EVENTS))
 		muxq_note_claim(q, event);
@@ -37,8 +37,8 @@ static bool run_hook(struct muxq *q, struct muxq_event *event)
 }
 
 /* Returns how many of the @count events are left. */
-static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
-				      int count)
+static MUXQ_OUT_OF_LINE int filter_events(struct muxq *q,
+					  struct muxq_event *events, int count)
 {
 	struct muxq_port *port = load_acquire(&q->port);
 	struct muxq_event *event, *kept = events, *end = events + count;
@@ -52,8 +52,8 @@ static MUXQ_OUT_OF_LINE int run_hooks(struct muxq *q, struct muxq_event *events,
 	for (event = kept; event < end; event++) {
 		if (event->events & EVENT_REPORT ?
 			    muxq_read_report(q, event) :
-			    !(event->events & WORD_HOOKED) ||
-				    run_hook(q, event))
+			    !(event->events & WORD_HIDDEN) ||
+				    handle_hidden(q, event))
 			muxq_keep_event(kept++, event);
 	}
 	return kept - events;
@@ -87,7 +87,8 @@ wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
 		 * Events that the application never sees may keep coming for ever. These
 		 * rounds are enough for each source that was ready to have been served.
 		 */
-		if (!timeout->ns && rounds > 4ULL * load_relaxed(&q->nr_slots))
+		if (!timeout->ns &&
+		    rounds > 4ULL * load_relaxed(&q->nr_handles))
 			return 0;
 		if (timeout->ns > 0 && muxq_deadline(timeout) <= muxq_now())
 			return 0;
@@ -95,7 +96,7 @@ wait_again(struct muxq *q, struct muxq_event *events, unsigned int max,
 		if (count <= 0)
 			return count == -ESHUTDOWN ? stopped(q) : count;
 		report = runs_out(events);
-		count = run_hooks(q, events, count);
+		count = filter_events(q, events, count);
 		if (count)
 			return count;
 	}
@@ -111,10 +112,10 @@ static inline int conclude(struct muxq *q, struct muxq_event *events,
 
 	if (unlikely(count <= 0))
 		return count == -ESHUTDOWN ? stopped(q) : count;
-	if (likely(!load_relaxed(&q->has_hooks)))
+	if (likely(!load_relaxed(&q->filtered)))
 		return count;
 	report = runs_out(events);
-	kept = run_hooks(q, events, count);
+	kept = filter_events(q, events, count);
 	timeout->dropped = kept < count;
 	return kept ?: wait_again(q, events, max, timeout, report);
 }
@@ -202,7 +203,7 @@ static MUXQ_OUT_OF_LINE int wait_slowly(struct muxq *q,
 	unsigned int count = 0;
 	int ret;
 
-	if (timeout_ns || !load_relaxed(&q->has_hooks))
+	if (timeout_ns || !load_relaxed(&q->filtered))
 		return wait_fully(q, events, max, &timeout);
 	muxq_clock_catch_up(q);
 	muxq_watcher_catch_up(q);
@@ -232,7 +233,7 @@ wait_for_one(struct muxq *q, struct muxq_event *event, int64_t timeout_ns)
 	const struct muxq_ring *lane = muxq_only_lane(muxq_mapped(q));
 
 	if (likely(lane) && muxq_claim_one(q, lane, event) &&
-	    (likely(!load_relaxed(&q->has_hooks)) || run_hooks(q, event, 1)))
+	    (likely(!load_relaxed(&q->filtered)) || filter_events(q, event, 1)))
 		return 1;
 	return wait_on_lanes(q, event, 1, timeout_ns);
 }

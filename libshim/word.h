@@ -10,7 +10,7 @@
 
 /* The library's bits of an ownership word. */
 #define WORD_LEVEL (1ULL << 24)
-#define WORD_HOOKED (1ULL << 25)
+#define WORD_HIDDEN (1ULL << 25)
 #define WORD_ATTACHED (1ULL << 26)
 #define WORD_GENERATION (~0ULL << MUXQ_GENERATION_SHIFT)
 
@@ -55,10 +55,10 @@ static inline uint64_t muxq_word_claimed(uint64_t word)
 	       MUXQ_WORD_CLAIMED;
 }
 
-/* What a backend puts in an event. muxq_wait() takes WORD_HOOKED out again. */
+/* What a backend puts in an event. muxq_wait() takes WORD_HIDDEN out again. */
 static inline uint32_t muxq_word_events(uint64_t word)
 {
-	return word & (MUXQ_WORD_EVENTS | WORD_HOOKED);
+	return word & (MUXQ_WORD_EVENTS | WORD_HIDDEN);
 }
 
 /* Closes the gaps that dropped events have left in an array. */

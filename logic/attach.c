@@ -98,7 +98,7 @@ int muxq_conn_attach(struct muxq_machine *machine,
 		conn->tls.flags = 0;
 	muxq_table_set(engine, conn->handle, conn);
 	atomic_long_add(muxq_max_reports(conn->window), &machine->windows);
-	/* Its first turn also sees whether the charge has squeezed the budget. */
+	/* Its first visit also sees whether the charge has squeezed the budget. */
 	muxq_budget_review(&engine->budget);
 	muxq_input_pause(conn, args->flags & MUXQ_ATTACH_PAUSED);
 	if (args->flags & MUXQ_ATTACH_CLOSING)
@@ -141,7 +141,7 @@ void muxq_conn_detach(struct muxq_conn *conn)
 	muxq_machine_uncharge(machine, muxq_conn_size(conn->window));
 
 	conn->detached = true;
-	conn->plain = false;
+	conn->fast_path = false;
 	if (!READ_ONCE(conn->scheduled))
 		kvfree(conn);
 }

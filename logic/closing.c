@@ -41,7 +41,7 @@ void muxq_closing_detach(struct muxq_conn *conn)
 	muxq_conn_schedule(conn);
 }
 
-/* Returns whether the socket has to stay open. Then the conn gets another turn. */
+/* Returns whether the socket has to stay open. Then the conn gets another visit. */
 static bool muxq_linger(struct muxq_conn *conn, int *error)
 {
 	struct muxq_closing *closing = &conn->closing;
@@ -61,7 +61,7 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	/* The FIN counts as one. */
 	if (err && tcp && muxq_socket_undelivered(conn) > conn->tail.shut)
 		*error = err;
-	if (err || input->drained)
+	if (err || input->hung_up)
 		return false;
 	if (!closing->lingering || closing->delivering)
 		closing->delivered = now;
@@ -80,7 +80,7 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 
 /**
  * muxq_closing_step() - report the end of a conn's input, or see if it may go
- * @conn: a conn whose input has ended, in its turn
+ * @conn: a conn whose input has ended, in its visit
  * @error: if it may, gets the first error of its sends
  *
  * Both come after all that is in hand, but for a reset that the process wants early.

@@ -39,7 +39,7 @@ muxq_conn_find(struct muxq_engine *engine, u64 handle)
 }
 
 /*
- * Both give a conn a turn that starts after the call. The first is for its socket.
+ * Both give a conn a visit that starts after the call. The first is for its socket.
  * Their barriers pair with the exchange in muxq_run_conns(), also when the conn is
  * on the list already. Context: any.
  */
@@ -84,7 +84,7 @@ static __always_inline void muxq_report_message(struct muxq_conn *conn,
 			 data - engine->machine->regions.mapping.base);
 }
 
-/* Returns whether @limit events are unfinished, and then a finish gives a turn. */
+/* Returns whether @limit events are unfinished, and then a finish gives a visit. */
 static inline bool muxq_conn_has_in_hand(struct muxq_conn *conn, u32 limit)
 {
 	if (conn->in_hand < limit && !conn->held)

@@ -6,7 +6,7 @@
 #include "stream.h"
 
 struct muxq_output {
-	bool sending; /* it needs a turn when the socket has room */
+	bool sending; /* it needs a visit when the socket has room */
 	bool reported; /* the process has been told of the error */
 	int error; /* the first, which fails all later sends */
 	u64 progress; /* grows whenever a send that waits gets on */
@@ -31,9 +31,9 @@ struct muxq_input {
 	u64 drain_at; /* no request begins after so many have been received */
 
 	bool paused;
-	bool awaited; /* its last turn left it waiting for the rest of something */
+	bool awaited; /* its last visit left it waiting for the rest of something */
 	unsigned long since; /* when it first had to wait for this message */
-	u64 received; /* bytes, outside plain turns */
+	u64 received; /* bytes, outside the fast path */
 
 	bool ended; /* nothing more is delivered */
 	int error; /* why */
@@ -42,7 +42,7 @@ struct muxq_input {
 	bool returning; /* and the process has asked for them */
 	int dropped; /* why they were lost all the same */
 	unsigned long discarded; /* when more last came all the same, or 0 */
-	bool drained; /* nothing more can arrive */
+	bool hung_up; /* nothing more can arrive */
 	int reset; /* the error, if one was the cause of that */
 };
 
@@ -78,7 +78,7 @@ struct muxq_forward {
 	u32 awaited; /* forwards whose MUXQ_SENT has yet to be reported */
 	u32 relayed; /* an offload's copies that have not gone yet */
 	u32 pacing; /* those of them that hold the conn back */
-	bool waiting; /* the conn needs a turn when one of those falls */
+	bool waiting; /* the conn needs a visit when one of those falls */
 };
 
 struct muxq_deadline {
@@ -143,7 +143,7 @@ struct muxq_conn {
 	void *stream;
 	bool remote; /* the stream can read, write and grant memory */
 	bool detached; /* only the ready list still has it */
-	bool plain; /* its last turn left nothing to think of but a new message */
+	bool fast_path; /* its last visit left nothing to do but to read a message */
 	bool early_reset;
 	struct muxq_frame frame; /* changed by a reframe */
 	u32 window;
@@ -151,7 +151,7 @@ struct muxq_conn {
 	/* Written by the functions of conn.h. */
 	u32 in_hand; /* events that are not finished */
 	u32 sequence; /* of the next message */
-	bool stalled; /* it needs a turn when an event is finished */
+	bool stalled; /* it needs a visit when an event is finished */
 	bool held; /* nothing is reported until one is */
 	unsigned long active; /* when it last reported, finished or sent */
 

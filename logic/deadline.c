@@ -42,7 +42,7 @@ static bool muxq_deadline_run(struct muxq_deadline *deadline, bool running,
 	return running && deadline->limit;
 }
 
-/* If it has not passed, the conn gets a turn by the time that it does. */
+/* If it has not passed, the conn gets a visit by the time that it does. */
 static bool muxq_deadline_passed(struct muxq_conn *conn,
 				 const struct muxq_deadline *deadline)
 {
@@ -127,12 +127,13 @@ static bool muxq_message_timed_out(struct muxq_conn *conn)
 	       muxq_deadline_passed(conn, &deadlines->message);
 }
 
-/* Plain turns and short replies only note the time, so the alarm is always set. */
-static bool muxq_idle_timed_out(struct muxq_conn *conn, bool dry)
+/* The fast path and short replies only note the time, so the alarm is always set. */
+static bool muxq_idle_timed_out(struct muxq_conn *conn, bool drained)
 {
 	struct muxq_deadline *idle = &conn->deadlines.idle;
 
-	if (!muxq_deadline_run(idle, dry && !muxq_oldest_send(&conn->transfers),
+	if (!muxq_deadline_run(idle,
+			       drained && !muxq_oldest_send(&conn->transfers),
 			       conn->input.received, 1))
 		return false;
 	if (conn->in_hand)
@@ -144,13 +145,14 @@ static bool muxq_idle_timed_out(struct muxq_conn *conn, bool dry)
 
 /**
  * muxq_deadlines_check() - end a conn whose peer is overdue, or else set its alarm
- * @conn: the conn, at the end of a turn in which it has sent and read what it could
- * @dry: whether it could take a message, and found none
+ * @conn: the conn, at the end of a visit in which it has sent and read what it could
+ * @drained: whether it could take a message, and found none
  */
-void muxq_deadlines_check(struct muxq_conn *conn, bool dry)
+void muxq_deadlines_check(struct muxq_conn *conn, bool drained)
 {
 	if (muxq_send_timed_out(conn))
 		muxq_send_abandon(conn, -ETIMEDOUT);
-	else if (muxq_message_timed_out(conn) || muxq_idle_timed_out(conn, dry))
+	else if (muxq_message_timed_out(conn) ||
+		 muxq_idle_timed_out(conn, drained))
 		muxq_input_end(conn, -ETIMEDOUT);
 }

@@ -12,6 +12,6 @@
 void muxq_deadlines_init(struct muxq_deadlines *deadlines,
 			 const struct muxq_attach *args);
 void muxq_send_deadline_restart(struct muxq_conn *conn);
-void muxq_deadlines_check(struct muxq_conn *conn, bool dry);
+void muxq_deadlines_check(struct muxq_conn *conn, bool drained);
 
 #endif /* _MUXQ_DEADLINE_H */

@@ -95,7 +95,8 @@ bool muxq_engine_pending(struct muxq_engine *engine)
 {
 	return !llist_empty(&engine->ready) || !llist_empty(&engine->mail) ||
 	       READ_ONCE(engine->due) ||
-	       READ_ONCE(muxq_slot_at(engine, READ_ONCE(engine->head))->code);
+	       READ_ONCE(muxq_instruction_at(engine, READ_ONCE(engine->head))
+				 ->code);
 }
 
 /**

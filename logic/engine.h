@@ -6,7 +6,7 @@
 #include "machine_types.h"
 
 #define MUXQ_REPORT_BATCH 256
-/* Instructions, or conns' turns, between two chances for the scheduler. */
+/* Instructions, or visits, between two chances for the scheduler. */
 #define MUXQ_RESCHED_PERIOD 8
 #define MUXQ_CONNS_PER_LEAF 512
 
@@ -31,7 +31,7 @@ struct muxq_engine {
 
 	/* The rest is under the mutex. */
 	struct mutex mutex ____cacheline_aligned_in_smp;
-	bool busy; /* it is held, so its holder will look for new work */
+	bool busy; /* it is held, so its holder will check for new work */
 	struct muxq_machine *machine;
 	struct muxq_instructions *ring;
 	u32 head;
@@ -68,8 +68,8 @@ static inline struct muxq_engine *muxq_engine_of(struct muxq_machine *machine,
 	return machine->engines[lower_32_bits(handle) % machine->nr_engines];
 }
 
-static inline struct muxq_instruction *muxq_slot_at(struct muxq_engine *engine,
-						    u32 pos)
+static inline struct muxq_instruction *
+muxq_instruction_at(struct muxq_engine *engine, u32 pos)
 {
 	return (void *)engine->ring->slots[pos % MUXQ_INSTRUCTION_RING_SLOTS];
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "forward.h"
 
-/* Enough to keep a target busy between two turns of its origin. */
+/* Enough to keep a target busy between two visits of its origin. */
 #define MUXQ_BACKLOG_MAX (256 << 10)
 
 static void muxq_origin_wake(struct muxq_conn *conn)
@@ -127,7 +127,7 @@ void muxq_relay_count(struct muxq_machine *machine, u64 origin, int relayed,
 
 /**
  * muxq_forward_is_behind() - whether a conn's one target has enough to do
- * @conn: the conn, which gets a turn when this becomes true
+ * @conn: the conn, which gets a visit when this becomes true
  *
  * Return: the answer.
  */
@@ -150,10 +150,10 @@ static bool muxq_forward_waits(struct muxq_conn *conn, const u32 *count,
 
 /**
  * muxq_forward_holds_back() - whether a conn has to wait for its targets
- * @conn: the conn, in its turn
+ * @conn: the conn, in its visit
  * @window: it has to if this many relayed messages hold it back
  *
- * Return: the answer. If true, the conn gets a turn when that may have changed.
+ * Return: the answer. If true, the conn gets a visit when that may have changed.
  */
 bool muxq_forward_holds_back(struct muxq_conn *conn, u32 window)
 {
@@ -165,7 +165,7 @@ bool muxq_forward_holds_back(struct muxq_conn *conn, u32 window)
 
 /**
  * muxq_relay_is_under_way() - whether any of a conn's relayed messages has not gone
- * @conn: the conn, in its turn
+ * @conn: the conn, in its visit
  *
  * Return: as muxq_forward_holds_back().
  */

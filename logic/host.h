@@ -84,7 +84,7 @@ int muxq_socket_send_to(struct muxq_conn *conn, struct kvec *parts,
 /*
  * <engine/socket.h> has the two calls that each message makes.
  *
- * muxq_socket_receive() sets *@dry if it knows that another call would find
+ * muxq_socket_receive() sets *@drained if it knows that another call would find
  * nothing, and *@lost_files, unless that is NULL, if it had to close files that
  * came with the bytes. muxq_socket_send() may send more than @length on a stream,
  * if the parts hold more.
@@ -92,7 +92,7 @@ int muxq_socket_send_to(struct muxq_conn *conn, struct kvec *parts,
 
 /* Sends some more of a transfer, and may set its zerocopy. */
 int muxq_zerocopy_send(struct muxq_conn *conn, struct muxq_transfer *transfer);
-/* Nothing more will be sent. The conn gets a turn when the pages are back. */
+/* Nothing more will be sent. The conn gets a visit when the pages are back. */
 bool muxq_zerocopy_done(struct muxq_zerocopy *zerocopy);
 void muxq_zerocopy_release(struct muxq_zerocopy *zerocopy);
 

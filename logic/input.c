@@ -169,7 +169,7 @@ struct muxq_block *muxq_input_cut(struct muxq_conn *conn, struct kvec *message,
 }
 
 /**
- * muxq_input_await() - say how a turn has ended
+ * muxq_input_await() - say how a visit has ended
  * @input: the input
  * @awaited: whether the peer has begun something, and has yet to send the rest
  */
@@ -230,7 +230,7 @@ static void muxq_input_stop(struct muxq_conn *conn, int error)
 
 /**
  * muxq_input_keep() - deliver no more messages, and leave the rest for a detach
- * @conn: the conn, which must then get a turn or be in one
+ * @conn: the conn, which must then get a visit or be in one
  * @error: why
  */
 void muxq_input_keep(struct muxq_conn *conn, int error)
@@ -241,7 +241,7 @@ void muxq_input_keep(struct muxq_conn *conn, int error)
 
 /**
  * muxq_input_end() - deliver nothing more, and give back all that the input holds
- * @conn: the conn, which must then get a turn or be in one
+ * @conn: the conn, which must then get a visit or be in one
  * @error: why, or 0 at the end of the stream; the first counts
  */
 void muxq_input_end(struct muxq_conn *conn, int error)
@@ -257,13 +257,13 @@ void muxq_input_end(struct muxq_conn *conn, int error)
 }
 
 /**
- * muxq_input_drained() - the socket has ended or failed
- * @conn: the conn, in its turn
+ * muxq_input_hang_up() - the socket has ended or failed
+ * @conn: the conn, in its visit
  * @error: 0, or how it failed
  */
-void muxq_input_drained(struct muxq_conn *conn, int error)
+void muxq_input_hang_up(struct muxq_conn *conn, int error)
 {
-	conn->input.drained = true;
+	conn->input.hung_up = true;
 	conn->input.reset = error;
 	/* A send may have taken the error from the socket. */
 	muxq_input_end(conn, error ?: conn->output.error);

@@ -20,7 +20,7 @@ void muxq_input_pause(struct muxq_conn *conn, bool paused);
 int muxq_input_seed(struct muxq_conn *conn, u64 address, u32 length);
 void muxq_input_keep(struct muxq_conn *conn, int error);
 void muxq_input_end(struct muxq_conn *conn, int error);
-void muxq_input_drained(struct muxq_conn *conn, int error);
+void muxq_input_hang_up(struct muxq_conn *conn, int error);
 
 static inline void muxq_input_note_received(struct muxq_input *input, u32 bytes)
 {

@@ -366,27 +366,27 @@ muxq_run_short(struct muxq_engine *engine,
 	return true;
 }
 
-/* Returns how many slots the instruction took. */
+/* Returns how many entries the instruction took. */
 static noinline u32 muxq_run_one(struct muxq_engine *engine,
 				 struct muxq_instruction *shared, u32 code)
 {
 	struct muxq_instruction head = { .code = code };
-	u32 i, nr_slots = head.nr_slots;
+	u32 i, nr_entries = head.nr_slots;
 
-	if (unlikely(!nr_slots || nr_slots > MUXQ_INSTRUCTION_SLOTS_MAX)) {
+	if (unlikely(!nr_entries || nr_entries > MUXQ_INSTRUCTION_SLOTS_MAX)) {
 		muxq_refuse(engine, READ_ONCE(shared->cookie), -EINVAL);
-		nr_slots = 1;
+		nr_entries = 1;
 	} else if (!muxq_is_short(&head) ||
 		   !muxq_run_short(engine, shared, head.nr_parts, head.flags)) {
 		muxq_execute(engine, &head, shared);
 	}
 
-	for (i = 0; i < nr_slots; i++) {
-		u32 *slot = (void *)shared + i * MUXQ_INSTRUCTION_SLOT_SIZE;
+	for (i = 0; i < nr_entries; i++) {
+		u32 *entry = (void *)shared + i * MUXQ_INSTRUCTION_SLOT_SIZE;
 
-		WRITE_ONCE(*slot, 0);
+		WRITE_ONCE(*entry, 0);
 	}
-	return nr_slots;
+	return nr_entries;
 }
 
 /* The usual instruction: one part of the pool answers a message. */
@@ -406,7 +406,8 @@ void muxq_run_instructions(struct muxq_engine *engine)
 	u32 start = engine->head, pos = start;
 
 	while (pos - start < MUXQ_INSTRUCTION_RING_SLOTS) {
-		struct muxq_instruction *shared = muxq_slot_at(engine, pos);
+		struct muxq_instruction *shared =
+			muxq_instruction_at(engine, pos);
 		/* Rule G: pairs with the writer's exchange. */
 		u32 code = smp_load_acquire(&shared->code);
 

@@ -20,12 +20,12 @@ static __always_inline int muxq_io_send(struct muxq_conn *conn,
 }
 
 static inline int muxq_io_receive(struct muxq_conn *conn, struct kvec *parts,
-				  u32 nr_parts, u32 length, bool *dry,
+				  u32 nr_parts, u32 length, bool *drained,
 				  bool *lost_files)
 {
 	if (conn->stream_ops)
-		return conn->stream_ops->receive(conn, parts, dry);
-	return muxq_socket_receive(conn, parts, nr_parts, length, dry,
+		return conn->stream_ops->receive(conn, parts, drained);
+	return muxq_socket_receive(conn, parts, nr_parts, length, drained,
 				   lost_files);
 }
 

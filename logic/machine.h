@@ -8,9 +8,12 @@
  *
  * An attached socket is a conn, and belongs to one engine. Its wake-ups put it
  * on that engine's ready list. In a turn (turn.c) the engine runs its
- * instructions, and then lets each ready conn send and receive. It collects
- * reports on the way, and gives them to the queue in batches. Only threads of the
- * queue's own process take turns: a donated one, or a worker passing by.
+ * instructions, and then visits each ready conn, to let it send and receive. It
+ * collects reports on the way, and gives them to the queue in batches. Only threads
+ * of the queue's own process take turns: a donated one, or a worker passing by.
+ *
+ * A socket is drained when another read would find nothing. A conn that has only to
+ * wait for its next message is on the fast path, where a visit is one read.
  *
  * Calls and includes go down this list only:
  *

@@ -212,7 +212,7 @@ u32 muxq_offload_window(const struct muxq_conn *conn)
 }
 
 /**
- * muxq_offload_free() - turn a conn's offload off, if it has one
+ * muxq_offload_free() - remove a conn's offload, if it has one
  * @conn: the conn
  */
 void muxq_offload_free(struct muxq_conn *conn)

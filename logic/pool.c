@@ -131,7 +131,7 @@ void muxq_pool_share(struct muxq_pool *pool)
  * @conn: who asks
  * @size: from 1 to muxq_pool_limit()
  *
- * Return: a block with one reference. If NULL, @conn gets a turn when there is
+ * Return: a block with one reference. If NULL, @conn gets a visit when there is
  * one, in which it must ask again or withdraw.
  */
 struct muxq_block *muxq_pool_take(struct muxq_pool *pool,

@@ -9,7 +9,7 @@
 #include "receive.h"
 #include "tls.h"
 
-/* A turn ends after this many steps, or once it has read this many bytes. */
+/* A visit ends after this many steps, or once it has read this many bytes. */
 #define MUXQ_RECEIVE_STEPS 128
 #define MUXQ_RECEIVE_BYTES (64 << 10)
 /* For a peer that never pauses: about as much as its socket can have held. */
@@ -17,15 +17,15 @@
 
 enum muxq_step {
 	MUXQ_STEP_AGAIN,
-	MUXQ_STEP_DRY, /* until the socket wakes the conn */
+	MUXQ_STEP_DRAINED, /* until the socket wakes the conn */
 	MUXQ_STEP_STARVED, /* until the pool does */
 	MUXQ_STEP_HELD, /* until an instruction or a target does */
 };
 
-struct muxq_turn {
+struct muxq_visit {
 	u32 bytes;
 	u32 bound; /* of the length of the message that was last measured */
-	bool dry;
+	bool drained;
 };
 
 static bool muxq_may_deliver(struct muxq_conn *conn)
@@ -49,8 +49,8 @@ static void muxq_deliver(struct muxq_conn *conn, struct muxq_block *block,
 	muxq_block_put(&conn->engine->machine->pool, block);
 }
 
-/* Returns how many bytes were read. If none, the socket is dry or has ended. */
-static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
+/* Returns how many bytes were read. If none, the socket is drained or has ended. */
+static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *drained)
 {
 	if (ret > 0) {
 		muxq_input_note_received(&conn->input, ret);
@@ -60,31 +60,32 @@ static u32 muxq_read_result(struct muxq_conn *conn, int ret, bool *dry)
 		ret = muxq_tls_control(conn);
 	else if (!ret && conn->tls.flags & MUXQ_ATTACH_TLS_STRICT)
 		muxq_input_end(conn, -ENODATA);
-	*dry = ret <= 0;
+	*drained = ret <= 0;
 	if (ret == -EIO)
 		muxq_input_keep(conn, ret);
-	else if (*dry && ret != -EAGAIN)
-		muxq_input_drained(conn, ret);
+	else if (*drained && ret != -EAGAIN)
+		muxq_input_hang_up(conn, ret);
 	return 0;
 }
 
-static u32 muxq_read(struct muxq_conn *conn, struct muxq_turn *turn,
+static u32 muxq_read(struct muxq_conn *conn, struct muxq_visit *visit,
 		     struct kvec *parts, u32 nr_parts, u32 length, bool *lost)
 {
-	int ret = muxq_io_receive(conn, parts, nr_parts, length, &turn->dry,
-				  lost);
+	int ret = muxq_io_receive(conn, parts, nr_parts, length,
+				  &visit->drained, lost);
 
-	length = muxq_read_result(conn, ret, &turn->dry);
-	turn->bytes += length;
+	length = muxq_read_result(conn, ret, &visit->drained);
+	visit->bytes += length;
 	return length;
 }
 
 /* Twice what the conn has, so that a long message moves only a few times. */
-static u32 muxq_stash_size(struct muxq_conn *conn, const struct muxq_turn *turn)
+static u32 muxq_stash_size(struct muxq_conn *conn,
+			   const struct muxq_visit *visit)
 {
 	u32 have = conn->input.have;
 
-	return max(have, min(2 * have, turn->bound));
+	return max(have, min(2 * have, visit->bound));
 }
 
 /*
@@ -92,17 +93,17 @@ static u32 muxq_stash_size(struct muxq_conn *conn, const struct muxq_turn *turn)
  * the peer has closed, what is left may make no message, and then needs no block.
  */
 static enum muxq_step muxq_starve(struct muxq_conn *conn,
-				  const struct muxq_turn *turn, bool whole)
+				  const struct muxq_visit *visit, bool whole)
 {
 	int ended = muxq_io_ended(conn);
 	u32 size;
 
 	if (ended < 0) {
-		muxq_input_drained(conn, ended);
+		muxq_input_hang_up(conn, ended);
 		return MUXQ_STEP_HELD;
 	}
 	size = muxq_buffer_size(&conn->engine->machine->pool);
-	size = max(muxq_stash_size(conn, turn), min(size, turn->bound));
+	size = max(muxq_stash_size(conn, visit), min(size, visit->bound));
 	if (!ended || whole || size <= conn->input.have ||
 	    !muxq_budget_is_ample(conn->engine, size))
 		return MUXQ_STEP_STARVED;
@@ -111,7 +112,7 @@ static enum muxq_step muxq_starve(struct muxq_conn *conn,
 }
 
 static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
-				       struct muxq_turn *turn)
+				       struct muxq_visit *visit)
 {
 	struct muxq_input *input = &conn->input;
 	struct muxq_block *block;
@@ -120,8 +121,8 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 	u32 need, size;
 	int ret;
 
-	if (!input->have && turn->dry)
-		return MUXQ_STEP_DRY;
+	if (!input->have && visit->drained)
+		return MUXQ_STEP_DRAINED;
 	/* Before any judging: the owner may yet take these bytes as a body. */
 	if (!muxq_may_deliver(conn))
 		return MUXQ_STEP_HELD;
@@ -132,39 +133,39 @@ static enum muxq_step muxq_step_stream(struct muxq_conn *conn,
 		return MUXQ_STEP_AGAIN;
 	}
 	need = ret;
-	turn->bound = muxq_frame_bound(&conn->frame, need);
+	visit->bound = muxq_frame_bound(&conn->frame, need);
 
 	if (need <= input->have) {
 		part.iov_len = need;
 		block = muxq_input_cut(conn, &part, &lost);
 		if (!block)
-			return muxq_starve(conn, turn, true);
+			return muxq_starve(conn, visit, true);
 		muxq_deliver(conn, block, part, lost ? MUXQ_LOST_FILES : 0);
 		return MUXQ_STEP_AGAIN;
 	}
 	input->scanned = input->have;
-	if (turn->dry)
-		return MUXQ_STEP_DRY;
+	if (visit->drained)
+		return MUXQ_STEP_DRAINED;
 
 	if (input->stash ? input->have == input->room : need > input->room) {
 		size = need;
 		/* With a delimiter, nobody knows how long it will be. */
 		if (conn->frame.kind == MUXQ_FRAME_DELIMITER &&
 		    need > muxq_buffer_size(&conn->engine->machine->pool))
-			size = min(4 * need, turn->bound);
+			size = min(4 * need, visit->bound);
 		if (!muxq_input_place(conn, size))
-			return muxq_starve(conn, turn, false);
+			return muxq_starve(conn, visit, false);
 	}
 	part.iov_base = input->data + input->have;
 	part.iov_len = input->room - input->have;
-	size = muxq_read(conn, turn, &part, 1, part.iov_len, &lost);
+	size = muxq_read(conn, visit, &part, 1, part.iov_len, &lost);
 	if (size)
 		muxq_input_filled(input, size, lost);
 	return MUXQ_STEP_AGAIN;
 }
 
 static enum muxq_step muxq_step_body(struct muxq_conn *conn,
-				     struct muxq_turn *turn)
+				     struct muxq_visit *visit)
 {
 	struct muxq_machine *machine = conn->engine->machine;
 	struct muxq_input *input = &conn->input;
@@ -172,21 +173,21 @@ static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 	struct kvec part;
 	u32 size;
 
-	if (!input->have && turn->dry)
-		return MUXQ_STEP_DRY;
+	if (!input->have && visit->drained)
+		return MUXQ_STEP_DRAINED;
 	if (!muxq_may_deliver(conn))
 		return MUXQ_STEP_HELD;
 	/* A piece of a body takes a run of buffers, and many should fit the pool. */
 	size = min_t(u32, MUXQ_RECEIVE_BYTES,
 		     muxq_pool_limit(&machine->pool) / 8);
 	size = max(size, muxq_buffer_size(&machine->pool));
-	turn->bound = min_t(u64, input->body, size);
+	visit->bound = min_t(u64, input->body, size);
 
 	if (input->have) {
-		part.iov_len = min(input->have, turn->bound);
+		part.iov_len = min(input->have, visit->bound);
 		if (!muxq_input_cut(conn, &part, &lost))
 			return input->ended ? MUXQ_STEP_STARVED :
-					      muxq_starve(conn, turn, true);
+					      muxq_starve(conn, visit, true);
 		input->body -= part.iov_len;
 		/* The next request has a clock of its own. */
 		if (!muxq_input_is_inside(input))
@@ -198,10 +199,10 @@ static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 			muxq_input_end(conn, MUXQ_LOST_FILES);
 		return MUXQ_STEP_AGAIN;
 	}
-	if (!input->room && !muxq_input_place(conn, turn->bound))
-		return muxq_starve(conn, turn, false);
+	if (!input->room && !muxq_input_place(conn, visit->bound))
+		return muxq_starve(conn, visit, false);
 	part = (struct kvec){ input->data, input->room };
-	size = muxq_read(conn, turn, &part, 1, part.iov_len, &lost);
+	size = muxq_read(conn, visit, &part, 1, part.iov_len, &lost);
 	if (size)
 		muxq_input_filled(input, size, lost);
 	return MUXQ_STEP_AGAIN;
@@ -209,7 +210,7 @@ static enum muxq_step muxq_step_body(struct muxq_conn *conn,
 
 /* An error belongs to one datagram, so it comes as a message of its own. */
 static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
-					 struct muxq_turn *turn)
+					 struct muxq_visit *visit)
 {
 	struct muxq_pool *pool = &conn->engine->machine->pool;
 	struct kvec buffer = { .iov_len = conn->frame.length };
@@ -224,7 +225,7 @@ static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 	if (!block) {
 		if (muxq_socket_receive_from(conn, NULL, NULL) != -ESHUTDOWN)
 			return MUXQ_STEP_STARVED;
-		muxq_input_drained(conn, 0);
+		muxq_input_hang_up(conn, 0);
 		return MUXQ_STEP_HELD;
 	}
 
@@ -233,8 +234,8 @@ static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 	if (ret == -EAGAIN || ret == -ESHUTDOWN || ret == -EBADF) {
 		muxq_block_put(pool, block);
 		if (ret != -EAGAIN)
-			muxq_input_drained(conn, ret == -ESHUTDOWN ? 0 : ret);
-		return MUXQ_STEP_DRY;
+			muxq_input_hang_up(conn, ret == -ESHUTDOWN ? 0 : ret);
+		return MUXQ_STEP_DRAINED;
 	}
 	memcpy(muxq_block_data(pool, block), &sender, sizeof(sender));
 
@@ -246,7 +247,7 @@ static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 		buffer.iov_len = ret;
 		ret = lost ? MUXQ_LOST_FILES : 0;
 	}
-	turn->bytes += buffer.iov_len;
+	visit->bytes += buffer.iov_len;
 	muxq_input_note_received(&conn->input, sizeof(sender) + buffer.iov_len);
 	muxq_deliver(conn, block, buffer, ret);
 	return MUXQ_STEP_AGAIN;
@@ -254,7 +255,7 @@ static enum muxq_step muxq_step_datagram(struct muxq_conn *conn,
 
 /* What was read ahead comes first. */
 static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
-					struct muxq_turn *turn,
+					struct muxq_visit *visit,
 					struct muxq_transfer *transfer)
 {
 	struct kvec *parts = &transfer->parts[transfer->next];
@@ -269,14 +270,14 @@ static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
 		muxq_transfers_report(conn);
 		return MUXQ_STEP_AGAIN;
 	}
-	if (!input->have && turn->dry)
-		return MUXQ_STEP_DRY;
+	if (!input->have && visit->drained)
+		return MUXQ_STEP_DRAINED;
 	if (input->have) {
 		length = min_t(u32, input->have, parts->iov_len);
 		memcpy(parts->iov_base, input->data, length);
 		lost = muxq_input_consume(conn, length);
 	} else {
-		length = muxq_read(conn, turn, parts,
+		length = muxq_read(conn, visit, parts,
 				   transfer->nr_parts - transfer->next,
 				   min_t(u32, length, MUXQ_RECEIVE_BYTES),
 				   &lost);
@@ -295,7 +296,7 @@ static enum muxq_step muxq_step_scatter(struct muxq_conn *conn,
  * over unread input resets the connection, which drops the replies on their way.
  */
 static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
-					struct muxq_turn *turn)
+					struct muxq_visit *visit)
 {
 	struct muxq_engine *engine = conn->engine;
 	struct kvec part = { engine->discarded, sizeof(engine->discarded) };
@@ -303,14 +304,14 @@ static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
 	bool lost;
 	int ret;
 
-	if (conn->input.drained || conn->input.kept || conn->output.error ||
-	    turn->dry)
+	if (conn->input.hung_up || conn->input.kept || conn->output.error ||
+	    visit->drained)
 		return MUXQ_STEP_HELD;
 
 	switch (conn->medium) {
 	case MUXQ_MEDIUM_TCP:
 	case MUXQ_MEDIUM_LOCAL_STREAM:
-		muxq_read(conn, turn, &part, 1, part.iov_len, &lost);
+		muxq_read(conn, visit, &part, 1, part.iov_len, &lost);
 		return MUXQ_STEP_AGAIN;
 	case MUXQ_MEDIUM_LOCAL_PACKETS:
 		ret = muxq_datagram_receive(conn, &part, &sender, &lost);
@@ -318,14 +319,15 @@ static enum muxq_step muxq_step_discard(struct muxq_conn *conn,
 				 ret == -ESHUTDOWN ? 0 :
 				 ret		   ?:
 						     1,
-				 &turn->dry);
+				 &visit->drained);
 		return MUXQ_STEP_AGAIN;
 	default:
 		return MUXQ_STEP_HELD;
 	}
 }
 
-static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
+static enum muxq_step muxq_step(struct muxq_conn *conn,
+				struct muxq_visit *visit)
 {
 	struct muxq_transfer *scatter =
 		muxq_first_transfer(&conn->transfers.scatters);
@@ -334,10 +336,10 @@ static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 
 	if (unlikely(input->ended))
 		return input->returning && input->have ?
-			       muxq_step_body(conn, turn) :
-			       muxq_step_discard(conn, turn);
+			       muxq_step_body(conn, visit) :
+			       muxq_step_discard(conn, visit);
 	if (unlikely(scatter))
-		return muxq_step_scatter(conn, turn, scatter);
+		return muxq_step_scatter(conn, visit, scatter);
 	if (unlikely(input->paused))
 		return MUXQ_STEP_HELD;
 	/* What had arrived when the drain began is served, and so is the request that it ends in. */
@@ -352,13 +354,13 @@ static enum muxq_step muxq_step(struct muxq_conn *conn, struct muxq_turn *turn)
 	}
 
 	if (input->body)
-		step = muxq_step_body(conn, turn);
+		step = muxq_step_body(conn, visit);
 	else if (muxq_conn_is_datagram(conn))
-		step = muxq_step_datagram(conn, turn);
+		step = muxq_step_datagram(conn, visit);
 	else
-		step = muxq_step_stream(conn, turn);
+		step = muxq_step_stream(conn, visit);
 
-	if (unlikely(input->draining) && step == MUXQ_STEP_DRY &&
+	if (unlikely(input->draining) && step == MUXQ_STEP_DRAINED &&
 	    input->drain_at > input->received) {
 		input->drain_at = input->received;
 		return MUXQ_STEP_AGAIN;
@@ -377,7 +379,7 @@ static void muxq_check_reset(struct muxq_conn *conn)
 		return;
 	ended = muxq_io_ended(conn);
 	if (ended < 0)
-		muxq_input_drained(conn, ended);
+		muxq_input_hang_up(conn, ended);
 	else if (conn->output.error)
 		muxq_input_end(conn, conn->output.error);
 }
@@ -390,26 +392,26 @@ static bool muxq_waits_only_for_workers(struct muxq_conn *conn)
 }
 
 /**
- * muxq_receive_steps() - receive and deliver, until it must wait or has had its turn
+ * muxq_receive_steps() - receive and deliver, until it must wait or has had its share
  * @conn: the conn
- * @dry: whether this turn has already emptied the socket
+ * @drained: whether this visit has already emptied the socket
  *
  * Return: whether it now waits for its peer.
  */
-bool muxq_receive_steps(struct muxq_conn *conn, bool dry)
+bool muxq_receive_steps(struct muxq_conn *conn, bool drained)
 {
-	struct muxq_turn turn = { .dry = dry };
+	struct muxq_visit visit = { .drained = drained };
 	struct muxq_input *input = &conn->input;
 	struct muxq_transfer *scatter;
 	u32 steps = MUXQ_RECEIVE_STEPS;
 	enum muxq_step step;
 
 	do {
-		step = muxq_step(conn, &turn);
+		step = muxq_step(conn, &visit);
 	} while (step == MUXQ_STEP_AGAIN && --steps &&
-		 turn.bytes <= MUXQ_RECEIVE_BYTES);
+		 visit.bytes <= MUXQ_RECEIVE_BYTES);
 
-	dry = step == MUXQ_STEP_DRY;
+	drained = step == MUXQ_STEP_DRAINED;
 	if (step == MUXQ_STEP_AGAIN)
 		muxq_conn_schedule(conn);
 	else if (step != MUXQ_STEP_STARVED)
@@ -417,7 +419,7 @@ bool muxq_receive_steps(struct muxq_conn *conn, bool dry)
 
 	/* The peer is gone, and all that may be delivered has been. */
 	if (unlikely(conn->output.error) &&
-	    (dry || (input->paused && step == MUXQ_STEP_HELD)))
+	    (drained || (input->paused && step == MUXQ_STEP_HELD)))
 		muxq_input_end(conn, conn->output.error);
 	if (step == MUXQ_STEP_HELD && (input->paused || conn->early_reset))
 		muxq_check_reset(conn);
@@ -426,25 +428,25 @@ bool muxq_receive_steps(struct muxq_conn *conn, bool dry)
 	if (input->block && step != MUXQ_STEP_AGAIN &&
 	    !(step == MUXQ_STEP_HELD && input->have &&
 	      muxq_waits_only_for_workers(conn)))
-		muxq_input_stash(conn, dry ? muxq_stash_size(conn, &turn) :
-					     input->have);
+		muxq_input_stash(conn, drained ? muxq_stash_size(conn, &visit) :
+						 input->have);
 
 	scatter = muxq_first_transfer(&conn->transfers.scatters);
 	muxq_input_await(input,
-			 dry && !input->ended &&
+			 drained && !input->ended &&
 				 (input->have || muxq_input_is_inside(input) ||
 				  (scatter && scatter->done)));
-	return dry && !input->ended;
+	return drained && !input->ended;
 }
 
 /**
- * muxq_receive_plainly() - the usual turn: one read finds one whole message
- * @conn: a plain conn, which only its socket has woken
- * @dry: false; set if the socket has been emptied
+ * muxq_receive_fast() - the usual visit: one read finds one whole message
+ * @conn: one on the fast path, which only its socket has woken
+ * @drained: false; set if the socket has been emptied
  *
- * Return: false if the turn has to go on from where this stopped.
+ * Return: false if the visit has to go on from where this stopped.
  */
-bool muxq_receive_plainly(struct muxq_conn *conn, bool *dry)
+bool muxq_receive_fast(struct muxq_conn *conn, bool *drained)
 {
 	struct muxq_pool *pool = &conn->engine->machine->pool;
 	struct kvec *part = conn->engine->parts;
@@ -460,11 +462,11 @@ bool muxq_receive_plainly(struct muxq_conn *conn, bool *dry)
 	part->iov_base = muxq_block_data(pool, block);
 	part->iov_len = muxq_buffer_size(pool);
 	if (unlikely(conn->stream_ops))
-		ret = conn->stream_ops->turn(conn, part, dry);
+		ret = conn->stream_ops->turn(conn, part, drained);
 	else
-		ret = muxq_socket_receive(conn, part, 1, part->iov_len, dry,
+		ret = muxq_socket_receive(conn, part, 1, part->iov_len, drained,
 					  NULL);
-	if (likely(ret > 0 && *dry &&
+	if (likely(ret > 0 && *drained &&
 		   muxq_frame_length(&conn->frame, part->iov_base, ret, 0) ==
 			   ret)) {
 		muxq_report_message(conn, part->iov_base, ret, 0);
@@ -472,7 +474,7 @@ bool muxq_receive_plainly(struct muxq_conn *conn, bool *dry)
 	}
 
 	muxq_input_adopt(conn, block);
-	muxq_input_filled(&conn->input, muxq_read_result(conn, ret, dry),
+	muxq_input_filled(&conn->input, muxq_read_result(conn, ret, drained),
 			  false);
 	return false;
 }

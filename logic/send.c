@@ -5,10 +5,10 @@
 #include "send.h"
 #include "tail.h"
 
-/* A turn also ends after this many calls. */
+/* The most calls that a visit makes to send. */
 #define MUXQ_SEND_CALLS 64
 
-/* The network gives pages back in order, so the first is enough to look at. */
+/* The network gives pages back in order, so the first is enough to check. */
 static void muxq_collect_lent(struct muxq_conn *conn)
 {
 	struct muxq_transfer *transfer;
@@ -151,7 +151,7 @@ static int muxq_send_some(struct muxq_conn *conn,
 }
 
 /**
- * muxq_send_continue() - a conn's turn at sending
+ * muxq_send_continue() - send some more, in a conn's visit
  * @conn: the conn
  */
 void muxq_send_continue(struct muxq_conn *conn)

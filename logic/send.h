@@ -8,7 +8,7 @@
 
 #include "transfer.h"
 
-/* A conn's turn at sending ends after this much. */
+/* A visit sends no more than this. */
 #define MUXQ_SEND_BYTES (256 << 10)
 
 void muxq_send_continue(struct muxq_conn *conn);

@@ -7,20 +7,21 @@
 
 /*
  * They are called with the engine locked, never wait for the peer, and see to it
- * that the conn gets a turn after -EAGAIN.
+ * that the conn gets a visit after -EAGAIN.
  */
 struct muxq_stream_ops {
-	/* At the start and at the end of each turn. */
+	/* At the start and at the end of each visit. */
 	void (*poll)(struct muxq_conn *conn);
 	void (*tend)(struct muxq_conn *conn);
-	/* These three return a count or a negative errno. @dry is as for a socket. */
+	/* These three return a count or a negative errno. @drained is as for a socket. */
 	int (*receive)(struct muxq_conn *conn, const struct kvec *part,
-		       bool *dry);
+		       bool *drained);
 	int (*send)(struct muxq_conn *conn, const struct kvec *parts,
 		    u32 length);
 	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
-	/* The whole turn of a plain conn in one call: poll, receive and tend. */
-	int (*turn)(struct muxq_conn *conn, const struct kvec *part, bool *dry);
+	/* The three calls of a visit in one, for a conn on the fast path. */
+	int (*turn)(struct muxq_conn *conn, const struct kvec *part,
+		    bool *drained);
 	/* As muxq_socket_ended(). */
 	int (*ended)(struct muxq_conn *conn);
 	/* Returns -EAGAIN while the stream still has what was lent. */

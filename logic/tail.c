@@ -8,7 +8,7 @@
  * muxq_tail_shut() - end the output of a socket, unless that has been done
  * @conn: a conn that has sent all that it has
  *
- * Return: 0; -EAGAIN, and then the conn gets another turn; or the socket's error.
+ * Return: 0; -EAGAIN, and then the conn gets another visit; or the socket's error.
  */
 int muxq_tail_shut(struct muxq_conn *conn)
 {

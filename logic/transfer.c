@@ -239,7 +239,7 @@ static void muxq_catch_up(struct muxq_conn *conn, u32 bytes)
 
 /**
  * muxq_transfer_complete() - end a transfer, and keep it only to report it
- * @conn: its conn, which must then get a turn or be in one
+ * @conn: its conn, which must then get a visit or be in one
  * @transfer: in the conn's sends, lent or scatters
  *
  * A datagram that has failed is reported even if nobody asked.

@@ -13,8 +13,8 @@
 
 #define MUXQ_CONNS_PER_TURN 256
 
-/* Whatever changes one of these outside the conn's turn also schedules it. */
-static bool muxq_conn_is_plain(const struct muxq_conn *conn)
+/* Whatever changes one of these outside the conn's visit also schedules it. */
+static bool muxq_fast_path_applies(const struct muxq_conn *conn)
 {
 	return (conn->medium == MUXQ_MEDIUM_TCP || conn->stream_ops) &&
 	       !conn->input.have && !conn->input.stash &&
@@ -24,7 +24,7 @@ static bool muxq_conn_is_plain(const struct muxq_conn *conn)
 }
 
 /* Does whatever a conn can do now. It has left the ready list, and may be freed. */
-static noinline void muxq_conn_turn(struct muxq_conn *conn, bool dry)
+static noinline void muxq_conn_visit(struct muxq_conn *conn, bool drained)
 {
 	struct muxq_engine *engine = conn->engine;
 	u32 index = lower_32_bits(conn->handle);
@@ -40,19 +40,19 @@ static noinline void muxq_conn_turn(struct muxq_conn *conn, bool dry)
 		muxq_send_continue(conn);
 		muxq_transfers_report(conn);
 	}
-	dry = muxq_receive_steps(conn, dry);
+	drained = muxq_receive_steps(conn, drained);
 	if (unlikely(conn->transfers.count))
 		muxq_transfers_report(conn);
 	if (conn->stream_ops)
 		conn->stream_ops->tend(conn);
-	conn->plain = dry && muxq_conn_is_plain(conn);
+	conn->fast_path = drained && muxq_fast_path_applies(conn);
 
 	if (unlikely(conn->input.ended) && muxq_closing_step(conn, &error)) {
 		/* First, because the process may use the index again at once. */
 		muxq_conn_detach(conn);
 		muxq_report(engine, MUXQ_REPORT_CLOSED, index, 0, 0, -error);
 	} else {
-		muxq_deadlines_check(conn, dry);
+		muxq_deadlines_check(conn, drained);
 	}
 	muxq_pressure_check(engine);
 }
@@ -67,14 +67,15 @@ static void muxq_run_conns(struct muxq_engine *engine)
 	while (node && budget--) {
 		struct muxq_conn *conn =
 			container_of(node, struct muxq_conn, ready);
-		bool dry = false;
+		bool drained = false;
 
 		node = node->next;
-		/* Pairs with muxq_conn_wake(): the turn sees what it saw. */
+		/* Pairs with muxq_conn_wake(): the visit sees what it saw. */
 		if (unlikely(xchg(&conn->scheduled, 0) !=
 				     BIT(MUXQ_CONN_READY) ||
-			     !conn->plain || !muxq_receive_plainly(conn, &dry)))
-			muxq_conn_turn(conn, dry);
+			     !conn->fast_path ||
+			     !muxq_receive_fast(conn, &drained)))
+			muxq_conn_visit(conn, drained);
 		if (budget % MUXQ_RESCHED_PERIOD == 0)
 			cond_resched();
 	}
@@ -84,13 +85,13 @@ static void muxq_run_conns(struct muxq_engine *engine)
 /**
  * muxq_engine_turn() - do some of each kind of work, and publish the reports
  * @engine: the engine, locked
- * @all: go on until each conn that is ready now has had a turn
+ * @all: go on until each conn that is ready now has been visited
  *
  * Every instruction that was ready at the start has been run at the end.
  */
 void muxq_engine_turn(struct muxq_engine *engine, bool all)
 {
-	/* A round that starts with conns left over does not look at the others. */
+	/* A round that starts with conns left over leaves out the others. */
 	int lists = engine->due ? 2 : 1;
 
 	lockdep_assert_held(&engine->mutex);

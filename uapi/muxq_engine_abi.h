@@ -13,14 +13,14 @@
  * Memory ordering, continued from muxq_abi.h
  * ==========================================
  *
- * G. Instructing. A writer loads @head with acquire, reserves slots by a
+ * G. Instructing. A writer loads @head with acquire, reserves entries by a
  *    compare-and-swap of @tail, fills them, and exchanges the instruction's
  *    @code last. The engine loads @code with acquire. When it is done, it zeroes
- *    the place of @code in each slot, and stores @head with release.
+ *    the place of @code in each entry, and stores @head with release.
  *
- * H. Dozing. An engine thread clears @awake, issues a full barrier, and looks
+ * H. Dozing. An engine thread clears @awake, issues a full barrier, and checks
  *    for an instruction. A writer issues a full barrier with its exchange, and
- *    looks at @awake or enters a wait. At least one of them sees the other.
+ *    reads @awake or enters a wait. At least one of them sees the other.
  */
 #ifndef _UAPI_MUXQ_ENGINE_ABI_H
 #define _UAPI_MUXQ_ENGINE_ABI_H
@@ -108,17 +108,17 @@ enum muxq_op {
 #define MUXQ_INSTRUCTION_FILE (1U << 5)
 
 /**
- * struct muxq_instruction - what starts a slot, and may run on into others
+ * struct muxq_instruction - what starts an entry, and may run on into others
  * @code: all of the next four, and 0 until the instruction is ready
  * @op: an enum muxq_op
  * @flags: MUXQ_INSTRUCTION_*
- * @nr_slots: how many slots it takes, from 1 to MUXQ_INSTRUCTION_SLOTS_MAX
+ * @nr_slots: how many entries it takes, from 1 to MUXQ_INSTRUCTION_SLOTS_MAX
  * @nr_parts: how many @parts there are
  * @data: with FINISH or PARTIAL, the place of the event's data in the mapping, or 0
  * @source: a handle
  * @cookie: comes back in a report
  * @operand: as the op or a flag says; else 0
- * @parts: the memory, which may point at the rest of the slots
+ * @parts: the memory, which may point at the rest of the entries
  */
 struct muxq_instruction {
 	union {
@@ -145,8 +145,8 @@ struct muxq_instruction {
  * struct muxq_instructions - one engine's ring, in cache lines by writer
  * @head: the position of the next instruction to run
  * @awake: a thread is watching the ring, so that no system call is needed
- * @tail: the position after the last reserved slot
- * @slots: an instruction starts at its position modulo
+ * @tail: the position after the last reserved entry
+ * @slots: the entries. An instruction starts at its position modulo
  *	MUXQ_INSTRUCTION_RING_SLOTS, and never wraps: there are spares at the end
  */
 struct muxq_instructions {

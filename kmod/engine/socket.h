@@ -16,10 +16,10 @@ int muxq_send_unix_datagram(struct file *file, struct socket *sock,
 			    struct msghdr *msg);
 
 /*
- * After a short read. Only plain TCP can say so without another call: other
+ * After a short read. Only bare TCP can say so without another call: other
  * streams, and protocols on top of TCP, also stop short at their own boundaries.
  */
-static inline bool muxq_socket_dry(const struct sock *sk)
+static inline bool muxq_socket_drained(const struct sock *sk)
 {
 	return sk->sk_protocol == IPPROTO_TCP &&
 	       !READ_ONCE(inet_csk(sk)->icsk_ulp_ops) &&
@@ -40,7 +40,7 @@ static __always_inline int muxq_socket_result(struct muxq_conn *conn, int ret)
 
 static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 					       struct kvec *parts, u32 nr_parts,
-					       u32 length, bool *dry,
+					       u32 length, bool *drained,
 					       bool *lost_files)
 {
 	struct socket *sock = conn->socket.sock;
@@ -57,7 +57,7 @@ static __always_inline int muxq_socket_receive(struct muxq_conn *conn,
 	if (lost_files)
 		*lost_files = conn->medium != MUXQ_MEDIUM_TCP &&
 			      msg->msg_flags & MSG_CTRUNC;
-	*dry = (u32)ret < length && muxq_socket_dry(sock->sk);
+	*drained = (u32)ret < length && muxq_socket_drained(sock->sk);
 	muxq_socket_put(sock, file);
 	return muxq_socket_result(conn, ret);
 }

@@ -151,7 +151,7 @@ int muxq_engine_flush(struct muxq_engine *engine)
 	return 0;
 }
 
-/* Whoever holds the mutex looks for work after it lets go, and wakes us. */
+/* Whoever holds the mutex checks for work after it lets go, and wakes us. */
 static bool muxq_thread_has_work(struct muxq_engine *engine)
 {
 	return muxq_engine_pending(engine) && !READ_ONCE(engine->busy);

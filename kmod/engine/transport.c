@@ -96,7 +96,7 @@ void muxq_stream_start(struct file *file)
 }
 
 /**
- * muxq_stream_wake() - give a conn a turn
+ * muxq_stream_wake() - give a conn a visit
  * @conn: a conn whose stream has not been detached
  *
  * This is muxq_conn_wake(), with moderation for devices in software. They
@@ -148,7 +148,7 @@ void muxq_stream_put_region(struct muxq_region *region)
 }
 EXPORT_SYMBOL_GPL(muxq_stream_put_region);
 
-/* The stream looks at its completions outside a turn, so it gets one after. */
+/* The stream reads its completions outside a visit, so it gets one after. */
 static struct file *muxq_stream_find(struct muxq_engine *engine, u64 handle)
 {
 	struct muxq_conn *conn = muxq_conn_find(engine, handle);

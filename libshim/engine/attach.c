@@ -40,7 +40,7 @@ static int read_opts(const struct muxq_port *port, struct muxq_plan *plan)
 	    !read_timeout(&args->send_ms, opts->send_timeout_ns,
 			  DEFAULT_TIMEOUT_NS))
 		return -EINVAL;
-	/* Plain text from before a handshake must not pass for what came after it. */
+	/* Cleartext from before a handshake must not pass for what came after it. */
 	if (opts->tls ? plan->type != SOCK_STREAM || opts->read_ahead.iov_len :
 			!!opts->tls_arg)
 		return -EINVAL;

@@ -144,13 +144,13 @@ int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
 	int err = begin(q, source, 0, &port, &link);
 
 	if (err == -EINVAL && q)
-		return muxq_hook_control(q, source, op);
+		return muxq_hidden_control(q, source, op);
 	if (err == -ENOTCONN && ends) {
 		muxq_source seen = source;
 
 		/* A handshake that is still under way will end the source. */
 		if (compare_swap(&link->connecting, &seen, ABORTED)) {
-			muxq_hook_notify(q, load_relaxed(&link->wire), false);
+			muxq_hidden_notify(q, load_relaxed(&link->wire), false);
 			return 0;
 		}
 		if (seen == ABORTED)
@@ -165,7 +165,7 @@ int muxq_control(struct muxq *q, muxq_source source, enum muxq_op op,
 		return -EOPNOTSUPP;
 	if (op == MUXQ_OP_DRAIN && load_relaxed(&link->pumped)) {
 		store_release(&link->drain, source);
-		muxq_hook_notify(q, load_relaxed(&link->wire), false);
+		muxq_hidden_notify(q, load_relaxed(&link->wire), false);
 		return 0;
 	}
 	if (op == MUXQ_OP_RESUME)
@@ -205,7 +205,7 @@ int muxq_cancel(struct muxq *q, muxq_source source)
 	int err;
 
 	pthread_mutex_lock(&q->lock);
-	muxq_live_hook(q, source, &err);
+	muxq_live_hidden(q, source, &err);
 	link = err ? NULL : muxq_link_of(q, source);
 	if (!link || link->removed)
 		err = -ENOENT;
@@ -217,7 +217,7 @@ int muxq_cancel(struct muxq *q, muxq_source source)
 
 	/* If it has closed meanwhile, somebody else has been told. */
 	muxq_control(q, source, MUXQ_OP_CANCEL, 0);
-	muxq_hook_notify(q, load_relaxed(&link->wire), false);
+	muxq_hidden_notify(q, load_relaxed(&link->wire), false);
 	return MUXQ_BUSY;
 }
 

@@ -12,7 +12,7 @@
 #include "rings.h"
 #include "sigpipe.h"
 
-/* Other work gets a turn after so much. */
+/* Other work is served after so much. */
 #define BYTES_PER_CLAIM (2 << 20)
 /* sendfile() gives TCP so much at a time, which would leave a short segment after each. */
 #define BYTES_PER_SPLICE (64 << 10)

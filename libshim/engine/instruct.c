@@ -371,7 +371,7 @@ int muxq_reply(struct muxq *q, const struct muxq_event *event,
 		     !in_message(event, iov)))
 		return reply_slowly(q, event, iov, count, flags, cookie);
 	link = muxq_link_of(q, event->source);
-	if (unlikely(!link || !load_relaxed(&link->plain) ||
+	if (unlikely(!link || !load_relaxed(&link->fast_reply) ||
 		     load_relaxed(
 			     &link->spent[event->claim_cell & link->mask]) ||
 		     !muxq_link_unclaim(link, event, CELL_FREE)))

@@ -23,7 +23,7 @@
 
 enum phase {
 	HANDSHAKE,
-	GREETING, /* the application may look at the session */
+	GREETING, /* the application may inspect the session */
 	PUMPING,
 	FLUSHING, /* the engine has closed its end */
 	OVER, /* nothing here touches the connection or the link again */
@@ -76,14 +76,14 @@ static void watch(struct side *side, bool for_room)
 	uint32_t events = POLLIN | (for_room ? POLLOUT : 0);
 
 	if (events != side->events)
-		muxq_hook_modify(side->layer->q, side->timed.hook.source,
-				 events);
+		muxq_hidden_modify(side->layer->q, side->timed.hidden.source,
+				   events);
 	side->events = events;
 }
 
-static void stir(struct side *side)
+static void notify(struct side *side)
 {
-	muxq_hook_notify(side->layer->q, side->timed.hook.source, false);
+	muxq_hidden_notify(side->layer->q, side->timed.hidden.source, false);
 }
 
 static void set_deadline(struct muxq_layer *layer, uint32_t ms)
@@ -96,8 +96,8 @@ static void set_deadline(struct muxq_layer *layer, uint32_t ms)
 static void stop(struct muxq_layer *layer)
 {
 	layer->phase = OVER;
-	muxq_remove_source(layer->q, layer->wire.timed.hook.source);
-	muxq_remove_source(layer->q, layer->inner.timed.hook.source);
+	muxq_remove_source(layer->q, layer->wire.timed.hidden.source);
+	muxq_remove_source(layer->q, layer->inner.timed.hidden.source);
 }
 
 /* So that the peer cannot take a stream that was cut short for a whole one. */
@@ -219,7 +219,7 @@ static void run_pump(struct muxq_layer *layer, struct side *side,
 	muxq_sigpipe_restore(blocked, true);
 	if (error) {
 		store_release(&layer->error, error);
-		muxq_remove_source(layer->q, layer->inner.timed.hook.source);
+		muxq_remove_source(layer->q, layer->inner.timed.hidden.source);
 		/* A unix socket is reset if its peer closes with something unread. */
 		send(layer->outer, "", 1, MSG_NOSIGNAL);
 		close(pump->inner);
@@ -248,15 +248,15 @@ static void run_pump(struct muxq_layer *layer, struct side *side,
 	      pump->out.rest || pump->out.read_all != pump->out.ended);
 	watch(&layer->inner, pump->in.rest);
 	if (in)
-		stir(&layer->wire);
+		notify(&layer->wire);
 	if (out)
-		stir(&layer->inner);
+		notify(&layer->inner);
 }
 
-static bool side_claim(struct muxq *q, struct muxq_hook *hook,
+static bool side_claim(struct muxq *q, struct muxq_hidden *hidden,
 		       struct muxq_event *event)
 {
-	struct side *side = (struct side *)hook;
+	struct side *side = (struct side *)hidden;
 	struct muxq_layer *layer = side->layer;
 	bool made = false;
 
@@ -272,16 +272,15 @@ static bool side_claim(struct muxq *q, struct muxq_hook *hook,
 	return made;
 }
 
-static void side_destroy(struct muxq *q, struct muxq_hook *hook)
+static void side_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
-	struct side *side = (struct side *)hook;
+	struct side *side = (struct side *)hidden;
 
 	muxq_timed_leave(q, &side->timed);
 	layer_put(side->layer);
 }
 
-static const struct muxq_hook_ops side_ops = {
-	.hidden = true,
+static const struct muxq_hidden_ops side_ops = {
 	.claim = side_claim,
 	.destroy = side_destroy,
 };
@@ -290,7 +289,7 @@ static int add_side(struct muxq_layer *layer, struct side *side, int fd)
 {
 	int err;
 
-	*side = (struct side){ .timed.hook.ops = &side_ops,
+	*side = (struct side){ .timed.hidden.ops = &side_ops,
 			       .layer = layer,
 			       .events = POLLIN };
 	add_fetch(&layer->refs, 1);
@@ -347,9 +346,9 @@ int muxq_layer_begin(struct muxq *q, struct muxq_link *link,
 	if (err) {
 		stop(layer);
 	} else {
-		store_relaxed(&link->wire, layer->wire.timed.hook.source);
+		store_relaxed(&link->wire, layer->wire.timed.hidden.source);
 		set_deadline(layer, layer->args.message_ms);
-		stir(&layer->wire);
+		notify(&layer->wire);
 	}
 	pthread_mutex_unlock(&layer->lock);
 	layer_put(layer);
@@ -369,8 +368,8 @@ void muxq_layer_greeted(struct muxq_link *link)
 	pthread_mutex_lock(&layer->lock);
 	layer->phase = PUMPING;
 	/* An error that came meanwhile has had its edge. */
-	muxq_notify(layer->q, layer->wire.timed.hook.source, POLLERR, false);
-	stir(&layer->inner);
+	muxq_notify(layer->q, layer->wire.timed.hidden.source, POLLERR, false);
+	notify(&layer->inner);
 	pthread_mutex_unlock(&layer->lock);
 }
 
@@ -398,8 +397,8 @@ bool muxq_layer_closed(struct muxq_layer *layer, int *error)
 		layer->phase = FLUSHING;
 		shutdown(layer->outer, SHUT_RDWR);
 		set_deadline(layer, layer->args.send_ms);
-		stir(&layer->wire);
-		stir(&layer->inner);
+		notify(&layer->wire);
+		notify(&layer->inner);
 	}
 	over = layer->phase == OVER;
 	pthread_mutex_unlock(&layer->lock);

@@ -9,9 +9,9 @@
 #include "thread.h"
 
 /* Returns a link with a cell for each event of a window, and for two beyond it. */
-static struct muxq_link *link_for(struct muxq_slot *slot, uint32_t window)
+static struct muxq_link *link_for(struct muxq_handle *handle, uint32_t window)
 {
-	struct muxq_link *link = slot->link;
+	struct muxq_link *link = handle->link;
 	uint32_t cells = 4;
 
 	if (link && link->mask > window)
@@ -22,13 +22,13 @@ static struct muxq_link *link_for(struct muxq_slot *slot, uint32_t window)
 						  sizeof(*link->spent)));
 	if (!link)
 		return NULL;
-	link->older = slot->link;
+	link->older = handle->link;
 	link->mask = cells - 1;
 	link->spent = (bool *)&link->cells[cells];
 	while (cells--)
 		link->cells[cells] = CELL_FREE;
 	/* Pairs with muxq_link_of(). */
-	store_release(&slot->link, link);
+	store_release(&handle->link, link);
 	return link;
 }
 
@@ -46,7 +46,7 @@ int muxq_link_begin(struct muxq *q, const struct muxq_plan *plan,
 
 	if (err)
 		return err;
-	link = link_for(&q->slots[muxq_index(*source)], opts->window);
+	link = link_for(&q->handles[muxq_index(*source)], opts->window);
 	if (link && in_order)
 		link->sequencer =
 			muxq_sequencer_create(opts->window, opts->max_unsent);
@@ -63,7 +63,8 @@ int muxq_link_begin(struct muxq *q, const struct muxq_plan *plan,
 	store_relaxed(&link->removed, false);
 	store_relaxed(&link->pumped, false);
 	store_relaxed(&link->datagram, datagram);
-	store_relaxed(&link->plain, !datagram && !in_order && !q->concurrency);
+	store_relaxed(&link->fast_reply,
+		      !datagram && !in_order && !q->concurrency);
 	store_relaxed(&link->shared, opts->window > 1);
 	store_relaxed(&link->paused, plan->args.flags & MUXQ_ATTACH_PAUSED);
 	store_relaxed(&link->resumed, !(plan->args.flags & (MUXQ_ATTACH_PAUSED |
@@ -111,7 +112,7 @@ void muxq_link_end(struct muxq *q, muxq_source source)
 	link_clear(link);
 	muxq_remove_source(q, source);
 	if (listener)
-		muxq_hook_control(q, listener, MUXQ_OP_NOTHING);
+		muxq_hidden_control(q, listener, MUXQ_OP_NOTHING);
 }
 
 int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token)
@@ -125,7 +126,7 @@ int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token)
 	err = muxq_check_attached(q, source);
 	link = err ? NULL : muxq_link_of(q, source);
 	if (link) {
-		q->slots[muxq_index(source)].token = token;
+		q->handles[muxq_index(source)].token = token;
 		store_relaxed(&link->token, token);
 	}
 	pthread_mutex_unlock(&q->lock);
@@ -135,13 +136,13 @@ int muxq_set_token(struct muxq *q, muxq_source source, uint64_t token)
 /* For a queue that is closing, before its tokens are given back. */
 void muxq_links_free(struct muxq *q)
 {
-	for (uint32_t i = 0; i < q->nr_slots; i++) {
-		struct muxq_link *link = q->slots[i].link, *older;
+	for (uint32_t i = 0; i < q->nr_handles; i++) {
+		struct muxq_link *link = q->handles[i].link, *older;
 
 		/* The application never heard of it. */
 		if (link && link->listener && link->connecting) {
 			close(link->fd);
-			q->slots[i].known = false;
+			q->handles[i].known = false;
 		}
 		for (; link; link = older) {
 			older = link->older;

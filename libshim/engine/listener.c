@@ -20,7 +20,7 @@ struct listener {
 
 	/* These belong to whoever has claimed it. */
 	int accepted; /* an fd that could not be attached yet, or -1 */
-	bool drained;
+	bool saw_ending;
 
 	/* Written under the queue's lock. */
 	bool paused;
@@ -28,9 +28,9 @@ struct listener {
 	uint32_t connections;
 };
 
-static int listener_control(struct muxq_hook *hook, int op)
+static int listener_control(struct muxq_hidden *hidden, int op)
 {
-	struct listener *l = (struct listener *)hook;
+	struct listener *l = (struct listener *)hidden;
 
 	switch (op) {
 	case MUXQ_OP_NOTHING: /* from a connection that has ended */
@@ -51,8 +51,8 @@ static int listener_control(struct muxq_hook *hook, int op)
 
 static void drain_connections(struct muxq *q, muxq_source listener)
 {
-	for (uint32_t i = 0; i < load_relaxed(&q->nr_slots); i++) {
-		struct muxq_link *link = load_acquire(&q->slots[i].link);
+	for (uint32_t i = 0; i < load_relaxed(&q->nr_handles); i++) {
+		struct muxq_link *link = load_acquire(&q->handles[i].link);
 		/* First: if that is still live below, the listener was its own. */
 		muxq_source source = link ? load_acquire(&link->source) : 0;
 
@@ -65,7 +65,7 @@ static void drain_connections(struct muxq *q, muxq_source listener)
 static bool close_listener(struct muxq *q, struct listener *l,
 			   struct muxq_event *event, int error)
 {
-	*event = (struct muxq_event){ l->token, l->timed.hook.source,
+	*event = (struct muxq_event){ l->token, l->timed.hidden.source,
 				      MUXQ_CLOSED, .error = error };
 	muxq_remove_source(q, event->source);
 	return true;
@@ -85,7 +85,7 @@ static int attach_accepted(struct muxq *q, struct listener *l,
 	link = muxq_link_of(q, source);
 	link->nonblocking = true;
 	add_fetch(&l->connections, 1);
-	store_release(&link->listener, l->timed.hook.source);
+	store_release(&link->listener, l->timed.hidden.source);
 
 	l->plan.args.source = source;
 	err = l->plan.opts.tls ? muxq_layer_begin(q, link, &l->plan, l->token) :
@@ -97,15 +97,15 @@ static int attach_accepted(struct muxq *q, struct listener *l,
 	return err;
 }
 
-static bool listener_claim(struct muxq *q, struct muxq_hook *hook,
+static bool listener_claim(struct muxq *q, struct muxq_hidden *hidden,
 			   struct muxq_event *event)
 {
-	struct listener *l = (struct listener *)hook;
+	struct listener *l = (struct listener *)hidden;
 	int err, ending = load_relaxed(&l->ending);
 
-	if (ending == MUXQ_OP_DRAIN && !l->drained)
-		drain_connections(q, hook->source);
-	l->drained = ending;
+	if (ending == MUXQ_OP_DRAIN && !l->saw_ending)
+		drain_connections(q, hidden->source);
+	l->saw_ending = ending;
 	if (ending)
 		return (ending != MUXQ_OP_DRAIN ||
 			!load_seq_cst(&l->connections)) &&
@@ -135,13 +135,13 @@ static bool listener_claim(struct muxq *q, struct muxq_hook *hook,
 		close(l->accepted);
 	l->accepted = -1;
 	/* No edge comes for those who are behind it. */
-	muxq_hook_notify(q, hook->source, false);
+	muxq_hidden_notify(q, hidden->source, false);
 	return !err && !l->plan.opts.tls;
 }
 
-static void listener_destroy(struct muxq *q, struct muxq_hook *hook)
+static void listener_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
-	struct listener *l = (struct listener *)hook;
+	struct listener *l = (struct listener *)hidden;
 
 	if (l->accepted >= 0)
 		close(l->accepted);
@@ -149,8 +149,7 @@ static void listener_destroy(struct muxq *q, struct muxq_hook *hook)
 	free(l);
 }
 
-static const struct muxq_hook_ops listener_ops = {
-	.hidden = true,
+static const struct muxq_hidden_ops listener_ops = {
 	.claim = listener_claim,
 	.destroy = listener_destroy,
 	.control = listener_control,
@@ -170,7 +169,7 @@ int muxq_listen(struct muxq *q, const struct muxq_plan *plan, uint64_t token,
 	l = malloc(sizeof(*l));
 	if (!l)
 		return -ENOMEM;
-	*l = (struct listener){ .timed.hook.ops = &listener_ops,
+	*l = (struct listener){ .timed.hidden.ops = &listener_ops,
 				.plan = *plan,
 				.token = token,
 				.fd = fd,

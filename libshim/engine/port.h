@@ -20,16 +20,16 @@
 
 /*
  * An attached source, until its MUXQ_CLOSED is claimed. The memory stays with its
- * slot until the queue closes, so a call with a stale event or handle can read it.
+ * index until the queue closes, so a call with a stale event or handle can read it.
  */
 struct muxq_link {
 	uint64_t token;
 	muxq_source source;
 	struct muxq_sequencer *sequencer; /* with MUXQ_IN_ORDER */
-	struct muxq_link *older; /* of its slot, which had too few cells */
+	struct muxq_link *older; /* of its index, which had too few cells */
 	struct muxq_layer *layer; /* with TLS that the library has set up */
 	void (*put_layer)(struct muxq_layer *layer);
-	muxq_source drain; /* that has to wait for a turn of its pump */
+	muxq_source drain; /* that has to wait until its pump runs */
 	muxq_source wire; /* the source that has that layer claimed */
 	muxq_source
 		connecting; /* its own handle until the handshake ends, or ABORTED */
@@ -41,7 +41,7 @@ struct muxq_link {
 	bool pumped; /* @fd is not the connection itself */
 	bool nonblocking; /* @fd is known to be */
 	bool datagram;
-	bool plain; /* a reply needs no address, no order and no permit */
+	bool fast_reply; /* a reply needs no address, no order and no permit */
 	bool shared; /* its window is more than 1 */
 	bool paused; /* it was attached so */
 	bool resumed; /* messages may have been cut */
@@ -91,7 +91,7 @@ struct muxq_port {
 	uint32_t buffers, buffer_size;
 	uint32_t lazy; /* MUXQ_MORE, if a wait runs what is left in the rings */
 
-	/* For each region: its registration, and replies that wait their turn. */
+	/* For each region: its registration, and replies that are early. */
 	uint32_t holds[MUXQ_REGIONS_MAX + 1];
 
 	pthread_rwlock_t lock; /* protects the rest */
@@ -126,7 +126,7 @@ static inline struct muxq_link *muxq_link_of(struct muxq *q, muxq_source source)
 	if (unlikely(muxq_index(source) >= q->max_sources))
 		return NULL;
 	/* Pairs with link_for(). */
-	return load_acquire(&q->slots[muxq_index(source)].link);
+	return load_acquire(&q->handles[muxq_index(source)].link);
 }
 
 static inline uint64_t *muxq_cell_of(struct muxq_link *link,

@@ -5,7 +5,7 @@
 #include "pump.h"
 
 #define RECORD_SIZE 16384
-#define RECORDS_PER_TURN 16
+#define RECORDS_PER_CALL 16
 
 static int get(struct muxq_pump *pump, struct muxq_flow *flow, char *data)
 {
@@ -26,12 +26,12 @@ static int put(struct muxq_pump *pump, struct muxq_flow *flow, char *data,
 	return ret == -EPIPE ? length : ret;
 }
 
-/* Returns 1 after a whole turn, 0 at the end, or a negative errno. */
+/* Returns 1 if there may be more, 0 at the end, or a negative errno. */
 static int relay(struct muxq_pump *pump, struct muxq_flow *flow)
 {
 	char record[RECORD_SIZE];
 
-	for (int i = 0; i < RECORDS_PER_TURN; i++) {
+	for (int i = 0; i < RECORDS_PER_CALL; i++) {
 		char *data = flow->rest ?: record;
 		int have = flow->rest ? flow->length : get(pump, flow, record);
 		int ret = have > 0 ? put(pump, flow, data, have) : have;

@@ -20,7 +20,7 @@ struct muxq_pump {
 };
 
 /*
- * Each returns 1 if it has had its turn, 0 if it has ended or must wait, or a negative
+ * Each returns 1 if there may be more, 0 if it has ended or must wait, or a negative
  * errno. The first returns -ENODATA once, at an end with no close_notify.
  */
 int muxq_pump_in(struct muxq_pump *pump);

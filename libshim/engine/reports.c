@@ -18,7 +18,7 @@ static MUXQ_OUT_OF_LINE bool read_rare(struct muxq_port *port,
 		[MUXQ_REPORT_BODY] = MUXQ_BODY,
 	};
 	uint32_t low = event->value, length = event->value >> 32;
-	struct muxq_link *link = port->q->slots[index].link;
+	struct muxq_link *link = port->q->handles[index].link;
 	int error = -low;
 
 	if (kind == MUXQ_REPORT_ROOM) {
@@ -86,7 +86,7 @@ bool muxq_read_report(struct muxq *q, struct muxq_event *event)
 	if (kind != MUXQ_REPORT_MESSAGE)
 		return read_rare(q->port, event, kind, index);
 
-	link = q->slots[index].link;
+	link = q->handles[index].link;
 	read_message(event, link, q->port->base);
 	if (load_relaxed(&link->removed)) {
 		muxq_finish_unseen(q->port, link, event);
@@ -100,7 +100,7 @@ bool muxq_read_report(struct muxq *q, struct muxq_event *event)
 struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
 				      const struct muxq_event *end)
 {
-	const struct muxq_slot *slots = q->slots;
+	const struct muxq_handle *handles = q->handles;
 	char *base = q->port->base;
 
 	for (; event < end; event++) {
@@ -110,7 +110,7 @@ struct muxq_event *muxq_read_messages(struct muxq *q, struct muxq_event *event,
 
 		if (index >= 1U << MUXQ_REPORT_SHIFT)
 			break;
-		link = slots[index].link;
+		link = handles[index].link;
 		if (load_relaxed(&link->removed))
 			break;
 		read_message(event, link, base);

@@ -21,7 +21,7 @@ int muxq_run_until(struct muxq_port *port, uint32_t engine, uint32_t pos)
 	return err;
 }
 
-/* Brings the parts that are still in the caller's memory into their slots. */
+/* Brings the parts that are still in the caller's memory into their entries. */
 void muxq_copy_in(const struct muxq_port *port, struct muxq_part *parts,
 		  uint32_t count)
 {

@@ -36,7 +36,7 @@ static inline uint32_t muxq_engine_number(const struct muxq_port *port,
 }
 
 static __always_inline int muxq_reserve(struct muxq_port *port, uint32_t engine,
-					uint32_t slots, uint32_t *pos)
+					uint32_t entries, uint32_t *pos)
 {
 	struct muxq_instructions *ring = muxq_ring_at(port, engine);
 
@@ -44,16 +44,16 @@ static __always_inline int muxq_reserve(struct muxq_port *port, uint32_t engine,
 		uint32_t head = load_acquire(&ring->head); /* Rule G */
 		uint32_t tail = load_relaxed(&ring->tail);
 
-		if (unlikely(tail + slots - head >
+		if (unlikely(tail + entries - head >
 			     MUXQ_INSTRUCTION_RING_SLOTS)) {
 			int err = muxq_run_until(
 				port, engine,
-				tail + slots - MUXQ_INSTRUCTION_RING_SLOTS);
+				tail + entries - MUXQ_INSTRUCTION_RING_SLOTS);
 
 			if (err)
 				return err;
 		} else if (likely(compare_swap(&ring->tail, &tail,
-					       tail + slots))) {
+					       tail + entries))) {
 			*pos = tail;
 			return 0;
 		}

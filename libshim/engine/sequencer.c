@@ -199,7 +199,7 @@ static int write_in_order(struct muxq_port *port,
 }
 
 /*
- * Writes an instruction that answers a message, when its turn comes. @cell is that of
+ * Writes an instruction that answers a message, once it is the oldest. @cell is that of
  * its claim, if it ends one, and is freed unless the reply is refused.
  */
 int muxq_sequence(struct muxq_port *port, struct muxq_sequencer *sequencer,

@@ -4,7 +4,7 @@
  * instance that all workers share, with ownership kept in user space.
  *
  * What epoll cannot deliver (posted events, and MUXQ_AGAIN for a source that
- * may not be ready) waits in a line of its own. To take turns with epoll's
+ * may not be ready) waits in a line of its own. To alternate with epoll's
  * ready list, the line sends a marker through it: an eventfd that is always
  * readable, armed for one shot. Those who joined the line before the marker
  * left are due when it comes back. The marker also wakes a sleeper, and keeps
@@ -92,7 +92,7 @@ static void let_go(struct item *src)
 
 static void epoll_let_go(struct muxq *q)
 {
-	for (uint32_t i = 0; i < q->nr_slots; i++)
+	for (uint32_t i = 0; i < q->nr_handles; i++)
 		let_go(&epoll_queue(q)->sources[i]);
 }
 
@@ -330,22 +330,22 @@ static inline bool claim_source(struct epoll_queue *e, muxq_source source,
 	return true;
 }
 
-enum line_turn {
+enum line_reach {
 	LINE_DUE, /* take only those that are due already */
 	LINE_MARKED, /* the marker has come back */
 	LINE_ALL, /* epoll has nothing, so there is nobody to wait behind */
 };
 
 static unsigned int claim_line(struct epoll_queue *e, struct muxq_event *events,
-			       unsigned int max, enum line_turn turn)
+			       unsigned int max, enum line_reach reach)
 {
 	unsigned int count = 0;
 	struct item *item;
 
 	pthread_mutex_lock(&e->q.lock);
-	if (turn == LINE_ALL) {
+	if (reach == LINE_ALL) {
 		e->due_ticket = e->last_ticket;
-	} else if (turn == LINE_MARKED) {
+	} else if (reach == LINE_MARKED) {
 		if (e->marked_ticket > e->due_ticket)
 			e->due_ticket = e->marked_ticket;
 		e->marked_ticket = 0;
@@ -473,7 +473,7 @@ static int epoll_claim(struct muxq *q, struct muxq_event *events,
 		more = claim_ready(e, &h, ns);
 		if (more < 0)
 			return h.count ? (int)h.count : more;
-		/* When a busy engine comes round again, all others have had a turn. */
+		/* When a busy engine comes round again, all others have been served. */
 		if ((more && h.turns < 2) || (ns && !h.count))
 			continue;
 		/* The marker may be behind these, or in another's hands. */

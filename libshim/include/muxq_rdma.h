@@ -22,7 +22,7 @@ int muxq_rdma_listen(struct sockaddr_storage *address);
 int muxq_rdma_accept(int listener, struct sockaddr_storage *peer);
 
 /*
- * Finds a route to one of a peer's @count addresses, taking them in turn from
+ * Finds a route to one of a peer's @count addresses, taking them round-robin from
  * call to call, and returns an fd to attach. The attach starts to connect, and a
  * failure then comes as MUXQ_END.
  */

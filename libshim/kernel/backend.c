@@ -98,13 +98,14 @@ static int kernel_add(struct muxq *q, muxq_source source, int fd,
 		.token = token,
 		.events = events,
 	};
-	const struct muxq_hook *hook = q->slots[muxq_index(source)].hook;
+	const struct muxq_hidden *hidden =
+		q->handles[muxq_index(source)].hidden;
 
 	if (fd == MUXQ_NO_FD)
 		ctl.flags = MUXQ_CTL_NO_FILE;
 	else
 		ctl.fd = fd;
-	if (hook && hook->ops->unpolled)
+	if (hidden && hidden->ops->unpolled)
 		ctl.flags = MUXQ_CTL_UNPOLLED;
 	return muxq_call(q, MUXQ_IOC_ADD, &ctl);
 }

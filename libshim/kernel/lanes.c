@@ -130,10 +130,10 @@ unsigned int muxq_claim_shared(struct muxq *q, struct muxq_event *events,
 }
 
 static const struct muxq_ring *next_ring(const struct muxq_mapped *m,
-					 uint32_t *turn)
+					 uint32_t *number)
 {
-	*turn = *turn + 1 < m->nr_rings ? *turn + 1 : 0;
-	return &m->rings[*turn];
+	*number = *number + 1 < m->nr_rings ? *number + 1 : 0;
+	return &m->rings[*number];
 }
 
 /* How many of a ring's entries are for any runner. */
@@ -146,7 +146,7 @@ static int64_t offered(const struct muxq_ring *ring)
 	       head;
 }
 
-/* Takes from the shared ring and from offers in turn, so that none starves. */
+/* Takes from the shared ring and from offers round-robin, so that none starves. */
 static unsigned int claim_common(struct muxq_mapped *m,
 				 const struct muxq_ring *lane,
 				 struct muxq_event *events, unsigned int max)
@@ -157,7 +157,8 @@ static unsigned int claim_common(struct muxq_mapped *m,
 		return claim_elsewhere(m, m->rings, lane, events, max);
 
 	for (uint32_t i = 0; i < m->nr_rings; i++) {
-		const struct muxq_ring *ring = next_ring(m, &muxq_self.turn);
+		const struct muxq_ring *ring =
+			next_ring(m, &muxq_self.last_ring);
 		int64_t count;
 
 		while ((count = offered(ring)) > 0) {
@@ -176,16 +177,16 @@ static unsigned int claim_anywhere(struct muxq_mapped *m,
 				   struct muxq_event *events, unsigned int max)
 {
 	const struct muxq_ring *lane = muxq_own_lane(m);
-	uint32_t turn = muxq_self.turn;
+	uint32_t number = muxq_self.last_ring;
 	unsigned int count = 0;
 
 	for (uint32_t i = 0; i < m->nr_rings && count < max; i++) {
-		const struct muxq_ring *ring = next_ring(m, &turn);
+		const struct muxq_ring *ring = next_ring(m, &number);
 
 		while (count < max && muxq_ring_depth(ring)) {
 			count += claim_elsewhere(m, ring, lane, events + count,
 						 max - count);
-			muxq_self.turn = turn;
+			muxq_self.last_ring = number;
 		}
 	}
 	return count;
@@ -212,7 +213,7 @@ wait_now(struct muxq_mapped *m, struct muxq_event *events, unsigned int max)
 }
 
 /*
- * A runner takes from its lane and from common work in turn. What is unserved goes
+ * A runner alternates between its lane and common work. What is unserved goes
  * behind the entries that were there when it noticed, and then this returns 0.
  */
 static unsigned int claim_next(struct muxq_mapped *m,

@@ -41,7 +41,7 @@ static inline const struct muxq_ring *muxq_own_lane(const struct muxq_mapped *m)
 								     NULL;
 }
 
-/* The same, but only if there is nothing to look for beyond that lane. Rule I. */
+/* The same, but only if there is nothing to check beyond that lane. Rule I. */
 static inline const struct muxq_ring *
 muxq_only_lane(const struct muxq_mapped *m)
 {

@@ -112,8 +112,8 @@ static MUXQ_OUT_OF_LINE void muxq_stamp(const struct muxq_ring *ring, __u64 pos,
 }
 
 /* The usual case of muxq_claim_event(), in fewer instructions. */
-static inline bool muxq_claim_plainly(uint64_t *words, uint64_t *claims,
-				      uint64_t claim, struct muxq_event *event)
+static inline bool muxq_claim_fast(uint64_t *words, uint64_t *claims,
+				   uint64_t claim, struct muxq_event *event)
 {
 	const uint64_t state = WORD_GENERATION | MUXQ_WORD_QUEUED |
 			       MUXQ_WORD_AGAIN;
@@ -169,7 +169,7 @@ muxq_claim_many(struct muxq *q, const struct muxq_ring *ring,
 		if (!taken)
 			return 0;
 		while (next < last &&
-		       muxq_claim_plainly(words, claims, claim, next))
+		       muxq_claim_fast(words, claims, claim, next))
 			next++;
 		if (unlikely(next < last))
 			next = muxq_claim_rest(q, next, last);
@@ -179,7 +179,7 @@ muxq_claim_many(struct muxq *q, const struct muxq_ring *ring,
 	return next - events;
 }
 
-/* For an entry at @pos that is timed, or is not plain. */
+/* For an entry at @pos that is timed, or is not the usual case. */
 static MUXQ_OUT_OF_LINE unsigned int
 muxq_claim_one_slowly(struct muxq *q, const struct muxq_ring *ring,
 		      struct muxq_event *event, __u64 pos)
@@ -201,8 +201,7 @@ static __always_inline unsigned int muxq_claim_one(struct muxq *q,
 	if (!muxq_take_entries(ring, event, 1, claim, &end))
 		return 0;
 	if (likely((end - 1) % MUXQ_SAMPLE_PERIOD)) {
-		if (likely(muxq_claim_plainly(q->words, q->claims, claim,
-					      event)))
+		if (likely(muxq_claim_fast(q->words, q->claims, claim, event)))
 			return 1;
 		if (muxq_is_report(event->source)) {
 			event->events = EVENT_REPORT;

@@ -14,7 +14,7 @@ struct muxq_team {
 	struct muxq_backend_ops ops; /* the module's, with another wait */
 	int fd;
 	bool in_group;
-	bool takes_turns; /* it is in a group or a gang */
+	bool scheduled; /* it is in a group or a gang */
 	bool cosched;
 	struct worker *workers;
 };
@@ -200,7 +200,7 @@ static int team_wait(struct muxq *q, struct muxq_event *events,
 		err = join(q->team);
 	if (err)
 		return err;
-	if (!q->team->takes_turns)
+	if (!q->team->scheduled)
 		return muxq_kernel_backend.wait(q, events, max, timeout);
 	if (!must_yield(worker))
 		count = muxq_claim_shared(q, events, max);
@@ -276,7 +276,7 @@ int muxq_team_attach(struct muxq *q, const struct muxq_opts *opts)
 		.ops = muxq_kernel_backend,
 		.fd = fd,
 		.in_group = *opts->group,
-		.takes_turns = *opts->group || *opts->gang,
+		.scheduled = *opts->group || *opts->gang,
 		.cosched = cosched,
 	};
 	team->ops.wait = team_wait;

@@ -11,13 +11,13 @@
 #define EPOLL_BATCH 128
 
 struct muxq_watcher {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 	int fd;
 	struct muxq_fds fds; /* under the queue's lock */
 };
 
 struct watched {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 	struct muxq *q;
 	int fd;
 	uint32_t events; /* with MUXQ_LEVEL */
@@ -35,16 +35,15 @@ static bool harvest(struct muxq *q, struct muxq_watcher *watcher)
 	return count == EPOLL_BATCH;
 }
 
-static bool watcher_claim(struct muxq *q, struct muxq_hook *hook,
+static bool watcher_claim(struct muxq *q, struct muxq_hidden *hidden,
 			  struct muxq_event *event)
 {
-	if (harvest(q, (struct muxq_watcher *)hook))
-		muxq_hook_notify(q, hook->source, false);
+	if (harvest(q, (struct muxq_watcher *)hidden))
+		muxq_hidden_notify(q, hidden->source, false);
 	return false;
 }
 
-static const struct muxq_hook_ops watcher_ops = {
-	.hidden = true,
+static const struct muxq_hidden_ops watcher_ops = {
 	.own = true,
 	.unpolled = true,
 	.claim = watcher_claim,
@@ -54,7 +53,7 @@ static const struct muxq_hook_ops watcher_ops = {
 void muxq_watcher_catch_up(struct muxq *q)
 {
 	struct muxq_watcher *watcher = load_acquire(&q->watcher);
-	uint32_t rounds = load_relaxed(&q->nr_slots) / EPOLL_BATCH;
+	uint32_t rounds = load_relaxed(&q->nr_handles) / EPOLL_BATCH;
 
 	while (watcher && harvest(q, watcher) && rounds--)
 		;
@@ -80,12 +79,12 @@ static int watcher_start(struct muxq *q)
 	watcher = calloc(1, sizeof(*watcher));
 	if (!watcher)
 		return -ENOMEM;
-	watcher->hook.ops = &watcher_ops;
+	watcher->hidden.ops = &watcher_ops;
 	watcher->fd = epoll_create1(EPOLL_CLOEXEC);
 	watcher->fds.epoll_fd = watcher->fd;
-	err = watcher->fd < 0 ?
-		      -errno :
-		      muxq_hook_add(q, watcher->fd, &watcher->hook, 0, NULL);
+	err = watcher->fd < 0 ? -errno :
+				muxq_hidden_add(q, watcher->fd,
+						&watcher->hidden, 0, NULL);
 	if (err)
 		muxq_watcher_free(q, watcher);
 	else
@@ -93,57 +92,58 @@ static int watcher_start(struct muxq *q)
 	return err;
 }
 
-static int watched_add(struct muxq *q, struct muxq_hook *hook)
+static int watched_add(struct muxq *q, struct muxq_hidden *hidden)
 {
-	struct watched *w = (struct watched *)hook;
+	struct watched *w = (struct watched *)hidden;
 
 	return muxq_fds_add(&q->watcher->fds, w->fd, w->events & ~MUXQ_LEVEL,
-			    hook->source);
+			    hidden->source);
 }
 
-static void watched_modify(struct muxq *q, struct muxq_hook *hook,
+static void watched_modify(struct muxq *q, struct muxq_hidden *hidden,
 			   uint32_t events)
 {
-	struct watched *w = (struct watched *)hook;
+	struct watched *w = (struct watched *)hidden;
 
 	store_relaxed(&w->events, events);
 	muxq_fds_modify(&q->watcher->fds, w->fd, events & ~MUXQ_LEVEL,
-			hook->source);
+			hidden->source);
 }
 
-static void watched_remove(struct muxq *q, struct muxq_hook *hook)
+static void watched_remove(struct muxq *q, struct muxq_hidden *hidden)
 {
-	muxq_fds_remove(&q->watcher->fds, ((struct watched *)hook)->fd,
-			hook->source);
+	muxq_fds_remove(&q->watcher->fds, ((struct watched *)hidden)->fd,
+			hidden->source);
 }
 
 /* A modify may have taken away all that it was to be delivered for. */
-static bool watched_claim(struct muxq *q, struct muxq_hook *hook,
+static bool watched_claim(struct muxq *q, struct muxq_hidden *hidden,
 			  struct muxq_event *event)
 {
-	event->events &= load_relaxed(&((struct watched *)hook)->events) |
+	event->events &= load_relaxed(&((struct watched *)hidden)->events) |
 			 POLLERR | POLLHUP;
 	return event->events;
 }
 
-static unsigned int watched_release(struct muxq_hook *hook)
+static unsigned int watched_release(struct muxq_hidden *hidden)
 {
-	struct watched *w = (struct watched *)hook;
+	struct watched *w = (struct watched *)hidden;
 
 	if (load_relaxed(&w->events) & MUXQ_LEVEL) {
 		pthread_mutex_lock(&w->q->lock);
-		watched_modify(w->q, hook, w->events);
+		watched_modify(w->q, hidden, w->events);
 		pthread_mutex_unlock(&w->q->lock);
 	}
 	return 0;
 }
 
-static void watched_destroy(struct muxq *q, struct muxq_hook *hook)
+static void watched_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
-	free(hook);
+	free(hidden);
 }
 
-static const struct muxq_hook_ops watched_ops = {
+static const struct muxq_hidden_ops watched_ops = {
+	.delivered = true,
 	.add = watched_add,
 	.modify = watched_modify,
 	.remove = watched_remove,
@@ -165,9 +165,9 @@ int muxq_watcher_add(struct muxq *q, int fd, uint32_t events, uint64_t token,
 	if (!w)
 		return -ENOMEM;
 	*w = (struct watched){
-		.hook.ops = &watched_ops, .q = q, .fd = fd, .events = events
+		.hidden.ops = &watched_ops, .q = q, .fd = fd, .events = events
 	};
-	err = muxq_hook_add(q, MUXQ_NO_FD, &w->hook, token, source);
+	err = muxq_hidden_add(q, MUXQ_NO_FD, &w->hidden, token, source);
 	if (err)
 		free(w);
 	return err;

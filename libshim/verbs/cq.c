@@ -20,7 +20,7 @@
 #include "../source.h"
 
 struct channel {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 
 	LIST_ENTRY(channel) link;
 	struct muxq *q;
@@ -32,7 +32,7 @@ struct channel {
 };
 
 struct cq {
-	struct muxq_hook hook;
+	struct muxq_hidden hidden;
 	struct ibv_cq *ibv;
 	struct channel *channel;
 	uint64_t token;
@@ -51,10 +51,10 @@ static int cq_compare(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static bool channel_claim(struct muxq *q, struct muxq_hook *hook,
+static bool channel_claim(struct muxq *q, struct muxq_hidden *hidden,
 			  struct muxq_event *event)
 {
-	struct channel *channel = (struct channel *)hook;
+	struct channel *channel = (struct channel *)hidden;
 	bool claimed = false;
 	struct cq key, **cq;
 	void *context;
@@ -69,9 +69,9 @@ static bool channel_claim(struct muxq *q, struct muxq_hook *hook,
 			continue;
 		/* Pairs with the loads in muxq_cq_poll(). */
 		store_release(&(*cq)->armed, false);
-		if (muxq_hook_notify(q, (*cq)->hook.source, !claimed)) {
+		if (muxq_hidden_notify(q, (*cq)->hidden.source, !claimed)) {
 			event->token = (*cq)->token;
-			event->source = (*cq)->hook.source;
+			event->source = (*cq)->hidden.source;
 			event->events = POLLIN;
 			claimed = true;
 		}
@@ -80,9 +80,9 @@ static bool channel_claim(struct muxq *q, struct muxq_hook *hook,
 	return claimed;
 }
 
-static void channel_put(struct muxq *q, struct muxq_hook *hook)
+static void channel_put(struct muxq *q, struct muxq_hidden *hidden)
 {
-	struct channel *channel = (struct channel *)hook;
+	struct channel *channel = (struct channel *)hidden;
 
 	if (add_fetch(&channel->refs, -1))
 		return;
@@ -90,8 +90,7 @@ static void channel_put(struct muxq *q, struct muxq_hook *hook)
 	free(channel);
 }
 
-static const struct muxq_hook_ops channel_ops = {
-	.hidden = true,
+static const struct muxq_hidden_ops channel_ops = {
 	.claim = channel_claim,
 	.destroy = channel_put,
 };
@@ -117,14 +116,14 @@ static int channel_get(struct muxq *q, struct ibv_comp_channel *ibv,
 	if (!channel)
 		return -ENOMEM;
 	*channel = (struct channel){
-		.hook.ops = &channel_ops,
+		.hidden.ops = &channel_ops,
 		.q = q,
 		.ibv = ibv,
 		.refs = 2,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	err = muxq_set_nonblocking(ibv->fd) ?:
-		      muxq_hook_add(q, ibv->fd, &channel->hook, 0, NULL);
+		      muxq_hidden_add(q, ibv->fd, &channel->hidden, 0, NULL);
 	if (err) {
 		free(channel);
 		return err;
@@ -139,23 +138,23 @@ static void channel_leave(struct channel *channel)
 {
 	if (!channel->cqs) {
 		LIST_REMOVE(channel, link);
-		muxq_remove(channel->q, channel->hook.source);
+		muxq_remove(channel->q, channel->hidden.source);
 	}
-	channel_put(channel->q, &channel->hook);
+	channel_put(channel->q, &channel->hidden);
 }
 
-static unsigned int cq_release(struct muxq_hook *hook)
+static unsigned int cq_release(struct muxq_hidden *hidden)
 {
-	struct cq *cq = (struct cq *)hook;
+	struct cq *cq = (struct cq *)hidden;
 	bool drained = cq->drained;
 
 	cq->drained = false;
 	return drained ? 0 : MUXQ_AGAIN;
 }
 
-static void cq_destroy(struct muxq *q, struct muxq_hook *hook)
+static void cq_destroy(struct muxq *q, struct muxq_hidden *hidden)
 {
-	struct cq *cq = (struct cq *)hook;
+	struct cq *cq = (struct cq *)hidden;
 	struct channel *channel = cq->channel;
 
 	pthread_mutex_lock(&channels_lock);
@@ -167,7 +166,8 @@ static void cq_destroy(struct muxq *q, struct muxq_hook *hook)
 	free(cq);
 }
 
-static const struct muxq_hook_ops cq_ops = {
+static const struct muxq_hidden_ops cq_ops = {
+	.delivered = true,
 	.release = cq_release,
 	.destroy = cq_destroy,
 };
@@ -182,11 +182,11 @@ static int cq_add(struct muxq *q, struct cq *cq, muxq_source *source)
 		return -ENOMEM;
 	if (*listed != cq)
 		return -EEXIST;
-	err = muxq_hook_add(q, MUXQ_NO_FD, &cq->hook, cq->token, source);
+	err = muxq_hidden_add(q, MUXQ_NO_FD, &cq->hidden, cq->token, source);
 	if (err)
 		tdelete(cq, &cq->channel->cqs, cq_compare);
 	else /* Only a poll can tell whether it is empty. */
-		muxq_hook_notify(q, cq->hook.source, false);
+		muxq_hidden_notify(q, cq->hidden.source, false);
 	return err;
 }
 
@@ -202,7 +202,7 @@ int muxq_cq_add(struct muxq *q, struct ibv_cq *ibv, uint64_t token,
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return -ENOMEM;
-	cq->hook.ops = &cq_ops;
+	cq->hidden.ops = &cq_ops;
 	cq->ibv = ibv;
 	cq->token = token;
 
@@ -246,16 +246,16 @@ static int cq_arm_and_poll(struct cq *cq, struct ibv_wc *wc, int count, int max)
 
 int muxq_cq_poll(struct muxq *q, muxq_source source, struct ibv_wc *wc, int max)
 {
-	struct muxq_hook *hook;
+	struct muxq_hidden *hidden;
 	struct cq *cq;
 	int count;
 
 	if (!wc || max <= 0)
 		return -EINVAL;
-	count = muxq_hook_find(q, source, &cq_ops, &hook);
+	count = muxq_hidden_find(q, source, &cq_ops, &hidden);
 	if (count)
 		return count;
-	cq = (struct cq *)hook;
+	cq = (struct cq *)hidden;
 
 	count = ibv_poll_cq(cq->ibv, max, wc);
 	if (count >= 0 && count < max && !load_acquire(&cq->armed))

@@ -69,5 +69,5 @@ adds 'an option put last' $api 's/\tuint64_t patience_ns;/& uint64_t last;/'
 adds 'a use for reserved room' $abi 's/reserved\[3\]/use, reserved[2]/'
 adds 'a function' $api '/^int muxq_stop/a int muxq_new(void);'
 adds 'a symbol of a new version' $map \
-	'/muxq_hook_find;/d; /^MUXQ_PRIVATE/i MUXQ_NEW { global: muxq_hook_find; };'
+	'/muxq_hidden_find;/d; /^MUXQ_PRIVATE/i MUXQ_NEW { global: muxq_hidden_find; };'
 finish

@@ -172,11 +172,11 @@ static void serve_engine(struct muxq_engine *engine,
 		turn_and_unlock(engine, all);
 }
 
-/* With @all, each socket that is ready now has had a turn at the end. */
+/* With @all, each socket that is ready now has been visited at the end. */
 static void epoll_serve(struct muxq_port *port, bool all)
 {
-	uint32_t rounds = all ? load_relaxed(&port->q->nr_slots) / EPOLL_BATCH :
-				0;
+	uint32_t rounds =
+		all ? load_relaxed(&port->q->nr_handles) / EPOLL_BATCH : 0;
 	struct muxq_host *host = port->state;
 	struct epoll_event ready[EPOLL_BATCH];
 	int count;

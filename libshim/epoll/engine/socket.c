@@ -210,13 +210,14 @@ void muxq_socket_reset(struct muxq_conn *conn)
 }
 
 int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry, bool *lost_files)
+			u32 nr_parts, u32 length, bool *drained,
+			bool *lost_files)
 {
 	struct msghdr msg = { .msg_iov = parts, .msg_iovlen = nr_parts };
 	int ret = call(SYS_recvmsg, conn, &msg, 0);
 
 	if (ret > 0)
-		*dry = (u32)ret < length && !conn->socket.stops_short;
+		*drained = (u32)ret < length && !conn->socket.stops_short;
 	if (lost_files)
 		*lost_files = conn->medium != MUXQ_MEDIUM_TCP &&
 			      msg.msg_flags & MSG_CTRUNC;

@@ -7,7 +7,8 @@
 
 int muxq_watch_fd(int epoll_fd, int fd, uint32_t events, uint64_t data);
 int muxq_socket_receive(struct muxq_conn *conn, struct kvec *parts,
-			u32 nr_parts, u32 length, bool *dry, bool *lost_files);
+			u32 nr_parts, u32 length, bool *drained,
+			bool *lost_files);
 int muxq_socket_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		     u32 length);
 
