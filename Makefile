@@ -99,8 +99,8 @@ shared = $(call link,-shared -Wl$(comma)-soname=$(@F) \
 	-Wl$(comma)--version-script=$(filter %.map,$^) $(1))
 comma := ,
 
-$(LIB).1: $(call objects,$(addsuffix /*.c,logic libshim \
-		$(addprefix libshim/,engine epoll epoll/engine kernel))) \
+$(LIB).1: $(call objects,libshim/*.c libshim/engine/*.c libshim/epoll/*.c \
+		libshim/epoll/engine/*.c libshim/kernel/*.c logic/*.c) \
 		libshim/libmuxq.map
 	$(call shared)
 

@@ -12,26 +12,6 @@
 /* What a report takes while it waits behind a full event ring. */
 #define MUXQ_REPORT_SIZE 64
 
-static int muxq_check_attach(const struct muxq_machine *machine,
-			     const struct muxq_attach *args)
-{
-	u32 limit = muxq_pool_limit(&machine->pool);
-
-	if (!(args->source >> MUXQ_GENERATION_SHIFT) ||
-	    args->flags & ~MUXQ_ATTACH_FLAGS || !muxq_frame_valid(&args->frame))
-		return -EINVAL;
-	if (!args->window || args->window > MUXQ_WINDOW_MAX ||
-	    args->max_unsent > MUXQ_UNSENT_MAX)
-		return -EINVAL;
-	if (args->frame.kind == MUXQ_FRAME_DATAGRAM) {
-		if (args->early_length)
-			return -EINVAL;
-		limit -= sizeof(struct muxq_sender);
-	}
-	return max(args->frame.length, args->early_length) > limit ? -EMSGSIZE :
-								     0;
-}
-
 /* Beyond the window: the end of a send, an early reset, and room for a file. */
 static u32 muxq_max_reports(u32 window)
 {
@@ -56,13 +36,27 @@ int muxq_conn_attach(struct muxq_machine *machine,
 		     const struct muxq_attach *args)
 {
 	struct muxq_engine *engine = muxq_engine_of(machine, args->source);
+	u32 limit = muxq_pool_limit(&machine->pool);
 	u32 size = muxq_conn_size(args->window);
 	struct muxq_conn *conn;
 	int err;
 
 	lockdep_assert_held(&engine->mutex);
-	err = muxq_check_attach(machine, args) ?:
-		      muxq_table_reserve(engine, args->source);
+	if (!(args->source >> MUXQ_GENERATION_SHIFT) ||
+	    args->flags & ~MUXQ_ATTACH_FLAGS || !muxq_frame_valid(&args->frame))
+		return -EINVAL;
+	if (!args->window || args->window > MUXQ_WINDOW_MAX ||
+	    args->max_unsent > MUXQ_UNSENT_MAX)
+		return -EINVAL;
+	if (args->frame.kind == MUXQ_FRAME_DATAGRAM) {
+		if (args->early_length)
+			return -EINVAL;
+		limit -= sizeof(struct muxq_sender);
+	}
+	if (max(args->frame.length, args->early_length) > limit)
+		return -EMSGSIZE;
+
+	err = muxq_table_reserve(engine, args->source);
 	if (err)
 		return err;
 	if (!muxq_machine_charge(machine, size))

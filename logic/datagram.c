@@ -57,30 +57,6 @@ int muxq_datagram_receive(struct muxq_conn *conn, struct kvec *buffer,
 	return ret;
 }
 
-static void muxq_write_source(struct muxq_envelope *envelope,
-			      const struct muxq_sender *sender)
-{
-	struct cmsghdr *cmsg = (void *)envelope->control;
-	struct in6_pktinfo *info6 = (void *)CMSG_DATA(cmsg);
-	struct in_pktinfo *info = (void *)CMSG_DATA(cmsg);
-
-	if (sender->local_family == AF_INET) {
-		cmsg->cmsg_level = SOL_IP;
-		cmsg->cmsg_type = IP_PKTINFO;
-		cmsg->cmsg_len = CMSG_LEN(sizeof(*info));
-		memcpy(&info->ipi_spec_dst, sender->local,
-		       sizeof(info->ipi_spec_dst));
-	} else if (sender->local_family == AF_INET6) {
-		cmsg->cmsg_level = SOL_IPV6;
-		cmsg->cmsg_type = IPV6_PKTINFO;
-		cmsg->cmsg_len = CMSG_LEN(sizeof(*info6));
-		memcpy(&info6->ipi6_addr, sender->local,
-		       sizeof(info6->ipi6_addr));
-		info6->ipi6_ifindex = sender->interface;
-	}
-	envelope->control_length = CMSG_ALIGN(cmsg->cmsg_len);
-}
-
 /**
  * muxq_datagram_send() - send a datagram to an address
  * @conn: the conn
@@ -95,6 +71,9 @@ int muxq_datagram_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		       u32 length, const struct kvec *address)
 {
 	struct muxq_envelope envelope = {};
+	struct cmsghdr *cmsg = (void *)envelope.control;
+	struct in6_pktinfo *info6 = (void *)CMSG_DATA(cmsg);
+	struct in_pktinfo *info = (void *)CMSG_DATA(cmsg);
 	struct muxq_sender sender;
 	int ret;
 
@@ -105,8 +84,22 @@ int muxq_datagram_send(struct muxq_conn *conn, struct kvec *parts, u32 nr_parts,
 		return -EINVAL;
 	memcpy(&envelope.name, sender.address, sizeof(sender.address));
 	envelope.name_length = sender.length;
-	if (sender.source == conn->handle)
-		muxq_write_source(&envelope, &sender);
+	if (sender.source == conn->handle && sender.local_family == AF_INET) {
+		cmsg->cmsg_level = SOL_IP;
+		cmsg->cmsg_type = IP_PKTINFO;
+		cmsg->cmsg_len = CMSG_LEN(sizeof(*info));
+		memcpy(&info->ipi_spec_dst, sender.local,
+		       sizeof(info->ipi_spec_dst));
+	} else if (sender.source == conn->handle &&
+		   sender.local_family == AF_INET6) {
+		cmsg->cmsg_level = SOL_IPV6;
+		cmsg->cmsg_type = IPV6_PKTINFO;
+		cmsg->cmsg_len = CMSG_LEN(sizeof(*info6));
+		memcpy(&info6->ipi6_addr, sender.local,
+		       sizeof(info6->ipi6_addr));
+		info6->ipi6_ifindex = sender.interface;
+	}
+	envelope.control_length = CMSG_ALIGN(cmsg->cmsg_len);
 
 	ret = muxq_socket_send_to(conn, parts, nr_parts, length, &envelope);
 	/* It was a broadcast address, or is no longer ours. */

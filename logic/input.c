@@ -11,30 +11,22 @@
 #include "pool.h"
 #include "transfer.h"
 
-/* Leaves @data, @have and @room to the caller. */
-static void muxq_input_let_go(struct muxq_conn *conn)
-{
-	struct muxq_input *input = &conn->input;
-
-	if (input->block)
-		muxq_block_put(&conn->engine->machine->pool, input->block);
-	input->block = NULL;
-
-	if (input->stash) {
-		muxq_budget_release(conn, input->stash_size);
-		muxq_budget_free(conn->engine, input->stash, input->stash_size);
-	}
-	input->stash = NULL;
-	input->stash_size = 0;
-}
-
+/* Copies the bytes, and lets go of the block or the stash that had them. */
 static void muxq_input_move(struct muxq_conn *conn, u8 *to, u32 room)
 {
 	struct muxq_input *input = &conn->input;
 
 	if (input->have)
 		memcpy(to, input->data, input->have);
-	muxq_input_let_go(conn);
+	if (input->block)
+		muxq_block_put(&conn->engine->machine->pool, input->block);
+	if (input->stash) {
+		muxq_budget_release(conn, input->stash_size);
+		muxq_budget_free(conn->engine, input->stash, input->stash_size);
+	}
+	input->block = NULL;
+	input->stash = NULL;
+	input->stash_size = 0;
 	input->data = to;
 	input->room = room;
 }

@@ -342,7 +342,7 @@ static enum muxq_step muxq_step(struct muxq_conn *conn,
 		return muxq_step_scatter(conn, visit, scatter);
 	if (unlikely(input->paused))
 		return MUXQ_STEP_HELD;
-	/* What had arrived when the drain began is served, and so is the request that it ends in. */
+	/* What had arrived when the drain began is served, as is the request that it ends in. */
 	if (unlikely(input->draining) && !muxq_input_is_inside(input) &&
 	    input->received - input->have >= input->drain_at) {
 		/* The owner may yet say that a body follows. */

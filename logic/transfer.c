@@ -184,16 +184,6 @@ struct muxq_transfer *muxq_transfer_add(struct muxq_conn *conn,
 	return transfer;
 }
 
-/**
- * muxq_transfer_lend() - have a send wait until the network gives its pages back
- * @conn: its conn
- * @transfer: the first of its sends
- */
-void muxq_transfer_lend(struct muxq_conn *conn, struct muxq_transfer *transfer)
-{
-	list_move_tail(&transfer->link, &conn->transfers.lent);
-}
-
 static void muxq_transfer_free(struct muxq_conn *conn,
 			       struct muxq_transfer *transfer)
 {
@@ -221,22 +211,6 @@ static void muxq_next_pacing(struct muxq_transfers *transfers)
 	transfers->pacing = NULL;
 }
 
-/* The lag stays as it is, or the others would wait until all of it had gone. */
-static void muxq_catch_up(struct muxq_conn *conn, u32 bytes)
-{
-	struct muxq_transfers *transfers = &conn->transfers;
-	struct muxq_transfer *next;
-
-	transfers->caught_up += bytes;
-	while ((next = transfers->pacing) &&
-	       transfers->caught_up >= next->size + next->copied) {
-		transfers->caught_up -= next->size + next->copied;
-		muxq_next_pacing(transfers);
-		next->flags ^= MUXQ_ORDER_PACES | MUXQ_ORDER_LAGS;
-		muxq_relay_count(conn->engine->machine, next->origin, 0, -1);
-	}
-}
-
 /**
  * muxq_transfer_complete() - end a transfer, and keep it only to report it
  * @conn: its conn, which must then get a visit or be in one
@@ -247,6 +221,7 @@ static void muxq_catch_up(struct muxq_conn *conn, u32 bytes)
 void muxq_transfer_complete(struct muxq_conn *conn,
 			    struct muxq_transfer *transfer)
 {
+	struct muxq_transfers *transfers = &conn->transfers;
 	struct muxq_engine *engine = conn->engine;
 	u32 flags = transfer->flags;
 
@@ -257,16 +232,27 @@ void muxq_transfer_complete(struct muxq_conn *conn,
 	muxq_budget_free(engine, transfer->copy, transfer->copied);
 	muxq_budget_release(conn, transfer->size + transfer->copied);
 	if (muxq_counts_as_unsent(flags))
-		conn->transfers.unsent -= transfer->copied;
+		transfers->unsent -= transfer->copied;
 
 	if (flags & MUXQ_INSTRUCTION_FINISH)
 		muxq_conn_credit(conn);
 	if (transfer->forwarded)
 		muxq_forward_end(conn, transfer->origin, transfer->forwarded);
-	if (transfer == conn->transfers.pacing)
-		muxq_next_pacing(&conn->transfers);
-	if (flags & MUXQ_ORDER_LAGS)
-		muxq_catch_up(conn, transfer->size + transfer->copied);
+	if (transfer == transfers->pacing)
+		muxq_next_pacing(transfers);
+	/* The lag stays as it is, or the others would wait until all of it had gone. */
+	if (flags & MUXQ_ORDER_LAGS) {
+		struct muxq_transfer *next;
+
+		transfers->caught_up += transfer->size + transfer->copied;
+		while ((next = transfers->pacing) &&
+		       transfers->caught_up >= next->size + next->copied) {
+			transfers->caught_up -= next->size + next->copied;
+			muxq_next_pacing(transfers);
+			next->flags ^= MUXQ_ORDER_PACES | MUXQ_ORDER_LAGS;
+			muxq_relay_count(engine->machine, next->origin, 0, -1);
+		}
+	}
 	if (flags & MUXQ_ORDER_RELAYED)
 		muxq_relay_count(engine->machine, transfer->origin, -1,
 				 flags & MUXQ_ORDER_LAGS ? 0 : -1);
@@ -274,7 +260,7 @@ void muxq_transfer_complete(struct muxq_conn *conn,
 	if (flags & MUXQ_INSTRUCTION_NOTIFY ||
 	    (transfer->error && !conn->output.error &&
 	     !(flags & MUXQ_ORDER_RELAYED)))
-		list_move_tail(&transfer->link, &conn->transfers.completed);
+		list_move_tail(&transfer->link, &transfers->completed);
 	else
 		muxq_transfer_free(conn, transfer);
 }

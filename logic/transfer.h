@@ -51,7 +51,6 @@ struct muxq_transfer *muxq_transfer_add(struct muxq_conn *conn,
 					struct muxq_order *order, u32 done,
 					struct list_head *list);
 void muxq_transfer_advance(struct muxq_transfer *transfer, u32 length);
-void muxq_transfer_lend(struct muxq_conn *conn, struct muxq_transfer *transfer);
 void muxq_transfer_complete(struct muxq_conn *conn,
 			    struct muxq_transfer *transfer);
 void muxq_transfers_fail(struct muxq_conn *conn, struct list_head *list,
@@ -71,6 +70,13 @@ muxq_oldest_send(struct muxq_transfers *transfers)
 {
 	return muxq_first_transfer(&transfers->lent) ?:
 		       muxq_first_transfer(&transfers->sends);
+}
+
+/* Has the first of a conn's sends wait until the network gives its pages back. */
+static inline void muxq_transfer_lend(struct muxq_conn *conn,
+				      struct muxq_transfer *transfer)
+{
+	list_move_tail(&transfer->link, &conn->transfers.lent);
 }
 
 static inline bool muxq_transfer_is_lent(const struct muxq_transfer *transfer)
