@@ -70,6 +70,7 @@ struct muxq {
 	uint32_t sources_left;
 
 	pthread_mutex_t setup_lock;
+
 	LIST_ENTRY(muxq) open; /* belongs to thread.c */
 
 	uint32_t nr_posts MUXQ_CACHE_ALIGNED;

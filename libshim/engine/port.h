@@ -31,8 +31,7 @@ struct muxq_link {
 	void (*put_layer)(struct muxq_layer *layer);
 	muxq_source drain; /* that has to wait until its pump runs */
 	muxq_source wire; /* the source that has that layer claimed */
-	muxq_source
-		connecting; /* its own handle until the handshake ends, or ABORTED */
+	muxq_source connecting; /* @source during the handshake, or ABORTED */
 	muxq_source listener; /* that accepted it, or 0 */
 	LIST_HEAD(, muxq_file_send) files; /* under the queue's lock */
 	int fd; /* the engine's stream socket, or -1 */
