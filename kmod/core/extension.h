@@ -17,8 +17,8 @@ struct muxq_extension_ops {
 	 * Called by a waiting worker with no lock held. With @all it must do all
 	 * the work that was there before.
 	 */
-	void (*run)(struct muxq_extension *extension, struct muxq_taker taker,
-		    bool all);
+	void (*run)(struct muxq_extension *extension,
+		    struct muxq_claimer claimer, bool all);
 	/*
 	 * Adds what it knows of a source that has no file. Called by any process,
 	 * with no lock held. Returns 0 or -EINTR.

@@ -93,12 +93,12 @@ struct muxq_item {
 };
 
 /* A publisher that is in a wait, and will claim up to @max entries as it leaves. */
-struct muxq_taker {
+struct muxq_claimer {
 	struct muxq_lane *lane; /* NULL if it takes shared entries */
 	u32 max;
 };
 
-#define MUXQ_NO_TAKER ((struct muxq_taker){})
+#define MUXQ_NO_CLAIMER ((struct muxq_claimer){})
 
 /* dispatch.c starts this timer, and patience.c has its tick. */
 struct muxq_patience {

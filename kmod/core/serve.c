@@ -28,7 +28,7 @@ struct muxq_post {
 
 /* What a server has published so far. */
 struct muxq_batch {
-	struct muxq_taker taker;
+	struct muxq_claimer claimer;
 	u32 shared; /* written in the shared ring, and not yet shown */
 	u32 published;
 };
@@ -177,7 +177,7 @@ static bool muxq_serve_post(struct muxq_queue *q, struct muxq_post *post,
 static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 			     u64 arrived_ns, struct muxq_batch *batch)
 {
-	struct muxq_lane *own = batch->taker.lane, *lane = NULL;
+	struct muxq_lane *own = batch->claimer.lane, *lane = NULL;
 	enum muxq_lane_need need = MUXQ_NEEDS_NOTHING;
 	struct muxq_queue *q = src->queue;
 	bool queued;
@@ -187,7 +187,7 @@ static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 		lane = muxq_choose_lane(q, muxq_lane_of_word(q, word));
 		/* The caller is awake, and nobody need be woken for what it can take. */
 		if (own && !(lane && muxq_lane_has_runner(lane)) &&
-		    muxq_ring_depth(&own->ring) < batch->taker.max)
+		    muxq_ring_depth(&own->ring) < batch->claimer.max)
 			lane = own;
 	}
 	if (lane) {
@@ -196,7 +196,8 @@ static bool muxq_serve_ready(struct muxq_source *src, u64 word, __poll_t events,
 			muxq_queue_in_lane(lane, src, word, events, arrived_ns);
 		if (queued)
 			need = muxq_lane_commit(
-				lane, 1, lane == own ? batch->taker.max : 0, 0);
+				lane, 1, lane == own ? batch->claimer.max : 0,
+				0);
 		spin_unlock_irq(&lane->lock);
 		if (need)
 			muxq_finish_commit(lane, need);
@@ -238,11 +239,11 @@ static void muxq_serve_source(struct muxq_queue *q, struct muxq_source *src,
 		muxq_backlog_add(q, &src->item, arrived_ns);
 }
 
-/* How many new entries of the shared ring @taker can be relied on to claim. */
-static u32 muxq_shared_keep(struct muxq_queue *q, struct muxq_taker taker)
+/* How many new entries of the shared ring @claimer can be relied on to claim. */
+static u32 muxq_shared_keep(struct muxq_queue *q, struct muxq_claimer claimer)
 {
 	/* A runner starts with its lane. Others may have been woken for an old entry. */
-	return taker.lane || !muxq_ring_empty(&q->ring) ? 0 : taker.max;
+	return claimer.lane || !muxq_ring_empty(&q->ring) ? 0 : claimer.max;
 }
 
 static void muxq_show_shared(struct muxq_queue *q, struct muxq_batch *batch)
@@ -250,15 +251,16 @@ static void muxq_show_shared(struct muxq_queue *q, struct muxq_batch *batch)
 	if (!batch->shared)
 		return;
 	spin_lock_irq(&q->lock);
-	muxq_shared_commit(q, batch->shared, muxq_shared_keep(q, batch->taker));
+	muxq_shared_commit(q, batch->shared,
+			   muxq_shared_keep(q, batch->claimer));
 	spin_unlock_irq(&q->lock);
 	batch->shared = 0;
 }
 
 static void muxq_publish_backlog(struct muxq_queue *q, enum muxq_server server,
-				 struct muxq_taker taker)
+				 struct muxq_claimer claimer)
 {
-	struct muxq_batch batch = { .taker = taker };
+	struct muxq_batch batch = { .claimer = claimer };
 	unsigned int done = 0;
 
 	q->awaited = &q->ring;
@@ -296,14 +298,14 @@ static void muxq_publish_backlog(struct muxq_queue *q, enum muxq_server server,
 /**
  * muxq_serve() - drain the selectors, confirm readiness and publish
  * @q: the queue, with serve_mutex held
- * @taker: what the calling worker will claim itself, and so wakes nobody for
+ * @claimer: what the calling worker will claim itself, and so wakes nobody for
  *
  * Return: whether the batch ended with items still in the backlog.
  */
-bool muxq_serve(struct muxq_queue *q, struct muxq_taker taker)
+bool muxq_serve(struct muxq_queue *q, struct muxq_claimer claimer)
 {
 	muxq_collect(q, MUXQ_WORKER);
-	muxq_publish_backlog(q, MUXQ_WORKER, taker);
+	muxq_publish_backlog(q, MUXQ_WORKER, claimer);
 	return !list_empty(&q->backlog);
 }
 
@@ -331,7 +333,7 @@ void muxq_serve_as_muxer(struct muxq_queue *q)
 	}
 
 	muxq_collect(q, MUXQ_MUXER);
-	muxq_publish_backlog(q, MUXQ_MUXER, MUXQ_NO_TAKER);
+	muxq_publish_backlog(q, MUXQ_MUXER, MUXQ_NO_CLAIMER);
 	muxq_unlock(q);
 }
 
@@ -339,7 +341,7 @@ void muxq_serve_as_muxer(struct muxq_queue *q)
 static void muxq_serve_and_unlock(struct muxq_queue *q)
 {
 	if (!(READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS))
-		muxq_publish_backlog(q, MUXQ_WORKER, MUXQ_NO_TAKER);
+		muxq_publish_backlog(q, MUXQ_WORKER, MUXQ_NO_CLAIMER);
 	muxq_unlock(q);
 }
 
@@ -422,30 +424,31 @@ int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting)
 static bool muxq_reports_direct(struct muxq_queue *q,
 				struct muxq_outlet *outlet,
 				const struct muxq_entry *reports, u32 count,
-				struct muxq_taker taker)
+				struct muxq_claimer claimer)
 {
 	struct muxq_lane *lane = outlet->lane;
 	u64 end = 0;
 
 	/* What would make the caller's lane deep is better shared from the start. */
 	if (muxq_outlet_is_empty(q, outlet))
-		lane = taker.lane && count <= taker.lane->ring.mask + 1 &&
-				       (count <= max_t(u32, taker.max,
+		lane = claimer.lane && count <= claimer.lane->ring.mask + 1 &&
+				       (count <= max_t(u32, claimer.max,
 						       MUXQ_LANE_DEEP) ||
 					!READ_ONCE(q->several_workers)) ?
-			       taker.lane :
+			       claimer.lane :
 			       NULL;
 
 	if (lane) {
 		end = muxq_report_to_lane(lane, reports, count, 0,
-					  lane == taker.lane ? taker.max : 0);
+					  lane == claimer.lane ? claimer.max :
+								 0);
 	} else {
 		spin_lock_irq(&q->lock);
 		/* If only some would fit, a backlog is on its way in any case. */
 		if (muxq_may_share(q, count)) {
 			end = muxq_ring_write_all(&q->ring, reports, count, 0);
 			muxq_shared_commit(q, count,
-					   muxq_shared_keep(q, taker));
+					   muxq_shared_keep(q, claimer));
 		}
 		spin_unlock_irq(&q->lock);
 	}
@@ -463,20 +466,20 @@ static bool muxq_reports_direct(struct muxq_queue *q,
  * @outlet: what they must not overtake; calls for one outlet must not overlap
  * @reports: their tokens, sources and values
  * @count: at least 1, and few enough to write with interrupts off
- * @taker: what the caller will claim itself
+ * @claimer: what the caller will claim itself
  * @limit: more reports than this cannot be waiting for a process that keeps to
  *	the rules, and are dropped
  */
 void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,
 			  const struct muxq_entry *reports, u32 count,
-			  struct muxq_taker taker, long limit)
+			  struct muxq_claimer claimer, long limit)
 {
 	u32 done;
 	u64 now;
 
 	if (likely(!(READ_ONCE(q->flags) & MUXQ_NOT_DIRECT) &&
 		   !atomic_read_acquire(&outlet->in_backlog) &&
-		   muxq_reports_direct(q, outlet, reports, count, taker)))
+		   muxq_reports_direct(q, outlet, reports, count, claimer)))
 		return;
 
 	now = ktime_get_ns();

@@ -15,7 +15,7 @@ static inline bool muxq_trylock(struct muxq_queue *q)
 }
 
 void muxq_unlock(struct muxq_queue *q);
-bool muxq_serve(struct muxq_queue *q, struct muxq_taker taker);
+bool muxq_serve(struct muxq_queue *q, struct muxq_claimer claimer);
 void muxq_serve_as_muxer(struct muxq_queue *q);
 void muxq_kick(struct muxq_queue *q);
 void muxq_recheck(struct muxq_source *src);
@@ -23,7 +23,7 @@ void muxq_forget(struct muxq_source *src);
 int muxq_post(struct muxq_queue *q, const struct muxq_posting *posting);
 void muxq_publish_reports(struct muxq_queue *q, struct muxq_outlet *outlet,
 			  const struct muxq_entry *reports, u32 count,
-			  struct muxq_taker taker, long limit);
+			  struct muxq_claimer claimer, long limit);
 void muxq_drop_posts(struct muxq_queue *q);
 
 #endif /* _MUXQ_SERVE_H */

@@ -29,8 +29,8 @@ s64 muxq_clock_offset(void)
 	return timespec64_to_ns(&offset);
 }
 
-static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
-			       bool all)
+static void muxq_run_extension(struct muxq_queue *q,
+			       struct muxq_claimer claimer, bool all)
 {
 	struct muxq_extension *extension = muxq_extension_of(q);
 
@@ -39,7 +39,7 @@ static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
 		muxq_change_flags(q, 0, MUXQ_SHARED_CALLED);
 		spin_unlock_irq(&q->lock);
 	}
-	extension->ops->run(extension, taker, all);
+	extension->ops->run(extension, claimer, all);
 }
 
 /**
@@ -51,7 +51,7 @@ static void muxq_run_extension(struct muxq_queue *q, struct muxq_taker taker,
 void muxq_flush_extension(struct muxq_queue *q)
 {
 	if (READ_ONCE(q->extension))
-		muxq_run_extension(q, MUXQ_NO_TAKER, false);
+		muxq_run_extension(q, MUXQ_NO_CLAIMER, false);
 }
 
 /**
@@ -93,15 +93,15 @@ static __always_inline int muxq_wait_error(struct muxq_queue *q)
 }
 
 /**
- * muxq_look() - what a waiting worker does while it may take work
+ * muxq_find_work() - what a waiting worker does while it may take work
  * @q: the queue
- * @taker: the caller
+ * @claimer: the caller
  * @expired: whether its deadline has passed
  *
  * Return: 0 if it should try to claim, an error, or MUXQ_NOTHING_YET.
  */
-__always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
-			      bool expired)
+__always_inline int muxq_find_work(struct muxq_queue *q,
+				   struct muxq_claimer claimer, bool expired)
 {
 	bool served = READ_ONCE(q->extension), at_hand = false;
 	int err;
@@ -109,20 +109,20 @@ __always_inline int muxq_look(struct muxq_queue *q, struct muxq_taker taker,
 	/* Before any way out: we may have been woken to do these. */
 	if (unlikely(served)) {
 		at_hand = !(READ_ONCE(q->flags) & MUXQ_SHARED_CALLED) &&
-			  muxq_has_entries(q, taker.lane);
+			  muxq_has_entries(q, claimer.lane);
 		if (!at_hand)
-			muxq_run_extension(q, taker, false);
+			muxq_run_extension(q, claimer, false);
 	}
 	if (unlikely(muxq_unserved(q)) &&
 	    !(READ_ONCE(q->flags) & MUXQ_SHARED_ALWAYS) && muxq_trylock(q)) {
-		muxq_serve(q, taker);
+		muxq_serve(q, claimer);
 		muxq_unlock(q);
 		served = true;
 	}
 
 	err = muxq_wait_error(q);
 	/* Even if another has claimed it: we must not sleep on that. */
-	if (err || at_hand || muxq_has_entries(q, taker.lane))
+	if (err || at_hand || muxq_has_entries(q, claimer.lane))
 		return err;
 	if (expired)
 		return -ETIME;
@@ -155,7 +155,7 @@ static __always_inline void muxq_check_lane(struct muxq_queue *q,
 	waiter->lane = lane;
 }
 
-/* Returns as muxq_look() does. */
+/* Returns as muxq_find_work() does. */
 static noinline int muxq_check_all_work(struct muxq_queue *q,
 					struct muxq_lane *lane, u32 max,
 					bool expired)
@@ -171,7 +171,7 @@ static noinline int muxq_check_all_work(struct muxq_queue *q,
 	}
 
 	muxq_lane_set_off_cpu(lane, false);
-	ret = muxq_look(q, (struct muxq_taker){ lane, max }, expired);
+	ret = muxq_find_work(q, (struct muxq_claimer){ lane, max }, expired);
 	/* The timer runs while any lane has entries to spare. */
 	if (ret == MUXQ_NOTHING_YET && muxq_timer_running(q) &&
 	    (single_task_running() || !muxq_lane_cpu_is_busy(lane)) &&
@@ -335,14 +335,14 @@ int muxq_wait(struct muxq_queue *q, struct muxq_sleep args)
  */
 int muxq_serve_now(struct muxq_queue *q, u32 max)
 {
-	struct muxq_taker taker = { .max = max };
+	struct muxq_claimer claimer = { .max = max };
 	bool more;
 
 	muxq_count(q, MUXQ_STAT_WAITS, 1);
 	if (READ_ONCE(q->extension))
-		muxq_run_extension(q, taker, true);
+		muxq_run_extension(q, claimer, true);
 	muxq_lock(q);
-	more = muxq_serve(q, taker);
+	more = muxq_serve(q, claimer);
 	muxq_unlock(q);
 	return more;
 }

@@ -18,7 +18,8 @@ void muxq_stand_down(struct muxq_queue *q, struct wait_queue_entry *wait);
 ktime_t *muxq_begin_wait(struct muxq_queue *q, const struct muxq_sleep *args,
 			 ktime_t *until);
 void muxq_flush_extension(struct muxq_queue *q);
-int muxq_look(struct muxq_queue *q, struct muxq_taker taker, bool expired);
+int muxq_find_work(struct muxq_queue *q, struct muxq_claimer claimer,
+		   bool expired);
 bool muxq_nothing_to_do(struct muxq_queue *q);
 u32 muxq_work_waiting(struct muxq_queue *q, u32 limit);
 

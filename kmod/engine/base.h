@@ -55,7 +55,8 @@ struct muxq_thread {
 	atomic_t donated;
 	bool burst; /* a hint: the last stream to call a worker did not come alone */
 	struct work_struct call; /* calls a worker at the end of a burst */
-	struct muxq_taker taker; /* the holder of the mutex, during its turn */
+	struct muxq_claimer
+		claimer; /* the holder of the mutex, during its turn */
 	struct muxq_queue *queue;
 	struct muxq_outlet *outlet;
 	u32 spin_ns;

@@ -114,13 +114,13 @@ void muxq_host_leave(struct muxq_host *host)
 }
 
 static void muxq_host_run(struct muxq_extension *extension,
-			  struct muxq_taker taker, bool all)
+			  struct muxq_claimer claimer, bool all)
 {
 	struct muxq_host *host = muxq_host(extension);
 
 	if (!muxq_host_enter(host))
 		return;
-	muxq_engines_run(&host->machine, taker, all);
+	muxq_engines_run(&host->machine, claimer, all);
 	muxq_host_leave(host);
 }
 

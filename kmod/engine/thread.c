@@ -55,20 +55,20 @@ void muxq_engine_publish(struct muxq_engine *engine)
 
 	if (engine->nr_reports)
 		muxq_publish_reports(q, engine->thread.outlet, engine->reports,
-				     engine->nr_reports, engine->thread.taker,
+				     engine->nr_reports, engine->thread.claimer,
 				     limit);
 	engine->nr_reports = 0;
 }
 
 static void muxq_turn_and_unlock(struct muxq_engine *engine,
-				 struct muxq_taker taker, bool all)
+				 struct muxq_claimer claimer, bool all)
 {
 	struct muxq_queue *q = engine->thread.queue;
 	u32 i;
 
-	engine->thread.taker = taker;
+	engine->thread.claimer = claimer;
 	muxq_engine_turn(engine, all);
-	engine->thread.taker = MUXQ_NO_TAKER;
+	engine->thread.claimer = MUXQ_NO_CLAIMER;
 	for (i = 0; i < MUXQ_NR_COUNTS; i++) {
 		if (!engine->counts[i])
 			continue;
@@ -81,10 +81,10 @@ static void muxq_turn_and_unlock(struct muxq_engine *engine,
 /**
  * muxq_engines_run() - give each engine that has work a turn, in a worker
  * @machine: the machine
- * @taker: what the worker will claim itself
+ * @claimer: what the worker will claim itself
  * @all: do all that is there now, and wait for a turn that is under way
  */
-void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
+void muxq_engines_run(struct muxq_machine *machine, struct muxq_claimer claimer,
 		      bool all)
 {
 	u32 i;
@@ -97,7 +97,7 @@ void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
 		else if (!muxq_engine_pending(engine) ||
 			 !muxq_engine_trylock(engine))
 			continue;
-		muxq_turn_and_unlock(engine, taker, all);
+		muxq_turn_and_unlock(engine, claimer, all);
 	}
 }
 
@@ -144,7 +144,7 @@ int muxq_engine_flush(struct muxq_engine *engine)
 {
 	muxq_count(engine->thread.queue, MUXQ_STAT_KICKS, 1);
 	muxq_engine_lock(engine);
-	muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
+	muxq_turn_and_unlock(engine, MUXQ_NO_CLAIMER, false);
 	/* While its thread polls, the next instruction needs no call. */
 	if (engine->thread.spin_ns && atomic_read(&engine->thread.donated))
 		muxq_engine_wake(engine);
@@ -182,7 +182,7 @@ static int muxq_thread_loop(struct muxq_engine *engine)
 			WRITE_ONCE(engine->ring->awake, 1);
 		if (muxq_thread_poll(engine)) {
 			muxq_engine_lock(engine);
-			muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
+			muxq_turn_and_unlock(engine, MUXQ_NO_CLAIMER, false);
 		} else {
 			DEFINE_WAIT(wait);
 
@@ -221,7 +221,7 @@ int muxq_engine_donate(struct muxq_engine *engine)
 	/* Writers who saw the thread awake count on this. */
 	if (muxq_engine_pending(engine)) {
 		muxq_engine_lock(engine);
-		muxq_turn_and_unlock(engine, MUXQ_NO_TAKER, false);
+		muxq_turn_and_unlock(engine, MUXQ_NO_CLAIMER, false);
 	}
 	return err;
 }

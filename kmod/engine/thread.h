@@ -4,7 +4,7 @@
 
 #include "logic/engine.h"
 
-void muxq_engines_run(struct muxq_machine *machine, struct muxq_taker taker,
+void muxq_engines_run(struct muxq_machine *machine, struct muxq_claimer claimer,
 		      bool all);
 bool muxq_engines_unattended(struct muxq_machine *machine);
 void muxq_engines_stop(struct muxq_machine *machine);

@@ -189,13 +189,13 @@ int muxq_worker_wait(struct muxq_worker *worker, const struct muxq_sleep *args)
 {
 	struct muxq_queue *q = worker->team->queue;
 	ktime_t until, *deadline = muxq_begin_wait(q, args, &until);
-	struct muxq_taker taker = { .max = args->max };
+	struct muxq_claimer claimer = { .max = args->max };
 	bool entering, expired = false;
 	int ret;
 
 	for (entering = true;; entering = false) {
 		if (muxq_may_take_work(worker)) {
-			ret = muxq_look(q, taker, expired);
+			ret = muxq_find_work(q, claimer, expired);
 		} else {
 			if (entering)
 				muxq_flush_extension(q);

@@ -7,7 +7,7 @@
 
 #include "backend.h"
 #include "lanes.h"
-#include "system.h"
+#include "logic/system.h"
 #include "team.h"
 
 struct muxq_team {

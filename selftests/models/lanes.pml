@@ -17,10 +17,10 @@
 #define NO_TIMER_BARRIER 3 /* the barrier of muxq_timer_start() */
 #define NO_STOP_BARRIER 4 /* the barrier of muxq_timer_stop() */
 #define NO_LIMIT_RESET 5 /* a timer that stops resets the limits */
-#define NO_LANE_CHECK 6 /* a runner looks at its lane under the lock, before it sleeps */
+#define NO_LANE_CHECK 6 /* a runner checks its lane under the lock, before it sleeps */
 #define NO_NOTIFIER 7 /* a runner that blocks loses its lane */
 #define NO_SECOND_TICK 8 /* the second tick without a claim takes the lane */
-#define NO_PASS_ON 9 /* whoever vacates a lane looks for common work */
+#define NO_PASS_ON 9 /* whoever vacates a lane checks for common work */
 #define NO_SHARED_TIMER 10 /* common work that wakes nobody starts the timer */
 
 /* Two lanes, with a worker pinned to each. */

@@ -80,9 +80,9 @@ inline give_back()
 	atomic { when(without == NO_HINT_RELEASE, buffered[pos % SLOTS] = false); found = false; pos = 0; head = 0 }
 }
 
-#define look_at_ring() head = return_head; found = found || load_slot(head) != head
-#define look_at_flags() found = found || unserved
-#define look_at_tail() found = found || published & handle
+#define read_ring() head = return_head; found = found || load_slot(head) != head
+#define read_flags() found = found || unserved
+#define read_tail() found = found || published & handle
 
 proctype worker(byte handle)
 {
@@ -94,8 +94,8 @@ proctype worker(byte handle)
 	if
 	:: handle != HANDLES -> found = true
 	:: handle == HANDLES && without == NO_SLOT_ACQUIRE ->
-		look_at_flags(); look_at_ring(); look_at_tail()
-	:: else -> look_at_ring(); in_order(NO_FLAGS_ACQUIRE, look_at_flags(), look_at_tail())
+		read_flags(); read_ring(); read_tail()
+	:: else -> read_ring(); in_order(NO_FLAGS_ACQUIRE, read_flags(), read_tail())
 	fi;
 	atomic { assert(found); head = 0 }
 }

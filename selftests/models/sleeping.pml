@@ -14,8 +14,8 @@
 #define NO_DIRECT_WAKE 1 /* a callback that publishes wakes a worker */
 #define NO_SELECT_SERVER 2 /* a selector's first event finds a server */
 #define NO_COMMIT_WAKE 3 /* a server wakes a worker for each entry */
-#define NO_RING_CHECK 4 /* a sleeper looks at the ring once more */
-#define NO_LAST_LOOK 5 /* a sleeper then looks for unserved work */
+#define NO_RING_CHECK 4 /* a sleeper checks the ring once more */
+#define NO_LAST_CHECK 5 /* a sleeper then checks for unserved work */
 #define NO_SERVE_ON_SIGNAL 6 /* a worker serves even if its wait is to fail */
 #define NO_CLAIM_ON_SIGNAL 7 /* and claims after it has failed */
 
@@ -151,9 +151,9 @@ inline join_sleepers()
 /* muxq_pass_on() */
 inline pass_on()
 {
-	when(unserved && always && without != NO_LAST_LOOK, muxer_pending = true);
+	when(unserved && always && without != NO_LAST_CHECK, muxer_pending = true);
 	when(nr_idle && ((ring && without != NO_RING_CHECK) ||
-			 (unserved && !always && !serve_mutex && without != NO_LAST_LOOK)),
+			 (unserved && !always && !serve_mutex && without != NO_LAST_CHECK)),
 	     wake_worker())
 }
 
@@ -248,7 +248,7 @@ kick:	/* muxq_kick() */
 go_on:	/* muxq_wait_in_kernel(), and the program */
 	atomic {
 		if
-		:: !got && !interrupted -> goto look
+		:: !got && !interrupted -> goto search
 		:: got -> got = false; goto claim
 		:: got || interrupted -> got = false; goto away
 		:: got && may_requeue -> may_requeue = false
@@ -261,14 +261,14 @@ go_on:	/* muxq_wait_in_kernel(), and the program */
 		seen = false;
 		goto kick
 	}
-look:	/* muxq_look() */
+search:	/* muxq_find_work() */
 	atomic {
 		when(always || !unserved || serve_mutex ||
-		     (interrupted && without == NO_SERVE_ON_SIGNAL), goto looked);
+		     (interrupted && without == NO_SERVE_ON_SIGNAL), goto searched);
 		serve_mutex = true
 	}
 	serve(true, true);
-looked:
+searched:
 	atomic {
 		when(interrupted && without == NO_CLAIM_ON_SIGNAL, goto away);
 		when(interrupted || ring, goto claim)
@@ -279,7 +279,7 @@ looked:
 	atomic {
 		!is_idle(_pid) || interrupted;
 		when(is_idle(_pid), leave_idle(_pid));
-		goto look
+		goto search
 	}
 away:	skip
 }

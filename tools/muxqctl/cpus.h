@@ -2,9 +2,8 @@
 #ifndef MUXQCTL_CPUS_H
 #define MUXQCTL_CPUS_H
 
-#include <kernel/system.h>
-
 #include "errors.h"
+#include "logic/system.h"
 
 #define PRESENT_CPUS "/sys/devices/system/cpu/present"
 

@@ -4,7 +4,7 @@
 
 PROGRAMS += build/bin/muxqctl
 
-build/obj/tools/muxqctl/%.o: OWN_CFLAGS := -Ilibshim
+build/obj/tools/muxqctl/%.o: OWN_CFLAGS := -I.
 
 build/bin/muxqctl: $(call objects,tools/muxqctl/*.c)
 	$(call link,-ljson-c -lncursesw -ltinfo)

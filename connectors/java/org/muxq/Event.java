@@ -26,7 +26,7 @@ public final class Event {
     public Event() {
     }
 
-    /** Returns the source, which the taker must release, or null for a posted event. */
+    /** Returns the source, which the worker must release, or null for a posted event. */
     public Source source() {
         return source;
     }

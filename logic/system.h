@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The machine's CPUs and its clock, as the library and muxqctl both see them. */
-#ifndef MUXQ_KERNEL_SYSTEM_H
-#define MUXQ_KERNEL_SYSTEM_H
+#ifndef _MUXQ_SYSTEM_H
+#define _MUXQ_SYSTEM_H
 
 #include <muxq_sched_abi.h>
 #include <sched.h>
@@ -27,4 +27,4 @@ static inline unsigned int muxq_clock_report(struct timex *clock)
 		       MUXQ_CLOCK_UNSYNCHRONISED;
 }
 
-#endif /* MUXQ_KERNEL_SYSTEM_H */
+#endif /* _MUXQ_SYSTEM_H */
