@@ -5,7 +5,7 @@
  */
 #include "common.pml"
 
-#define NO_DOZE_BARRIER 1 /* rule H: the barrier of muxq_thread_doze() */
+#define NO_DOZE_BARRIER 1 /* rule H: the barrier of muxq_thread_loop() */
 #define NO_WRITE_BARRIER 2 /* rule H: a writer's, before it loads awake */
 #define NO_FLUSH 3 /* a writer flushes if no thread is awake */
 #define NO_PASSING_BARRIER 4 /* a writer's barrier before it tries the mutex */

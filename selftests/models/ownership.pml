@@ -157,7 +157,7 @@ end:	do
 	od
 }
 
-/* slot_free(), and then the caller frees the token. */
+/* handle_free(), and then the caller frees the token. */
 inline free_slot()
 {
 	assert(!owners && !frees);
@@ -216,7 +216,7 @@ end:	do
 	od
 }
 
-/* add_locked() and muxq_source_add() */
+/* muxq_add_source() and muxq_source_add() */
 inline add(handle)
 {
 	atomic {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* muxqctl: finds the subcommand. docs/muxqctl.md describes each. */
+/* muxqctl: finds the subcommand. muxqctl(1) describes each. */
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>

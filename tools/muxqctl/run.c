@@ -49,7 +49,7 @@ static void shorten_slice(void)
 	    syscall(SYS_sched_getattr, 0, &attr, sizeof(attr), 0))
 		die("cannot ask for a short slice: %m");
 	if (attr.runtime != MUXQ_COSCHED_SLICE_NS)
-		say("before Linux 6.12, only the workers of a muxq queue are coscheduled");
+		say("coscheduling has no effect before Linux 6.12");
 }
 
 static void enter_group(const char *group, bool inherited)
