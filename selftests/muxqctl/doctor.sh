@@ -21,8 +21,9 @@ port=7400
 
 nobody=(setpriv --reuid nobody --regid nogroup --clear-groups)
 parameters=/sys/module/muxq/parameters
-# With an empty /dev, this runs its first argument in a shell, and becomes the rest.
-own_dev=(unshare --mount sh -c 'mount -t tmpfs dev /dev && eval "$0" && exec "$@"')
+# With only null in /dev, this runs its first argument in a shell, and becomes the rest.
+own_dev=(unshare --mount sh -c 'mount -t tmpfs dev /dev && mknod /dev/null c 1 3 &&
+	eval "$0" && exec "$@"')
 
 # Whether doctor, under the rest of the arguments, ends with $1 and says something like $2.
 finds() {
