@@ -58,6 +58,12 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 		closing->delivering = muxq_socket_undelivered(conn);
 		return true;
 	}
+	/* Nothing is read after the peer's alert, so a reset behind that has to be asked for. */
+	if (!err && input->hung_up && conn->tls.flags & MUXQ_ATTACH_TLS_RX) {
+		int ended = muxq_socket_ended(conn);
+
+		err = min(ended, 0);
+	}
 	/* The FIN counts as one. */
 	if (err && tcp && muxq_socket_undelivered(conn) > conn->tail.shut)
 		*error = err;
