@@ -462,7 +462,7 @@ bool muxq_receive_fast(struct muxq_conn *conn, bool *drained)
 	part->iov_base = muxq_block_data(pool, block);
 	part->iov_len = muxq_buffer_size(pool);
 	if (unlikely(conn->stream_ops))
-		ret = conn->stream_ops->turn(conn, part, drained);
+		ret = conn->stream_ops->visit(conn, part, drained);
 	else
 		ret = muxq_socket_receive(conn, part, 1, part->iov_len, drained,
 					  NULL);

@@ -12,7 +12,7 @@
 struct muxq_stream_ops {
 	/* At the start and at the end of each visit. */
 	void (*poll)(struct muxq_conn *conn);
-	void (*tend)(struct muxq_conn *conn);
+	void (*flush)(struct muxq_conn *conn);
 	/* These three return a count or a negative errno. @drained is as for a socket. */
 	int (*receive)(struct muxq_conn *conn, const struct kvec *part,
 		       bool *drained);
@@ -20,8 +20,8 @@ struct muxq_stream_ops {
 		    u32 length);
 	int (*lend)(struct muxq_conn *conn, struct muxq_transfer *transfer);
 	/* The three calls of a visit in one, for a conn on the fast path. */
-	int (*turn)(struct muxq_conn *conn, const struct kvec *part,
-		    bool *drained);
+	int (*visit)(struct muxq_conn *conn, const struct kvec *part,
+		     bool *drained);
 	/* As muxq_socket_ended(). */
 	int (*ended)(struct muxq_conn *conn);
 	/* Returns -EAGAIN while the stream still has what was lent. */

@@ -44,7 +44,7 @@ static noinline void muxq_conn_visit(struct muxq_conn *conn, bool drained)
 	if (unlikely(conn->transfers.count))
 		muxq_transfers_report(conn);
 	if (conn->stream_ops)
-		conn->stream_ops->tend(conn);
+		conn->stream_ops->flush(conn);
 	conn->fast_path = drained && muxq_fast_path_applies(conn);
 
 	if (unlikely(conn->input.ended) && muxq_closing_step(conn, &error)) {

@@ -63,8 +63,8 @@ static int muxq_rdma_receive(struct muxq_conn *conn, const struct kvec *part,
 			  muxq_inbound_copy(muxq_enter(conn), part, drained));
 }
 
-static int muxq_rdma_turn(struct muxq_conn *conn, const struct kvec *part,
-			  bool *drained)
+static int muxq_rdma_visit(struct muxq_conn *conn, const struct kvec *part,
+			   bool *drained)
 {
 	struct muxq_channel *channel = muxq_enter(conn);
 	int ret;
@@ -191,11 +191,11 @@ static void muxq_rdma_detach(struct muxq_conn *conn)
 
 static const struct muxq_stream_ops muxq_rdma_ops = {
 	.poll = muxq_rdma_poll_stream,
-	.tend = muxq_rdma_flush,
+	.flush = muxq_rdma_flush,
 	.receive = muxq_rdma_receive,
 	.send = muxq_rdma_send,
 	.lend = muxq_rdma_lend,
-	.turn = muxq_rdma_turn,
+	.visit = muxq_rdma_visit,
 	.ended = muxq_rdma_ended,
 	.outcome = muxq_rdma_outcome,
 	.end = muxq_rdma_end,
