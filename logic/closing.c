@@ -64,8 +64,10 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 
 		err = min(ended, 0);
 	}
-	/* The FIN counts as one. */
-	if (err && tcp && muxq_socket_undelivered(conn) > conn->tail.shut)
+	/* A peer that has closed refuses our alert and our FIN, and that is no loss. */
+	if (err && tcp &&
+	    muxq_socket_undelivered(conn) >
+		    conn->tail.shut + conn->tls.alert_size)
 		*error = err;
 	if (err || input->hung_up)
 		return false;

@@ -10,6 +10,8 @@
 #define MUXQ_TLS_CLOSE_NOTIFY 0
 #define MUXQ_TLS_USER_CANCELED 90
 #define MUXQ_TLS_TICKET 4
+/* A header, the explicit nonce of TLS 1.2, and a tag. */
+#define MUXQ_TLS_MAX_OVERHEAD (5 + 8 + 16)
 
 /* Reads from one record. Returns a count or a negative errno. */
 static int muxq_tls_read(struct muxq_conn *conn, u32 length, int flags,
@@ -90,5 +92,7 @@ int muxq_tls_close(struct muxq_conn *conn)
 	*(u8 *)CMSG_DATA(cmsg) = MUXQ_TLS_ALERT;
 	ret = muxq_socket_send_to(conn, &part, 1, sizeof(alert), &envelope);
 	conn->tls.closed = ret != -EAGAIN;
+	if (ret > 0)
+		conn->tls.alert_size = MUXQ_TLS_MAX_OVERHEAD + sizeof(alert);
 	return min(ret, 0);
 }

@@ -30,9 +30,9 @@ within 10 s, it reports *POLLERR*.
 
 *muxq_rdma_accept*() takes one request, and stores the peer's address in \*_peer_ unless that is
 NULL. Attaching the returned descriptor accepts the request, and closing it refuses the request.
-Requests on an adapter that the caller may not use are refused and skipped. The accepting side can
-transmit as soon as it receives anything from its peer, even if the last message of the handshake
-was lost.
+A request on an adapter that the caller may not use is refused. The call then gives *-EAGAIN*, and
+the listener is woken again if more requests wait. The accepting side can transmit as soon as it
+receives anything from its peer, even if the last message of the handshake was lost.
 
 *muxq_rdma_connect*() finds a route to one of a peer's _count_ addresses, allowing 4 s for each.
 Successive calls use the addresses round-robin, which spreads connections over the peer's devices.

@@ -417,7 +417,7 @@ struct muxq_endpoint *muxq_endpoint_accept(struct muxq_endpoint *listener)
 	if (IS_ERR(endpoint))
 		return endpoint;
 
-	/* Another namespace may have a device of the same name. */
+	/* The listener may have come from another namespace. */
 	mutex_lock(&endpoint->control);
 	if (endpoint->id && !rdma_dev_access_netns(endpoint->id->device,
 						   current->nsproxy->net_ns))

@@ -228,6 +228,7 @@ TEST(a_file_that_fails_ends_its_stream_and_leaks_nothing)
 			.send_timeout_ns = mishap == PEER_STOPS ? 100 * MS : 0);
 		int fd = memfd_create("file", 0), before = count_fds();
 		struct muxq_event event;
+		bool ended;
 
 		shrink_buffers(&pair);
 		ASSERT_EQ(0, ftruncate(fd, LARGE));
@@ -241,11 +242,18 @@ TEST(a_file_that_fails_ends_its_stream_and_leaks_nothing)
 		if (mishap == REMOVED)
 			ASSERT_EQ(MUXQ_BUSY, muxq_remove(q, pair.source));
 
-		event = expect_done(q, MUXQ_SENT);
+		/* The input may meet a reset before the send does. */
+		ASSERT_EQ(1, muxq_wait(q, &event, 1, PATIENCE));
+		finish(q, &event);
+		ended = mishap == PEER_GOES && event.events == MUXQ_END;
+		if (ended)
+			event = expect_done(q, MUXQ_SENT);
+		ASSERT_EQ(MUXQ_SENT, event.events);
 		ASSERT_GT(0, event.error);
 		ASSERT_TRUE(!errors[mishap] || errors[mishap] == event.error);
 		if (mishap != REMOVED) {
-			expect_done(q, MUXQ_END);
+			if (!ended)
+				expect_done(q, MUXQ_END);
 			ASSERT_EQ(0, muxq_shutdown(q, pair.source));
 		}
 		ASSERT_GT(0, expect(q, MUXQ_CLOSED).error);

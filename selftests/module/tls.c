@@ -208,6 +208,23 @@ TEST(a_reset_behind_an_alert_is_seen)
 	}
 }
 
+TEST(a_peer_that_closes_before_our_alert_has_lost_nothing)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		struct muxq *q;
+		struct pair pair = tls_pair(&q, backends[i], 0);
+
+		start_tls(pair.peer);
+		ASSERT_EQ(0, muxq_send(q, pair.source, TEXT("all"), 1, 0, 0));
+		ASSERT_TRUE(quiet(q) && hears(pair.peer, "all"));
+		send_close_notify(pair.peer);
+		close(pair.peer);
+		ASSERT_EQ(0, expect_done(q, MUXQ_END).error);
+		ASSERT_EQ(0, muxq_shutdown(q, pair.source));
+		ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
+	}
+}
+
 TEST(a_stream_that_was_cut_short_ends_in_a_reset)
 {
 	static char data[1 << 20];

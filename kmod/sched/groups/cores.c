@@ -354,12 +354,12 @@ static bool muxq_give_one_of(struct muxq_team *team,
 				muxq_give_to_worker(worker, cpu);
 				return true;
 			}
-			/* Ask once: a task can change its affinity at any time. */
-			if (!mover)
+			if (!mover) {
+				/* Ask once: a task can change its affinity at any time. */
 				to = data_race(cpumask_first_and(
 					cores, muxq_reach(worker)));
-			if (!mover && to < nr_cpu_ids)
-				mover = worker;
+				mover = to < nr_cpu_ids ? worker : NULL;
+			}
 			if (mover && !tries--)
 				break;
 		}
