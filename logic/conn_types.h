@@ -115,7 +115,7 @@ struct muxq_tls {
 	u32 flags; /* of the attach, for MUXQ_ATTACH_TLS_* */
 	u32 ticket; /* bytes of one that have yet to be dropped */
 	bool closed; /* close_notify has been sent, or has failed */
-	u8 alert_size; /* once it has been sent, the most that its record takes */
+	u32 alert_size; /* once it has been sent, the most that its record takes */
 };
 
 enum muxq_medium {

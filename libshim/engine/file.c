@@ -22,7 +22,6 @@ struct muxq_file_send {
 	int fd; /* a duplicate */
 	off64_t offset;
 	uint64_t left;
-	bool corked;
 };
 
 static void file_free(struct muxq_file_send *send)
@@ -134,11 +133,16 @@ void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
 	int ret, size = MIN(send->left, BYTES_PER_CLAIM);
 	int cancel = muxq_cancel_disable();
 	bool blocked = muxq_sigpipe_block();
+	bool corked = size > 2 * BYTES_PER_SPLICE && cork(link->fd, 1);
 	uint64_t error;
 
-	if (!send->corked && size > 2 * BYTES_PER_SPLICE)
-		send->corked = cork(link->fd, 1);
 	ret = muxq_result(sendfile64(link->fd, send->fd, &send->offset, size));
+	/*
+	 * This also pushes what is held back, which could fill a small buffer so that no room
+	 * ever came. With no cork, kernel TLS holds back a record before Linux 6.5.
+	 */
+	if (corked || ret != size)
+		cork(link->fd, 0);
 	muxq_sigpipe_restore(blocked, ret != size && ret != -EAGAIN);
 	muxq_cancel_restore(cancel);
 
@@ -147,8 +151,6 @@ void muxq_file_write(struct muxq_port *port, struct muxq_link *link,
 		error = send->left ? EAGAIN : 0;
 	else
 		error = ret ? -ret : ENODATA;
-	if (error != EAGAIN && send->corked)
-		cork(link->fd, 0);
 	if (error != EAGAIN)
 		muxq_file_end(port->q, draft.source, operand);
 	draft.operand = error << 32 | MAX(ret, 0);

@@ -129,20 +129,22 @@ static bool is_in_kernel(int fd)
 
 TEST_F(tls, messages_a_file_and_a_clean_close)
 {
-	char *data = random_bytes(LARGE, 1);
+	/* Each record waits for a delayed acknowledgement. */
+	const int size = 300000;
+	char *data = random_bytes(size, 1);
 	int file = memfd_create("file", 0), before = count_fds();
 	struct iovec parts[] = { { data, 100000 },
 				 { &(struct muxq_file){ file, 100000,
-							LARGE - 100000 },
+							size - 100000 },
 				   sizeof(struct muxq_file) } };
 	struct muxq *q = self->q;
 	struct pair pair;
-	struct listening listening = { MEET(&pair), data, LARGE };
+	struct listening listening = { MEET(&pair), data, size };
 	struct muxq_event event;
 	pthread_t thread;
 
 	ASSERT_EQ(variant->version == TLS1_2_VERSION, is_in_kernel(pair.fd));
-	ASSERT_EQ(LARGE, write(file, data, LARGE));
+	ASSERT_EQ(size, write(file, data, size));
 	shrink_buffers(&pair);
 	tell(listening.ssl, "one\r\ntw");
 	tell(listening.ssl, "o\r\n");

@@ -7,7 +7,7 @@ set -u
 . selftests/lib/muxqctl.sh
 
 gangs=/sys/kernel/muxq/gangs
-own=$(</proc/self/cgroup)
+own=$(grep ^0:: /proc/self/cgroup)
 own=/sys/fs/cgroup${own#0::}
 spin=(sh -c 'while :; do :; done')
 

@@ -6,7 +6,7 @@
 set -u
 . selftests/lib/muxqctl.sh
 
-own=$(</proc/self/cgroup)
+own=$(grep ^0:: /proc/self/cgroup)
 own=/sys/fs/cgroup${own#0::}
 sys=/sys/kernel/muxq
 
@@ -62,7 +62,7 @@ has_workers() {
 
 leaves_the_program_alone() {
 	prints $'^web 1 unset\n0::[^\n]*/muxq-job.[0-9]+\n0\n1\n2\n3\n$' "$ctl" run --group web "$ctl" run --cosched \
-		sh -c 'echo $MUXQ_GROUP $MUXQ_COSCHED ${LD_PRELOAD-unset}; cat /proc/self/cgroup; ls /proc/self/fd' &&
+		sh -c 'echo $MUXQ_GROUP $MUXQ_COSCHED ${LD_PRELOAD-unset}; grep ^0:: /proc/self/cgroup; ls /proc/self/fd' &&
 		[[ $(<"$work/out") != *muxq-job*muxq-job* ]]
 }
 
