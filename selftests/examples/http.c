@@ -19,13 +19,12 @@ static char head[40000], root[] = "/tmp/http.XXXXXX";
 static int read_head(int fd)
 {
 	size_t length = 0;
-	int status = 0;
+	int status;
 
 	while (length < 4 || memcmp(head + length - 4, "\r\n\r\n", 4))
 		must(receive_all(fd, head + length++, 1) == 1);
 	head[length] = '\0';
-	sscanf(head, "HTTP/1.1 %d", &status);
-	return status;
+	return sscanf(head, "HTTP/1.1 %d", &status) == 1 ? status : 0;
 }
 
 /* Whether a response with this status comes, and with this body if that is not NULL. */
