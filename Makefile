@@ -8,6 +8,7 @@
 #   make demo         muxq beside epoll and io_uring, measured in a guest
 #   make demo-launchers  MPI jobs alternate on two guests, under mpirun and srun
 #   make test         the selftests, in guests of both stock kernels
+#   make test-part P=core  one part of them, once
 #   make test-debug   the same under KASAN, lockdep and kmemleak
 #   make test-kcsan   and under KCSAN
 #   make check-docs   the headers and the docs' examples compile as C and C++
@@ -39,7 +40,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all module lib user selftests demo demo-launchers test test-debug \
+.PHONY: all module lib user selftests demo demo-launchers test test-part test-debug \
 	test-kcsan check-docs soak bench lint format clean
 
 all: user module
@@ -183,6 +184,12 @@ test:
 	$(MAKE) check-docs
 	$(MAKE) $(JOBS) selftests
 	selftests/run 6.1 6.12
+
+test-part:
+	test -n "$(P)" || { echo "Name a directory of selftests/, as in P=core" >&2; exit 2; }
+	tools/packages build guest
+	$(MAKE) $(JOBS) user $(filter build/selftests/$(P)%,$(SELFTESTS))
+	MUXQ_TEST_ONCE=1 selftests/run 6.12 -- '^$(P)'
 
 test-debug:
 	tools/packages build guest kernel
