@@ -38,7 +38,7 @@ mark and any kind of line ending are accepted. Values have the same form and ran
 *gang* _NAME_ [*slot=*_N_] [*cpus=*_LIST_] [*owner=*_USER_] [*shared*]
 	A gang. The defaults are a slot derived from the name, all CPUs and root. Two gangs that
 	have a CPU in common may be given the same slot, modulo the number of slots, only if one of
-	them is marked *shared*.
+	them is marked *shared*. When the module is loaded, the service only warns of this.
 
 Use the same slots, gang names and slot numbers on every machine.
 

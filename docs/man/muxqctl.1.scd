@@ -50,11 +50,12 @@ hyphen or a dot. A _LIST_ of CPUs looks like *0-3,8*. A _USER_ is a name or a nu
 
 # SETTINGS
 
-*apply* [*--check*] [*--empty*] [_FILE_]
+*apply* [*--check*] [*--empty*] [*--shared*] [_FILE_]
 	Changes the module's settings to match _FILE_, by default _/etc/muxq/muxq.conf_, and prints
 	each change. *--check* only prints the changes; it needs no privilege and no module. A file
 	with no settings would undo all settings, so it is refused unless *--empty* is given or
-	nothing would change.
+	nothing would change. With *--shared*, gangs that are given the same slot cause a warning
+	and not a refusal.
 
 *group*
 	Shows the managed CPUs, the period and each group. See *COLUMNS*.

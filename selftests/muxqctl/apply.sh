@@ -78,6 +78,17 @@ lets_gangs_share_a_slot() {
 		prints 'gang c slot=4 ' "$ctl" apply --check "$conf"
 }
 
+# Version 1 of the file allows this, so the service's own command must take it.
+the_service_loads_gangs_in_one_slot() {
+	local start
+
+	read -ra start < <(sed -n 's|^ExecStart=.*/muxqctl \(.*\) /etc/.*|\1|p' tools/install/muxq.service.in)
+	write 'gang a slot=1\ngang b slot=1' &&
+		prints ":2: 'b' has slot 1" "$ctl" "${start[@]}" "$conf" &&
+		state_is ' 10000 4 100000 a:1:0-1:0 b:1:0-1:0' &&
+		write "$first" && "$ctl" apply "$conf" >/dev/null
+}
+
 refuses_an_empty_file() {
 	local text
 
@@ -190,6 +201,7 @@ check "refuses UTF-16" refuses 'c\0p\0' ': .*save it as UTF-8'
 check "refuses one slot for two gangs" refuses 'slots 2 50\ngang a slot=0\ngang b slot=2 cpus=1' \
 	":5: 'b' has slot 0 of 2, as 'a' has on line 4"
 check "lets gangs share a slot" lets_gangs_share_a_slot
+check "the service loads gangs in one slot" the_service_loads_gangs_in_one_slot
 check "reports every mistake" reports_every_mistake
 check "refuses an empty file" refuses_an_empty_file
 check "rolls back what the module refuses" rolls_back

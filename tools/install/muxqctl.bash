@@ -15,7 +15,7 @@ _muxqctl_names() {
 # Prints the options that the command takes, with the word $2 after it.
 _muxqctl_options() {
 	case "$1 $2" in
-	'apply '*) echo --check --empty ;;
+	'apply '*) echo --check --empty --shared ;;
 	'follow '*) echo --group --gang --slot --slots --cpus --stop ;;
 	'gang set') echo --slot --cpus --owner ;;
 	'group set') echo --cores --owner ;;

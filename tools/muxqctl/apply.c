@@ -98,20 +98,24 @@ static int apply_main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "check", no_argument, NULL, 'c' },
 		{ "empty", no_argument, NULL, 'e' },
+		{ "shared", no_argument, NULL, 's' },
 		HELP_OPTION,
 		{},
 	};
 	struct config wanted, current;
-	bool check = false, empty = false;
+	bool check = false, empty = false, shared = false;
 	struct plan plan;
 	int option;
 
-	while ((option = next_option(argc, argv, options, false)) != -1)
-		*(option == 'c' ? &check : &empty) = true;
+	while ((option = next_option(argc, argv, options, false)) != -1) {
+		check |= option == 'c';
+		empty |= option == 'e';
+		shared |= option == 's';
+	}
 	if (argc - optind > 1)
 		usage_error("give one FILE at most");
 
-	wanted = config_read(argv[optind] ?: DEFAULT_PATH);
+	wanted = config_read(argv[optind] ?: DEFAULT_PATH, shared);
 	if (!check)
 		need_module();
 	current = config_of_module();
@@ -133,7 +137,7 @@ static int apply_main(int argc, char **argv)
 const struct command apply_command = {
 	.name = "apply",
 	.summary = "Set groups and gangs from a file",
-	.help = "Usage: muxqctl apply [--check] [--empty] [FILE]\n"
+	.help = "Usage: muxqctl apply [--check] [--empty] [--shared] [FILE]\n"
 		"\n"
 		"Makes the module's settings those of FILE, by default " DEFAULT_PATH
 		",\n"
@@ -147,6 +151,7 @@ const struct command apply_command = {
 		"  gang NAME [slot=N] [cpus=LIST] [owner=USER] [shared]\n"
 		"\n"
 		"  --check   only print what would change\n"
-		"  --empty   accept a FILE with no settings, which undoes them all\n",
+		"  --empty   accept a FILE with no settings, which undoes them all\n"
+		"  --shared  only warn of gangs that are given the same slot\n",
 	.run = apply_main,
 };

@@ -313,7 +313,7 @@ static char *next_line(char **rest)
 	return line;
 }
 
-struct config config_read(const char *path)
+struct config config_read(const char *path, bool all_shared)
 {
 	struct config config = { .path = path };
 	bool fine = true, cpus_known, slots_known;
@@ -334,7 +334,7 @@ struct config config_read(const char *path)
 	config.empty = !config.count;
 	config_complete(&config);
 	fine &= cpus_known && check_entitlements(&config);
-	fine &= slots_known && check_slots(&config);
+	fine &= slots_known && (check_slots(&config) || all_shared);
 	if (!fine)
 		exit(failure_status);
 	error_place = NULL;

@@ -6,6 +6,7 @@
 
 /* Messages from now on are about this line or, if it is 0, about the file. */
 void blame(const struct config *config, unsigned int line);
-struct config config_read(const char *path);
+/* With @all_shared, gangs in one slot get the same message, but are accepted. */
+struct config config_read(const char *path, bool all_shared);
 
 #endif
