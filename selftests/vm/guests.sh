@@ -71,7 +71,7 @@ a_link_goes_down() {
 }
 
 on_eight_cpus_in_two_nodes() {
-	ends_with 0 --cpus 8 --nodes 2 -- selftests/in-guest \
+	MUXQ_TEST_ONCE=1 ends_with 0 --cpus 8 --nodes 2 -- selftests/in-guest \
 		'core-stress|module-(lanes|machine)' &&
 		grep -q '^ok' "$work/out" && ! grep -B5 '^not ok' "$work/out"
 }

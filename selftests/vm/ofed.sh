@@ -16,7 +16,7 @@ work=$PWD/build/ofed
 tree=$work/src/ofa_kernel/x86_64/$release
 
 rm -rf "$work"
-mkdir -p "$tree"/include/{linux,rdma} "$work/module"
+mkdir -p "$tree"/include/{linux,rdma,uapi} "$work/module"
 cp -rs "$PWD"/{kmod,logic,uapi} "$work/module"
 { cat Kbuild && echo 'obj-m := $(MODULES)'; } >"$work/module/Kbuild"
 echo '#define STAND_IN "ofed"' >"$tree/include/linux/compat-2.6.h"
