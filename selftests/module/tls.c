@@ -76,6 +76,11 @@ TEST(kernel_tls_carries_messages_and_ends_them_at_close_notify)
 
 static const char *const backends[] = { "kernel", "epoll" };
 
+static void set_send_buffer(int fd, int size)
+{
+	must(!setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size)));
+}
+
 /* The peer has yet to start TLS. */
 static struct pair tls_pair(struct muxq **q, const char *backend,
 			    uint64_t send_timeout_ns)
@@ -86,8 +91,7 @@ static struct pair tls_pair(struct muxq **q, const char *backend,
 	*q = open_engine();
 	tcp_pair(fds);
 	shrink_buffers(&(struct pair){ .fd = fds[0], .peer = fds[1] });
-	must(!setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){ 2 * RECORD },
-			 sizeof(int)));
+	set_send_buffer(fds[0], 2 * RECORD);
 	start_tls(fds[0]);
 	return (struct pair){ attach(*q, fds[0],
 				     .send_timeout_ns = send_timeout_ns),
@@ -151,10 +155,13 @@ static size_t fill(struct muxq *q, const struct pair *pair, const char *data)
 	int records = 0, unsent, unread;
 
 	do {
+		set_send_buffer(pair->fd, 2 * RECORD);
 		must(!muxq_send(q, pair->source,
 				PART(data + records++ * RECORD, RECORD), 1, 0,
 				0));
 		must(quiet(q));
+		/* Or a late acknowledgement could make room for the rest. */
+		set_send_buffer(pair->fd, 0);
 		must(!ioctl(pair->fd, SIOCOUTQ, &unsent) &&
 		     !ioctl(pair->peer, SIOCINQ, &unread));
 	} while (unsent + unread >= records * (RECORD + OVERHEAD));
@@ -172,22 +179,16 @@ TEST(the_fin_waits_for_the_last_record)
 		struct pair pair = tls_pair(&q, backends[i / 2], 0);
 		struct reader reader = { pair.peer, data,
 					 fill(q, &pair, data) };
-		struct muxq_event event;
 		pthread_t thread;
-		bool early;
 
 		if (i % 2) {
 			shutdown(pair.peer, SHUT_WR);
 			expect_done(q, MUXQ_END);
 		}
 		ASSERT_EQ(0, muxq_shutdown(q, pair.source));
-		/* A late acknowledgement can let TCP take the rest with no reader. */
-		early = muxq_wait(q, &event, 1, QUIET) == 1;
+		ASSERT_TRUE(quiet(q));
 		thread = reader_start(&reader);
-		if (!early)
-			event = expect(q, MUXQ_CLOSED);
-		ASSERT_EQ(MUXQ_CLOSED, event.events);
-		ASSERT_EQ(0, event.error);
+		ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
 		close(pair.fd);
 		pthread_join(thread, NULL);
 	}
