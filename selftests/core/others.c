@@ -124,6 +124,19 @@ TEST(timers_take_no_fd_and_a_zero_timeout_finds_all_that_are_due)
 	ASSERT_EQ(TIMERS, muxq_wait(q, events, TIMERS + 1, 0));
 }
 
+TEST(no_timer_waits_behind_a_later_one)
+{
+	struct muxq *q = open_queue();
+	struct muxq_event events[200];
+
+	/* Among these, every third is due soon and the others never. */
+	for (int i = 0; i < 300; i++)
+		ASSERT_EQ(0, muxq_timer_add(q, i % 3 ? INT64_MAX / i : QUIET, 0,
+					    i, NULL));
+	pause_ns(QUIET);
+	ASSERT_EQ(100, muxq_wait(q, events, 200, 0));
+}
+
 TEST(the_library_has_the_version_of_its_header)
 {
 	ASSERT_EQ(MUXQ_VERSION, muxq_version());

@@ -107,6 +107,20 @@ TEST(a_signal_ends_a_wait_despite_sa_restart)
 	}
 }
 
+TEST(stop_ends_every_wait_that_the_concurrency_limit_holds_back)
+{
+	struct muxq *q = open_queue(.concurrency = 1);
+	struct waiter waiters[3];
+
+	add(q, new_eventfd(1), POLLIN, 0);
+	next(q);
+	for (int i = 0; i < 3; i++)
+		waiter_start(&waiters[i], q, -1);
+	muxq_stop(q);
+	for (int i = 0; i < 3; i++)
+		ASSERT_EQ(-ESHUTDOWN, waiter_join(&waiters[i]));
+}
+
 TEST(stop_ends_every_wait_for_good)
 {
 	struct muxq *q = open_queue();

@@ -50,6 +50,22 @@ TEST(a_source_is_idle_only_while_it_waits_for_its_peer)
 	ASSERT_TRUE(quiet(q));
 }
 
+TEST(a_shared_source_is_not_idle_while_a_worker_has_a_message)
+{
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q, .idle_timeout_ns = LIMIT,
+				      .sharing = MUXQ_ANY_ORDER, .window = 3);
+	struct muxq_event event;
+	int64_t start;
+
+	say(pair.peer, "slow");
+	event = expect(q, MUXQ_MESSAGE);
+	ASSERT_TRUE(quiet_for(q, 2 * LIMIT));
+	start = now_ns();
+	finish(q, &event);
+	ASSERT_EQ(pair.source, times_out(q, start, LIMIT).source);
+}
+
 TEST(alarms_come_in_order_and_go_with_their_sources)
 {
 	static const int turns[] = { 3, 0, 5, 1, 4, 2 };
