@@ -144,6 +144,11 @@ uninstall_leaves_no_file() {
 	staged uninstall && find "$stage" ! -type d | nothing
 }
 
+installs_the_connector() {
+	staged install-tomcat && [ -s "$prefix/lib/jni/muxq-tomcat.jar" ] &&
+		[ -x "$prefix/lib/jni/libmuxq_jni.so" ]
+}
+
 settings_are_kept() {
 	staged install-system && echo 'group mine' >>"$config" &&
 		staged install-system && staged uninstall-system && grep -qx 'group mine' "$config"
@@ -166,6 +171,7 @@ check "the pages' prototypes are the headers'" synopses_match_the_headers
 check "muxqctl's page and completion have each option" muxqctl_is_described_and_completed
 check "muxqctl run completes its command" run_completes_its_command
 check "DKMS gets the source, and muxq_rdma only with RDMA" dkms_has_the_source
+check "make install-tomcat" installs_the_connector
 check "make uninstall leaves no file" uninstall_leaves_no_file
 check "changed settings are kept" settings_are_kept
 check "a relative PREFIX is refused" bad_prefix_is_refused

@@ -36,6 +36,7 @@ install_env = $(foreach name,DESTDIR RELEASE PREFIX BINDIR LIBDIR \
 # What is lacking is named all at once, before anything is built or copied.
 needs_installable := programs
 needs_install-user := programs user
+needs_install-tomcat := tomcat
 needs_install := programs user $(if $(DESTDIR),,system)
 needed := $(strip $(foreach goal,$(MAKECMDGOALS),$(needs_$(goal))))
 ifneq ($(needed),)
@@ -74,8 +75,8 @@ deb:
 	rm -r build/deb/muxq-$(RELEASE)
 
 check-install:
-	tools/packages build install
-	$(MAKE) $(JOBS) installable
+	tools/packages build install java
+	$(MAKE) $(JOBS) installable connector
 	selftests/install/staged.sh
 
 check-deb: deb
