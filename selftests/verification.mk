@@ -88,7 +88,7 @@ ARM64_SELFTESTS := $(filter-out %-access %-adapter %-cgroups,$(ARM64_SELFTESTS))
 
 selftests-arm64: | build/devtools
 	mkdir -p build/arm64/build
-	cp -rsf $(addprefix "$(CURDIR)"/,Makefile kmod libshim logic selftests tools uapi) build/arm64
+	cp -rsf $(addprefix "$(CURDIR)"/,$(filter-out build,$(wildcard *))) build/arm64
 	ln -sfn ../../devtools build/arm64/build/devtools
 	root=$$(tools/vm/kernel arm64-root)/root && \
 	$(MAKE) $(JOBS) -C build/arm64 CC="aarch64-linux-gnu-gcc --sysroot=$$root" \
