@@ -9,7 +9,8 @@ cd "$(dirname "$0")/../.." || exit
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -a --parents Makefile debian libshim logic selftests tools uapi build/{lib,obj/{libshim,logic}} "$work"
+cp -a --parents Makefile connectors debian libshim logic selftests tools uapi \
+	build/{lib,obj/{libshim,logic}} "$work"
 cd "$work" || exit
 tools/abi/check --renew >/dev/null || exit
 
