@@ -35,8 +35,10 @@ over_rdma() {
 }
 
 # Leaves out the values in which a server's reply to HELLO describes that server.
+# Those include the one module that Redis 8 has built in.
 anonymous() {
-	LC_ALL=C sed -E '/^(server|version)\r$/{N;N;s/\n.*//}; /^id\r$/{N;s/\n.*//}'
+	LC_ALL=C sed -E '/^(server|version)\r$/{N;N;s/\n.*//}; /^id\r$/{N;s/\n.*//}
+		/^modules\r$/{n; /^\*1\r$/{:more; N; /\nargs\r$/!bmore; d}}'
 }
 
 # Sends every request by way of $1 to port $2.

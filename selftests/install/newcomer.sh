@@ -22,7 +22,7 @@ types() {
 # The same. It must succeed, and print a line that matches $2.
 works() {
 	types "$1" && { [ $# = 1 ] || grep -E -m1 "$2" /tmp/output | sed 's/^/# /'; } && return
-	tail -n 40 /tmp/output | sed 's/^/# /'
+	grep -v '^== ' /tmp/output | tail -n 200 | sed 's/^/# /'
 	return 1
 }
 

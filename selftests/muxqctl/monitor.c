@@ -53,16 +53,27 @@ FIXTURE_TEARDOWN(held)
 	muxq_close(self->q);
 }
 
-static json_object *parse(const char *text)
+static json_object *parse_with(int flags, const char *text)
 {
 	json_tokener *parser = json_tokener_new();
 	json_object *tree;
 
-	json_tokener_set_flags(parser, JSON_TOKENER_STRICT |
-					       JSON_TOKENER_VALIDATE_UTF8);
+	json_tokener_set_flags(parser, flags);
 	tree = json_tokener_parse_ex(parser, text, strlen(text) + 1);
 	must(tree);
 	return tree;
+}
+
+/* The strict mode of json-c 0.18 refuses all but ASCII, so it gets a copy. */
+static json_object *parse(const char *text)
+{
+	char *ascii = strdupa(text);
+
+	for (char *c = ascii; *c; c++)
+		if (*c & 0x80)
+			*c = '?';
+	parse_with(JSON_TOKENER_STRICT, ascii);
+	return parse_with(JSON_TOKENER_VALIDATE_UTF8, text);
 }
 
 /* What is at a JSON pointer, as text, or NULL. */
