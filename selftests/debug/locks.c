@@ -4,7 +4,6 @@
 
 #include "service.h"
 
-#define TRACING "/sys/kernel/tracing/"
 #define ACQUIRE TRACING "events/lock/lock_acquire/"
 #define SLEEPS 300
 
@@ -20,23 +19,13 @@ FIXTURE_TEARDOWN_PARENT(locks)
 {
 	write_file(ACQUIRE "enable", "0");
 	forget_groups();
-	remove_gang("a");
-	remove_gang("b");
-	administer(MUXQ_IOC_SET_SLOTS,
-		   &(struct muxq_slots_config){ MUXQ_SLOTS_DEFAULT,
-						MUXQ_SLOT_DEFAULT_US });
-}
-
-static long entries(void)
-{
-	return read_key("entries:", TRACING "per_cpu/cpu0/stats") +
-	       read_key("entries:", TRACING "per_cpu/cpu1/stats");
+	forget_gangs();
 }
 
 static long locks_in_sleeps(struct muxq *q)
 {
 	struct service service = { q };
-	long before = entries(), wakeups;
+	long before = traced_events(), wakeups;
 
 	service_staff(&service, 1);
 	write_file(ACQUIRE "filter", "name == \"muxq_sched_lock\"");
@@ -46,7 +35,7 @@ static long locks_in_sleeps(struct muxq *q)
 		job_finish(job_start(&service));
 	write_file(ACQUIRE "enable", "0");
 	service_stop(&service);
-	return entries() - before;
+	return traced_events() - before;
 }
 
 TEST_F(locks, a_worker_of_a_group_sleeps_without_it)

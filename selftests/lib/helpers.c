@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <dirent.h>
 #include <glob.h>
 #include <grp.h>
 #include <netinet/tcp.h>
@@ -254,6 +255,23 @@ static bool asleep(int tid)
 	return find_line(path, "State:\t", line) && line[0] == 'S';
 }
 
+bool newest_threads_sleep(int count)
+{
+	struct dirent **tasks;
+	/* The directory is in order of creation. */
+	int total = scandir("/proc/self/task", &tasks, NULL, NULL);
+	bool all = true;
+
+	must(total > count);
+	while (total--) {
+		if (count-- > 0 && !asleep(atoi(tasks[total]->d_name)))
+			all = false;
+		free(tasks[total]);
+	}
+	free(tasks);
+	return all;
+}
+
 void *waiter_run(void *arg)
 {
 	struct waiter *w = arg;
@@ -312,4 +330,10 @@ long fdinfo(struct muxq *q, const char *name)
 long sysfs(const char *name)
 {
 	return read_key("", "/sys/kernel/muxq/%s", name);
+}
+
+long traced_events(void)
+{
+	return read_key("# entries-in-buffer/entries-written:",
+			TRACING "trace");
 }

@@ -92,6 +92,7 @@ void *waiter_run(void *waiter);
 /* Returns once the thread is asleep, or done. */
 void waiter_start(struct waiter *waiter, struct muxq *q, int64_t timeout_ns);
 int waiter_join(struct waiter *waiter);
+bool newest_threads_sleep(int count);
 pthread_t spawn(void *(*run)(void *arg), void *arg);
 /* Returns the exit status, or 128 and the signal. */
 int reap(pid_t pid);
@@ -103,5 +104,8 @@ void write_file(const char *path, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 long fdinfo(struct muxq *q, const char *name);
 long sysfs(const char *name);
+
+#define TRACING "/sys/kernel/tracing/"
+long traced_events(void);
 
 #endif

@@ -65,6 +65,15 @@ void make_two_gangs(uint32_t slot_us, uid_t owner)
 							     .owner = owner }));
 }
 
+void forget_gangs(void)
+{
+	remove_gang("a");
+	remove_gang("b");
+	administer(MUXQ_IOC_SET_SLOTS,
+		   &(struct muxq_slots_config){ MUXQ_SLOTS_DEFAULT,
+						MUXQ_SLOT_DEFAULT_US });
+}
+
 void forget_groups(void)
 {
 	DIR *dir = opendir(GROUPS);
@@ -112,8 +121,10 @@ void service_start(struct service *service, const char *group, uint32_t flags,
 
 	service->q = open_queue(.group = group, .flags = flags);
 	service_staff(service, workers);
+	/* A worker is counted before its first sleep, and only a sleeper gets a core. */
 	if (*group)
-		eventually(group_figure(group, "workers") == before + workers);
+		eventually(group_figure(group, "workers") == before + workers &&
+			   newest_threads_sleep(workers));
 }
 
 void service_stop(struct service *service)

@@ -18,6 +18,8 @@ int remove_group(const char *name);
 int remove_gang(const char *name);
 /* "a" and "b", each in one of two slots. */
 void make_two_gangs(uint32_t slot_us, uid_t owner);
+/* Removes those two, and sets the default slots. */
+void forget_gangs(void);
 /* Removes every group, and manages no CPU. */
 void forget_groups(void);
 long group_figure(const char *group, const char *name);

@@ -45,11 +45,7 @@ FIXTURE_TEARDOWN_PARENT(realtime)
 	tenant_remove("two");
 	tenants_end();
 	forget_groups();
-	remove_gang("a");
-	remove_gang("b");
-	administer(MUXQ_IOC_SET_SLOTS,
-		   &(struct muxq_slots_config){ MUXQ_SLOTS_DEFAULT,
-						MUXQ_SLOT_DEFAULT_US });
+	forget_gangs();
 }
 
 /* Leaves the caller as the runner of CPU 1's lane, and @other asleep on CPU 0's. */

@@ -26,11 +26,7 @@ FIXTURE_TEARDOWN_PARENT(tickless)
 	tenant_remove("one");
 	tenants_end();
 	forget_groups();
-	remove_gang("a");
-	remove_gang("b");
-	administer(MUXQ_IOC_SET_SLOTS,
-		   &(struct muxq_slots_config){ MUXQ_SLOTS_DEFAULT,
-						MUXQ_SLOT_DEFAULT_US });
+	forget_gangs();
 }
 
 static int follow(const char *tenant, struct muxq_follow args)

@@ -42,7 +42,7 @@ TEST(replying_and_waiting_is_at_most_one_call)
 TEST(an_engine_thread_works_with_no_worker_and_then_sleeps)
 {
 	struct muxq *q = open_engine(.threads = 1);
-	struct pair pair = attach_tcp(q);
+	struct pair pairs[] = { attach_tcp(q), attach_tcp(q), attach_tcp(q) };
 	struct rusage before, after;
 	long made;
 
@@ -51,10 +51,14 @@ TEST(an_engine_thread_works_with_no_worker_and_then_sleeps)
 	next(q);
 	pause_ns(QUIET);
 	made = calls(q);
-	say(pair.peer, "x");
-	eventually(fdinfo(q, "engine_messages") == 1 && fdinfo(q, "unclaimed"));
-	expect(q, MUXQ_MESSAGE);
-	ASSERT_EQ(made, calls(q));
+	for (int i = 0; i < 3; i++) {
+		say(pairs[i].peer, "x");
+		eventually(fdinfo(q, "engine_messages") == i + 1 &&
+			   fdinfo(q, "unclaimed"));
+		expect(q, MUXQ_MESSAGE);
+	}
+	/* One of them may be the one wait in 256 that gives the engine a turn. */
+	ASSERT_GE(made + 1, calls(q));
 
 	pause_ns(QUIET);
 	getrusage(RUSAGE_SELF, &before);

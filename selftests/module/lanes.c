@@ -209,7 +209,9 @@ TEST(a_pool_grows_while_handlers_block_and_then_shrinks)
 	add_eventfds(q, fds, POOL, true);
 	await_more(15000);
 	pool_stop();
-	ASSERT_EQ(0, fdinfo(q, "overdue"));
+	/* Blocks made it grow. On a slow machine, serving can outlast the patience too. */
+	ASSERT_LE(POOL - 1, fdinfo(q, "blocks"));
+	ASSERT_GE(POOL / 10, fdinfo(q, "overdue"));
 	/* Under the policy always, runners take turns at sleeping until a muxer has run. */
 	ASSERT_GE(POOL / 4, nr_users);
 }

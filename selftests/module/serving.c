@@ -207,8 +207,6 @@ TEST(an_idle_queue_runs_nothing)
 	ASSERT_EQ(switches, muxer_switches());
 }
 
-#define TRACING "/sys/kernel/tracing/"
-
 TEST(each_stage_has_a_tracepoint)
 {
 	static const char *const stages[] = { "sleep",	 "arrive",  "select",
