@@ -34,6 +34,19 @@ struct muxq_heads {
 	unsigned int count;
 };
 
+static const struct file_operations *muxq_allowed_fops;
+
+/**
+ * muxq_watch_allow() - accept one more kind of file as a source
+ * @fops: its operations, or NULL to undo this before their module goes
+ *
+ * Its wait queue must last as long as the file, and its poll must not block.
+ */
+void muxq_watch_allow(const struct file_operations *fops)
+{
+	WRITE_ONCE(muxq_allowed_fops, fops);
+}
+
 static bool muxq_is_anon(struct file *file, const char *name)
 {
 	return file_inode(file)->i_sb->s_magic == ANON_INODE_FS_MAGIC &&
@@ -43,7 +56,6 @@ static bool muxq_is_anon(struct file *file, const char *name)
 /*
  * Its minor number is dynamic, and a device node can have any name. So go by
  * the driver's module or, if the driver is built in, by its poll function.
- * A listener of muxq_rdma.ko counts as one too.
  */
 static bool muxq_is_cm_channel(struct file *file)
 {
@@ -53,8 +65,7 @@ static bool muxq_is_cm_channel(struct file *file)
 	if (!S_ISCHR(inode->i_mode) || imajor(inode) != MISC_MAJOR)
 		return false;
 	if (file->f_op->owner)
-		return !strcmp(file->f_op->owner->name, "rdma_ucm") ||
-		       !strcmp(file->f_op->owner->name, "muxq_rdma");
+		return !strcmp(file->f_op->owner->name, "rdma_ucm");
 	snprintf(name, sizeof(name), "%ps", file->f_op->poll);
 	return !strcmp(name, "ucma_poll");
 }
@@ -66,7 +77,9 @@ static int muxq_check_kind(const struct muxq_source *src, struct file *file)
 	if (S_ISFIFO(file_inode(file)->i_mode) ||
 	    muxq_is_anon(file, "[eventfd]") ||
 	    muxq_is_anon(file, "[timerfd]") ||
-	    muxq_is_anon(file, "[infinibandevent]") || muxq_is_cm_channel(file))
+	    muxq_is_anon(file, "[infinibandevent]") ||
+	    muxq_is_cm_channel(file) ||
+	    file->f_op == READ_ONCE(muxq_allowed_fops))
 		return 0;
 	return -EPERM;
 }

@@ -4,6 +4,7 @@
 
 #include "source.h"
 
+void muxq_watch_allow(const struct file_operations *fops);
 bool muxq_can_hold_socket(struct file *file, struct socket *sock);
 int muxq_watch_prepare(struct muxq_source *src, struct file *file);
 int muxq_watch_check(struct muxq_source *src);

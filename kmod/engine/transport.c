@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 
 #include "compat/compat.h"
+#include "core/watch.h"
 #include "host.h"
 #include "transport.h"
 
@@ -19,7 +20,7 @@ MUXQ_DEFINE_RESOURCE(grants, 4096,
 EXPORT_SYMBOL_GPL(muxq_user_grants);
 
 /**
- * muxq_transport_register() - let a kind of file be attached
+ * muxq_transport_register() - let a kind of file be attached, or be a source
  * @transport: the kind
  *
  * Return: 0 or -EBUSY.
@@ -30,8 +31,10 @@ int muxq_transport_register(const struct muxq_transport *transport)
 
 	spin_lock(&muxq_transport_lock);
 	err = muxq_transport ? -EBUSY : 0;
-	if (!err)
+	if (!err) {
 		muxq_transport = transport;
+		muxq_watch_allow(transport->fops);
+	}
 	spin_unlock(&muxq_transport_lock);
 	return err;
 }
@@ -44,6 +47,7 @@ void muxq_transport_unregister(void)
 {
 	spin_lock(&muxq_transport_lock);
 	muxq_transport = NULL;
+	muxq_watch_allow(NULL);
 	spin_unlock(&muxq_transport_lock);
 }
 EXPORT_SYMBOL_GPL(muxq_transport_unregister);

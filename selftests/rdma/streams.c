@@ -11,10 +11,15 @@ TEST(a_listener_is_a_source_and_a_message_is_answered)
 	struct sockaddr_storage address, peer;
 	int listener = rdma_listener(&address);
 	struct muxq *q = open_engine();
+	struct muxq_source_info infos[2];
+	struct muxq_listing listing = { (uintptr_t)infos, .max = 2 };
 	muxq_source client, server;
 	struct muxq_event event;
 
 	add(q, listener, POLLIN, 0);
+	/* The module watches it, with no help from the library's epoll. */
+	ASSERT_EQ(1, raw_call(muxq_fd(q), MUXQ_IOC_LIST, &listing));
+	ASSERT_EQ(listener, infos[0].fd);
 	ASSERT_EQ(-EAGAIN, muxq_rdma_accept(listener, NULL));
 	client = attach(q, muxq_rdma_connect(&address, 1), LINES);
 	ASSERT_EQ(0, muxq_send(q, client, TEXT("early\r\n"), 1, 0, 0));
