@@ -46,7 +46,7 @@ static noinline void muxq_select(struct muxq_source *src, u64 word, int sync)
 	muxq_count(q, MUXQ_STAT_DEPTH, 1);
 	trace_muxq_select(q, src->item.handle);
 
-	/* The wait queue's lock has turned interrupts off. */
+	/* Interrupts are off, or on PREEMPT_RT their handlers are threads. */
 	local_lock(&q->selectors->lock);
 	sel = this_cpu_ptr(q->selectors);
 
@@ -164,7 +164,7 @@ static noinline void muxq_publish_and_wake(struct muxq_source *src, u64 word,
  * @sync: the waker's hint to the scheduler
  * @key: the events, or 0 for "anything may have changed"
  *
- * Context: any, with the wait queue locked, and so with interrupts off.
+ * Context: any, with the wait queue locked by spin_lock_irqsave().
  * Return: 0, so that exclusive waiters on the same file are woken too.
  */
 int muxq_wakeup(struct wait_queue_entry *wait, unsigned int mode, int sync,
@@ -226,6 +226,11 @@ void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
 	/* Pairs with the barrier in muxq_select(). */
 	smp_mb();
 
+	/*
+	 * Pairs with llist_add() in muxq_select(). The ring gets nothing behind
+	 * an overflow, so the tail below then covers all that is older.
+	 */
+	overflow = smp_load_acquire(&sel->overflow.first);
 	/* Pairs with the release of tail in muxq_select(). */
 	tail = smp_load_acquire(&sel->tail);
 	count = tail - sel->head;
@@ -236,8 +241,10 @@ void muxq_selector_drain(struct muxq_queue *q, struct muxq_selector *sel)
 	/* Pairs with the acquire of head in muxq_select(). */
 	smp_store_release(&sel->head, tail);
 
+	/* An overflow that started since then waits for the next drain. */
+	if (overflow)
+		overflow = llist_del_all(&sel->overflow);
 	/* The newest comes first, so each goes ahead of the one before it. */
-	overflow = llist_del_all(&sel->overflow);
 	last = q->backlog.prev;
 	llist_for_each_entry_safe(item, next, overflow, overflow) {
 		list_add(&item->link, last);
