@@ -22,6 +22,12 @@ struct muxq_hca_handle {
 	unsigned int channels;
 };
 
+struct muxq_node_scan {
+	struct dir_context ctx;
+	unsigned int names;
+	unsigned int end; /* above the number of every uverbs node */
+};
+
 static DEFINE_MUTEX(muxq_handles_mutex);
 static LIST_HEAD(muxq_handles);
 
@@ -102,6 +108,43 @@ static bool muxq_uverbs_serves(struct device *uverbs, const char *name,
 	return false;
 }
 
+static bool muxq_scan_node(struct dir_context *ctx, const char *name, int len,
+			   loff_t pos, u64 ino, unsigned int type)
+{
+	struct muxq_node_scan *scan = container_of(ctx, typeof(*scan), ctx);
+	char text[sizeof("uverbs8191")] = "";
+	unsigned int number;
+
+	memcpy(text, name, min_t(size_t, len, sizeof(text) - 1));
+	if (sscanf(text, "uverbs%u", &number) == 1 && number < MUXQ_UVERBS_MAX)
+		scan->end = max(scan->end, number + 1);
+	return ++scan->names < MUXQ_UVERBS_MAX;
+}
+
+/*
+ * Returns how many numbers are worth trying, since a peer can cause any number of
+ * refusals. A directory that cannot be listed to its end may hold them all.
+ */
+static unsigned int muxq_uverbs_end(void)
+{
+	struct file *dir = filp_open("/dev/infiniband", O_DIRECTORY, 0);
+	struct muxq_node_scan scan = { .ctx.actor = muxq_scan_node };
+	unsigned int before;
+	bool cut_short;
+
+	if (dir == ERR_PTR(-ENOENT) || dir == ERR_PTR(-ENOTDIR))
+		return 0;
+	if (IS_ERR(dir))
+		return MUXQ_UVERBS_MAX;
+	do {
+		before = scan.names;
+		cut_short = iterate_dir(dir, &scan.ctx) ||
+			    scan.names >= MUXQ_UVERBS_MAX;
+	} while (!cut_short && scan.names > before);
+	fput(dir);
+	return cut_short ? MUXQ_UVERBS_MAX : scan.end;
+}
+
 /**
  * muxq_access_device() - check that the caller could use libibverbs on an adapter
  * @name: the adapter's
@@ -110,12 +153,12 @@ static bool muxq_uverbs_serves(struct device *uverbs, const char *name,
  */
 int muxq_access_device(const char *name)
 {
-	char path[sizeof("/dev/infiniband/uverbs8191")];
+	char path[sizeof("/dev/infiniband/uverbs4294967295")];
 	char *page = (char *)__get_free_page(MUXQ_GFP);
 	int wrong = 0, err = page ? -EACCES : -ENOMEM;
-	unsigned int i;
+	unsigned int i, end = muxq_uverbs_end();
 
-	for (i = 0; err == -EACCES && i < MUXQ_UVERBS_MAX; i++) {
+	for (i = 0; err == -EACCES && i < end; i++) {
 		struct device *uverbs;
 		struct file *file;
 

@@ -9,6 +9,7 @@
 
 #define CM "/dev/infiniband/rdma_cm"
 #define UVERBS "/dev/infiniband/uverbs0"
+#define ALLOCATIONS TRACING "events/kmem/kmem_cache_alloc/"
 
 static dev_t number_of(const char *path)
 {
@@ -75,6 +76,52 @@ TEST(both_nodes_must_be_there_and_open_to_the_user)
 		ASSERT_EQ(-EACCES, outcome_for(0));
 		make_node(paths[i], 0666, number);
 	}
+}
+
+TEST(a_node_is_found_under_any_number_even_with_no_right_to_list)
+{
+	own_dev();
+	ASSERT_EQ(0, rename(UVERBS, "/dev/infiniband/uverbs37"));
+	ASSERT_EQ(0, outcome_for(NOBODY));
+	ASSERT_EQ(0, chmod("/dev/infiniband", 0711));
+	ASSERT_EQ(0, outcome_for(NOBODY));
+}
+
+FIXTURE(traced){};
+
+FIXTURE_SETUP(traced)
+{
+	write_file(TRACING "trace", "\n");
+	write_file(TRACING "set_event_pid", "%d", getpid());
+}
+
+FIXTURE_TEARDOWN_PARENT(traced)
+{
+	write_file(ALLOCATIONS "enable", "0");
+	write_file(TRACING "set_event_pid", "\n");
+}
+
+/* A peer can cause any number of them. Each attempt to open a path allocates. */
+TEST_F(traced, a_refusal_does_not_try_every_number)
+{
+	static const char *const missing[] = { UVERBS, "/dev/infiniband" };
+	struct sockaddr_storage address;
+	int listener = rdma_listener(&address);
+	struct muxq *q = open_engine();
+
+	own_dev();
+	for (int i = 0; i < 2; i++) {
+		attach(q, muxq_rdma_connect(&address, 1));
+		ASSERT_TRUE(readable(listener, PATIENCE));
+		ASSERT_EQ(0, rename(missing[i], "/dev/away"));
+		write_file(ALLOCATIONS "enable", "1");
+		ASSERT_EQ(-EAGAIN, muxq_rdma_accept(listener, NULL));
+		write_file(ALLOCATIONS "enable", "0");
+		ASSERT_EQ(-ECONNREFUSED, expect_done(q, MUXQ_END).error);
+		ASSERT_EQ(0, rename("/dev/away", missing[i]));
+	}
+	ASSERT_LT(0, traced_events());
+	ASSERT_GT(1000, traced_events());
 }
 
 FIXTURE(second){};
