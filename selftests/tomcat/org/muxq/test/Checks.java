@@ -4,6 +4,10 @@ package org.muxq.test;
 import static org.junit.Assert.assertEquals;
 
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -31,8 +35,20 @@ final class Checks {
         assertEquals(expected, found);
     }
 
-    static int openFiles() {
-        return new File("/proc/self/fd").list().length;
+    /** Leaves out /proc and /sys, where the JVM's own threads read its limits now and then. */
+    static List<String> openFiles() throws IOException {
+        List<String> names = new ArrayList<>();
+
+        for (File fd : new File("/proc/self/fd").listFiles()) {
+            try {
+                names.add(Files.readSymbolicLink(fd.toPath()).toString());
+            } catch (NoSuchFileException closedSince) {
+                continue;
+            }
+        }
+        names.removeIf(name -> name.matches("/(proc|sys)/.*"));
+        names.sort(null);
+        return names;
     }
 
     static List<String> threads(String part) {

@@ -122,7 +122,7 @@ public final class LifecycleTest {
     @Test
     public void aStopEndsBlockedRequestsAndLeavesNoThreadOrFile() throws Exception {
         try (Server server = new Server("connectionTimeout=-1", "socket.txBufSize=65536").start()) {
-            int files = 0;
+            List<String> before = List.of();
 
             for (int round = 0; round < 4; round++) {
                 try (Peer idle = server.connect().ask("/a");
@@ -138,9 +138,12 @@ public final class LifecycleTest {
                     assertEquals(-1, idle.in.read());
                     assertEquals(-1, reading.in.read());
                 }
+                List<String> left = Checks.openFiles();
+
                 // The first has had classes loaded.
-                files = round == 0 ? Checks.openFiles() : files;
-                assertTrue(Checks.openFiles() <= files);
+                before = round == 0 ? List.copyOf(left) : before;
+                before.forEach(left::remove);
+                assertEquals(List.of(), left);
                 server.connector.start();
             }
         }

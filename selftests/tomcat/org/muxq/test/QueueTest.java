@@ -179,7 +179,7 @@ public final class QueueTest {
             readablePipe();
         }
         queue.close();
-        int files = Checks.openFiles();
+        List<String> files = Checks.openFiles();
         for (int round = 0; round < 40; round++) {
             var sources = new AtomicReferenceArray<Source>(2 * pipes.size());
             List<Future<?>> callers = new ArrayList<>();

@@ -6,7 +6,6 @@ import static java.net.http.HttpClient.Version.HTTP_2;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import java.io.File;
 import java.io.IOException;
 import java.net.StandardSocketOptions;
 import java.nio.file.Files;
@@ -66,8 +65,8 @@ public final class Soak {
         }
         threads.shutdown();
         Checks.eventually(List.of(), () -> Checks.threads("-exec-"));
-        for (File fd : new File("/proc/self/fd").listFiles()) {
-            assertTrue(!fd.getCanonicalPath().matches(".*(/files/file|/dev/muxq).*"));
+        for (String name : Checks.openFiles()) {
+            assertTrue(name, !name.matches(".*(/files/file|/dev/muxq).*"));
         }
     }
 
