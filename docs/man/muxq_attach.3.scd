@@ -36,7 +36,8 @@ then on. It does not accept a listener.
 
 *muxq_pause*() holds back a source's messages until *muxq_resume*() is called. *MUXQ_PAUSED* in
 _flags_ attaches the source already paused. Messages that are already in the queue are still
-delivered, and so is *MUXQ_END* if the peer resets the connection.
+delivered, and so is *MUXQ_END* if the peer resets the connection. Input that was not yet read is
+then dropped.
 
 ## Framing
 

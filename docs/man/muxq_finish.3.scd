@@ -68,7 +68,8 @@ read and write the event's data, and the event counts towards the queue's _concu
 
 *muxq_finish*() returns 0, *MUXQ_GONE* if the source has been removed and the caller must free its
 token, or a negative errno. Unknown flags cause *-EINVAL*. Finishing an event twice returns
-*-EALREADY*, and cannot end a later claim. *muxq_sender*() returns an address or NULL.
+*-EALREADY*, and cannot end a later claim. A posted event, *MUXQ_CLOSED* and *MUXQ_REFUSED* need no
+finish, and always give 0. *muxq_sender*() returns an address or NULL.
 
 # ERRORS
 

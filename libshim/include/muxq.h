@@ -164,7 +164,7 @@ void muxq_leave(void);
 
 /*
  * Ends any event, from any thread. Returns 0 or MUXQ_GONE. A repeat changes
- * nothing, and gives -EALREADY.
+ * nothing, and gives -EALREADY if the event needed a finish.
  */
 int muxq_finish(struct muxq *q, const struct muxq_event *event,
 		unsigned int flags);
