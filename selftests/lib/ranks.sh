@@ -21,7 +21,7 @@ ranks() {
 
 # Whether the file $1 matches the pattern $2. Starting grep is slow in a guest.
 says() {
-	local text
+	local text=''
 
 	IFS= read -rd '' text <"$1"
 	[[ $text =~ $2 ]] && return
