@@ -52,6 +52,11 @@ survives_patching() {
 		done'
 }
 
+has_cmpxchg16b_only_on_request() {
+	ends_with 1 --no-module -- grep -qw cx16 /proc/cpuinfo &&
+		ends_with 0 --no-module --cmpxchg16b -- grep -qw cx16 /proc/cpuinfo
+}
+
 # The server stops when the client's last request tells it to.
 kv_serves_another_machine() {
 	MUXQ_BACKEND=kernel ends_with 0 --rdma --peer '
@@ -83,6 +88,7 @@ if [ "$kernel" = 6.12 ]; then
 	check "a kernel warning is a failure" a_warning_fails
 	check "a panic is a failure" a_panic_fails
 	check "a hang is a failure" a_hang_fails
+	check "a guest has cmpxchg16b only on request" has_cmpxchg16b_only_on_request
 fi
 if [[ $kernel = 6.* ]]; then
 	check "a guest survives patching its code" survives_patching
