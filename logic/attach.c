@@ -90,13 +90,19 @@ int muxq_conn_attach(struct muxq_machine *machine,
 
 	if (conn->medium != MUXQ_MEDIUM_TCP)
 		conn->tls.flags = 0;
+	conn->closing.at_once = args->flags & MUXQ_ATTACH_PUMPED ||
+				conn->medium == MUXQ_MEDIUM_UDP ||
+				conn->medium == MUXQ_MEDIUM_LOCAL_DATAGRAMS;
 	muxq_table_set(engine, conn->handle, conn);
 	atomic_long_add(muxq_max_reports(conn->window), &machine->windows);
 	/* Its first visit also sees whether the charge has squeezed the budget. */
 	muxq_budget_review(&engine->budget);
 	muxq_input_pause(conn, args->flags & MUXQ_ATTACH_PAUSED);
-	if (args->flags & MUXQ_ATTACH_CLOSING)
+	if (args->flags & MUXQ_ATTACH_CLOSING) {
+		/* The process has been reading it, and may have left off anywhere. */
+		muxq_input_expect_more(&conn->input);
 		muxq_closing_begin(conn);
+	}
 	return 0;
 
 destroy_alarm:

@@ -50,10 +50,12 @@ static bool muxq_linger(struct muxq_conn *conn, int *error)
 	unsigned long now = muxq_clock(), until;
 	int err;
 
-	if (conn->output.error || input->kept)
+	if (closing->at_once || conn->output.error || input->kept)
 		return false;
-	/* The FIN tells the peer at once, and its acknowledgement wakes the conn. */
-	err = input->reset ?: tcp ? muxq_tail_shut(conn) : 0;
+	/* A peer that is awaited hears the end at once. TCP's acknowledgement wakes the conn. */
+	err = input->reset;
+	if (!err && (tcp || input->discarded))
+		err = muxq_tail_shut(conn);
 	if (err == -EAGAIN) {
 		closing->delivering = muxq_socket_undelivered(conn);
 		return true;

@@ -41,7 +41,7 @@ struct muxq_input {
 	bool kept; /* those are still there, and the socket is left as it is */
 	bool returning; /* and the process has asked for them */
 	int dropped; /* why they were lost all the same */
-	unsigned long discarded; /* when more last came all the same, or 0 */
+	unsigned long discarded; /* when the peer last showed it had more, or 0 */
 	bool hung_up; /* nothing more can arrive */
 	int reset; /* the error, if one was the cause of that */
 };
@@ -100,6 +100,7 @@ struct muxq_deadlines {
 struct muxq_closing {
 	bool end_reported;
 
+	bool at_once; /* it has no connection to a peer that a close could reset */
 	bool begun; /* the process has asked for it */
 	bool lingering; /* all sends have gone, and the peer has been told */
 	bool delivering; /* the peer has yet to acknowledge them */

@@ -207,16 +207,16 @@ int muxq_input_seed(struct muxq_conn *conn, u64 address, u32 length)
 static void muxq_input_stop(struct muxq_conn *conn, int error)
 {
 	struct muxq_input *input = &conn->input;
+	bool unfinished = input->have || muxq_input_is_inside(input);
 
 	if (input->ended)
 		return;
 	input->ended = true;
 	input->awaited = false;
 	input->left = input->have;
-	input->error = error ?:
-			       input->have || muxq_input_is_inside(input) ?
-			       -ENODATA :
-			       0;
+	input->error = error ?: unfinished ? -ENODATA : 0;
+	if (unfinished || !list_empty(&conn->transfers.scatters))
+		muxq_input_expect_more(input);
 	muxq_transfers_fail(conn, &conn->transfers.scatters, error ?: -ENODATA);
 }
 

@@ -22,11 +22,17 @@ void muxq_input_keep(struct muxq_conn *conn, int error);
 void muxq_input_end(struct muxq_conn *conn, int error);
 void muxq_input_hang_up(struct muxq_conn *conn, int error);
 
+/* The peer has more to send, so a close waits for it even if it has paused. */
+static inline void muxq_input_expect_more(struct muxq_input *input)
+{
+	input->discarded = muxq_clock();
+}
+
 static inline void muxq_input_note_received(struct muxq_input *input, u32 bytes)
 {
 	input->received += bytes;
 	if (unlikely(input->ended))
-		input->discarded = muxq_clock();
+		muxq_input_expect_more(input);
 }
 
 /* Whether a request has begun, though the conn may have none of its bytes. */

@@ -348,6 +348,8 @@ static enum muxq_step muxq_step(struct muxq_conn *conn,
 		/* The owner may yet say that a body follows. */
 		if (muxq_conn_has_in_hand(conn, 1))
 			return MUXQ_STEP_HELD;
+		if (input->have)
+			muxq_input_expect_more(input);
 		muxq_input_consume(conn, input->have);
 		muxq_input_end(conn, 0);
 		return MUXQ_STEP_AGAIN;
@@ -499,6 +501,7 @@ int muxq_op_receive(struct muxq_conn *conn, struct muxq_order *order)
 	if (IS_ERR(transfer)) {
 		/* Or the bytes that it was to take would pass for messages. */
 		muxq_input_end(conn, PTR_ERR(transfer));
+		muxq_input_expect_more(&conn->input);
 		return PTR_ERR(transfer);
 	}
 	if (conn->input.ended)

@@ -59,7 +59,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define MUXQ_ABI_VERSION 3
+#define MUXQ_ABI_VERSION 4
 
 #define MUXQ_RING_ENTRIES_MIN 2
 #define MUXQ_RING_ENTRIES_MAX (1U << 16)

@@ -258,7 +258,9 @@ struct muxq_frame {
 #define MUXQ_ATTACH_TLS_RX (1U << 4)
 #define MUXQ_ATTACH_TLS_TX (1U << 5)
 #define MUXQ_ATTACH_TLS_STRICT (1U << 6)
-#define MUXQ_ATTACH_FLAGS 0x7fU
+/* The process pumps this socket to the peer's, so the close lingers only on that. */
+#define MUXQ_ATTACH_PUMPED (1U << 7)
+#define MUXQ_ATTACH_FLAGS 0xffU
 
 /**
  * struct muxq_attach - the argument of MUXQ_IOC_ATTACH

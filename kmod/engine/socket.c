@@ -172,7 +172,7 @@ static int muxq_send_fin(struct socket *sock)
 	bool too_soon;
 
 	lock_sock(sk);
-	ulp = sk->sk_family == AF_UNIX ? NULL : inet_csk(sk)->icsk_ulp_ops;
+	ulp = sk_is_tcp(sk) ? inet_csk(sk)->icsk_ulp_ops : NULL;
 	too_soon = ulp && !strcmp(ulp->name, "tls") &&
 		   sk->sk_state != TCP_CLOSE &&
 		   tls_get_ctx(sk)->partially_sent_record;

@@ -120,6 +120,7 @@ static int hand_to_engine(struct muxq_layer *layer)
 	if (link->pumped) {
 		setsockopt(args.fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT,
 			   &(int){ UNSENT_LOWAT }, sizeof(int));
+		args.flags |= MUXQ_ATTACH_PUMPED;
 		args.fd = layer->outer;
 		store_relaxed(&link->fd, args.fd);
 	} else {

@@ -76,6 +76,102 @@ TEST(a_peer_that_writes_all_before_it_reads_gets_the_reason)
 	crew_stop(&crew);
 }
 
+FIXTURE(paused_peer)
+{
+	struct muxq *q;
+	struct pair pair;
+	int64_t start;
+};
+
+FIXTURE_SETUP(paused_peer)
+{
+	self->q = open_engine();
+	self->pair = attach_tcp(self->q, LINES, .length = 8);
+	self->start = now_ns();
+}
+
+FIXTURE_TEARDOWN(paused_peer)
+{
+}
+
+/* Refuses the request, and returns whether the peer had its half second to go on. */
+static bool lingers(FIXTURE_DATA(paused_peer) * self)
+{
+	struct muxq_event event;
+
+	must(!muxq_send(self->q, self->pair.source, TEXT("no"), 1, 0, 0));
+	must(!muxq_shutdown(self->q, self->pair.source));
+	while ((event = next(self->q)).events != MUXQ_CLOSED)
+		finish(self->q, &event);
+	return now_ns() - self->start > 300 * MS &&
+	       hears(self->pair.peer, "no");
+}
+
+TEST_F(paused_peer, is_awaited_just_past_the_limit)
+{
+	say(self->pair.peer, "12345678");
+	ASSERT_EQ(-EMSGSIZE, expect_done(self->q, MUXQ_END).error);
+	ASSERT_TRUE(lingers(self));
+}
+
+TEST_F(paused_peer, is_awaited_inside_a_message)
+{
+	say(self->pair.peer, "a\r\nhalf");
+	ASSERT_TRUE(delivers(self->q, "a\r\n"));
+	ASSERT_TRUE(lingers(self));
+}
+
+TEST_F(paused_peer, is_awaited_before_its_body)
+{
+	struct muxq_event head;
+
+	say(self->pair.peer, "a\r\n");
+	head = expect(self->q, MUXQ_MESSAGE);
+	ASSERT_EQ(0, muxq_reframe(self->q, head.source, 100, NULL, 0));
+	finish(self->q, &head);
+	ASSERT_TRUE(lingers(self));
+}
+
+TEST_F(paused_peer, is_awaited_while_a_receive_is_pending)
+{
+	ASSERT_EQ(0, muxq_receive(self->q, self->pair.source,
+				  PART(registered(self->q, 100, 1), 100), 1, 0,
+				  0));
+	ASSERT_TRUE(lingers(self));
+}
+
+TEST_F(paused_peer, is_awaited_inside_a_request_that_a_drain_drops)
+{
+	say(self->pair.peer, "a\r\nb");
+	ASSERT_TRUE(delivers(self->q, "a\r\n"));
+	ASSERT_EQ(0, muxq_drain(self->q, self->pair.source));
+	ASSERT_EQ(0,
+		  muxq_send(self->q, self->pair.source, TEXT("ok"), 1, 0, 0));
+	ASSERT_TRUE(hears(self->pair.peer, "ok"));
+	/* So the drain has begun, and this waits for the end of that turn. */
+	ASSERT_EQ(0, muxq_unregister(self->q, registered(self->q, 1, 1)));
+	say(self->pair.peer, "\r\nhalf");
+	ASSERT_TRUE(delivers(self->q, "b\r\n"));
+	ASSERT_EQ(0, expect_done(self->q, MUXQ_END).error);
+	ASSERT_TRUE(lingers(self));
+}
+
+TEST(a_local_peer_sees_the_end_while_it_is_awaited)
+{
+	struct muxq *q = open_engine();
+	muxq_source source;
+	int fds[2];
+
+	unix_pair(fds);
+	source = attach(q, fds[0], LINES);
+	say(fds[1], "a\r\nhalf");
+	ASSERT_TRUE(delivers(q, "a\r\n"));
+	ASSERT_EQ(0, muxq_shutdown(q, source));
+	ASSERT_EQ(0, expect(q, MUXQ_CLOSED).error);
+	/* Our end is still open, so the engine has shut it. */
+	ASSERT_EQ(0, recv(fds[1], &(char){ 0 }, 1, MSG_DONTWAIT));
+}
+
 TEST(unread_packets_do_not_hide_the_reply_behind_a_reset)
 {
 	struct muxq *q = open_engine();

@@ -177,6 +177,23 @@ TEST_F(tls, an_end_with_no_alert_is_told_apart_and_can_be_answered)
 	hear_all(&listening);
 }
 
+/* The engine never sees what the pump drops, nor half a record. */
+TEST_F(tls, a_pumped_peer_is_awaited_inside_a_record)
+{
+	struct pair pair;
+	int64_t start;
+
+	ASSERT_TRUE(SSL_CTX_set_cipher_list(self->client,
+					    "ECDHE-ECDSA-AES128-SHA256"));
+	MEET(&pair);
+	ASSERT_FALSE(is_in_kernel(pair.fd));
+	say(pair.peer, "\x17\x03");
+	start = now_ns();
+	ASSERT_EQ(0, muxq_shutdown(self->q, pair.source));
+	ASSERT_EQ(0, expect(self->q, MUXQ_CLOSED).error);
+	ASSERT_GT(now_ns() - start, 300 * MS);
+}
+
 TEST_F(tls, the_input_goes_on_after_the_last_send_and_a_change_of_keys)
 {
 	struct pair pair;

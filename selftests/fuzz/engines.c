@@ -74,7 +74,7 @@ void attach_file(struct queue *q, uint32_t index, struct dice *d)
 	struct muxq_attach args = {
 		.source = handle_of(q, index),
 		.fd = files[index].fd,
-		.flags = roll(d, 4) ? 0 : 1U << roll(d, 7),
+		.flags = roll(d, 4) ? 0 : 1U << roll(d, 8),
 		.frame.kind = pick(d, MUXQ_FRAME_STREAM, MUXQ_FRAME_FIXED,
 				   MUXQ_FRAME_PREFIX, MUXQ_FRAME_DELIMITER),
 		.frame.length = pick(d, 16, 200, 256, most),

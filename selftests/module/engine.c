@@ -94,6 +94,32 @@ TEST(ioctls_check_every_field)
 	ASSERT_EQ(-EEXIST, raw_call(raw.fd, MUXQ_IOC_ATTACH, &bad[0]));
 }
 
+/* Whether the engine ends the output of @fd, when that is attached as closing. */
+static bool shuts(int fd, uint8_t framing, uint32_t flags)
+{
+	struct muxq_attach args = attachment(1, fd);
+	struct rig rig = rig_open();
+
+	args.frame = (struct muxq_frame){ framing, BUFFER_SIZE / 2 };
+	args.flags = MUXQ_ATTACH_CLOSING | flags;
+	must(!raw_call(rig.raw.fd, MUXQ_IOC_ATTACH, &args));
+	must(raw_call(rig.raw.fd, MUXQ_IOC_FLUSH, NULL) >= 0);
+	return send(fd, "x", 1, MSG_NOSIGNAL) < 0 && errno == EPIPE;
+}
+
+TEST(a_close_lingers_neither_on_udp_nor_on_a_pump)
+{
+	struct sockaddr_in address;
+	int fds[2], udp = bound_socket(SOCK_DGRAM, &address);
+
+	unix_pair(fds);
+	ASSERT_TRUE(shuts(fds[0], MUXQ_FRAME_STREAM, 0));
+	unix_pair(fds);
+	EXPECT_FALSE(shuts(fds[0], MUXQ_FRAME_STREAM, MUXQ_ATTACH_PUMPED));
+	ASSERT_EQ(0, connect(udp, (void *)&address, sizeof(address)));
+	ASSERT_FALSE(shuts(udp, MUXQ_FRAME_DATAGRAM, 0));
+}
+
 struct slot {
 	struct muxq_instruction head;
 	struct muxq_part parts[2];
