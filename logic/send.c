@@ -195,6 +195,9 @@ int muxq_send_later(struct muxq_conn *conn, struct muxq_order *order,
 	struct list_head *sends = &conn->transfers.sends;
 	struct muxq_transfer *transfer;
 
+	/* As if it had closed. To fail the output would cut the earlier sends short. */
+	if (conn->closing.lingering && (result == -EPIPE || result == -EAGAIN))
+		return -ENOENT;
 	if (order->flags & MUXQ_INSTRUCTION_ZEROCOPY)
 		order->flags |= MUXQ_INSTRUCTION_NOTIFY;
 	transfer = muxq_transfer_add(conn, order, max(result, 0), sends);

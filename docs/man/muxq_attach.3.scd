@@ -120,10 +120,10 @@ cases *MUXQ_CLOSED* follows, once all the source's other events are finished. Se
 
 Closing a socket while its peer is still sending would reset the connection and cut off the reply.
 So after *muxq_shutdown*(), *MUXQ_CLOSED* waits until the peer has closed or has acknowledged
-everything. If the peer is still sending then, was in the middle of a message or a body, or speaks
-TLS that the library decrypts, it also waits for half a second of silence, for at most 30 s. The
-peer sees the end of the stream before that wait. The event's _error_ tells whether the sends failed
-to arrive.
+everything. It also waits for half a second of silence, for at most 30 s, if the peer is still
+sending, if the engine has only part of a message or a body, or if the library decrypts the peer's
+TLS. Meanwhile the peer sees the end of the stream, and a new send is refused with *-ENOENT*. The
+event's _error_ tells whether the sends failed to arrive.
 
 ## Listeners
 

@@ -76,6 +76,42 @@ TEST(a_peer_that_writes_all_before_it_reads_gets_the_reason)
 	crew_stop(&crew);
 }
 
+static void *keep_sending(void *fd)
+{
+	while (send((long)fd, "x", 1, MSG_NOSIGNAL) == 1)
+		pause_ns(10 * MS);
+	return NULL;
+}
+
+TEST(a_send_that_comes_too_late_does_not_end_the_wait)
+{
+	struct muxq *q = open_engine();
+	struct pair pair = attach_tcp(q, LINES);
+	char *late = registered(q, 4, 1);
+	struct muxq_event event;
+
+	say(pair.peer, "a\r\nhalf");
+	ASSERT_TRUE(delivers(q, "a\r\n"));
+	spawn(keep_sending, (void *)(long)pair.peer);
+	ASSERT_EQ(0, muxq_shutdown(q, pair.source));
+	ASSERT_EQ(0, receive_all(pair.peer, &(char){ 0 }, 1));
+
+	for (int zerocopy = 0; zerocopy < 2; zerocopy++) {
+		ASSERT_EQ(0, muxq_send(q, pair.source, PART(late, 4), 1,
+				       zerocopy * MUXQ_ZEROCOPY, 0));
+		event = next(q);
+		/* A stall of half a second has let it close first. */
+		if (event.events == MUXQ_CLOSED)
+			break;
+		ASSERT_EQ(MUXQ_REFUSED, event.events);
+		ASSERT_EQ(-ENOENT, event.error);
+	}
+	shutdown(pair.peer, SHUT_WR);
+	if (event.events != MUXQ_CLOSED)
+		event = expect(q, MUXQ_CLOSED);
+	ASSERT_EQ(0, event.error);
+}
+
 FIXTURE(paused_peer)
 {
 	struct muxq *q;
